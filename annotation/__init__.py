@@ -1,0 +1,1 @@
+"""Human judging: studies, tasks, raters and their judgments."""

@@ -1,0 +1,1 @@
+"""Automatic judging: metrics and their runs."""

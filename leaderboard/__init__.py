@@ -1,0 +1,1 @@
+"""Boards: rankings of models computed from observations."""
