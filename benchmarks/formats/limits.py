@@ -1,0 +1,27 @@
+"""How much an import takes. `docs/importing.md` states each of these."""
+
+MB = 1024**2
+GB = 1024**3
+
+PIXELS = 120_000_000
+IMAGE_BYTES = 256 * MB
+TABLE_BYTES = 16 * GB
+# One cell of a table, or one record of a JSON file.
+RECORD_CHARACTERS = 64 * MB
+# A JSON object that has to be parsed in one piece. Lists and JSON Lines are streamed.
+DOCUMENT_BYTES = 256 * MB
+JSON_DEPTH = 64
+
+ARCHIVE_BYTES = 500 * GB
+ARCHIVE_MEMBERS = 5_000_000
+# An archive may unpack to this many times its own size, or to the allowance if that is more.
+ARCHIVE_RATIO = 200
+ARCHIVE_ALLOWANCE = 256 * MB
+
+NAME_CHARACTERS = 200
+PROBLEMS_LISTED = 1000
+
+
+def size(count: int) -> str:
+    """A number of bytes as a message gives it."""
+    return f"{count / GB:,.3g} GB" if count >= GB else f"{count / MB:,.3g} MB"

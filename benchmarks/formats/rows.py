@@ -1,0 +1,91 @@
+"""One row of a table, and the ways to ask for its cells."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from benchmarks.formats import cells
+from benchmarks.formats.documents import parse_json
+from benchmarks.formats.report import quoted
+
+if TYPE_CHECKING:
+    from benchmarks.formats.tables import Table
+
+
+class Row:
+    """`line` counts as a spreadsheet shows it. A bad cell is reported, and sets `faulty`."""
+
+    __slots__ = ("columns", "faulty", "header", "line", "table", "values")
+
+    def __init__(
+        self,
+        table: "Table",
+        line: int,
+        values: Sequence[Any],
+        columns: Mapping[str, int],
+        header: Sequence[str],
+    ) -> None:
+        self.table = table
+        self.line = line
+        self.values = values
+        self.columns = columns
+        self.header = header
+        self.faulty = False
+
+    def raw(self, column: str) -> Any:
+        """The cell as the file has it. None if there is no such column."""
+        index = self.columns.get(column)
+        return None if index is None else self.values[index]
+
+    def text(self, column: str) -> str:
+        """The cell as text, so that 007, 1e5 and NA stay what they are."""
+        index = self.columns.get(column)
+        return "" if index is None else self._text(self.values[index])
+
+    def texts(self) -> list[str]:
+        """Every cell, in the order of `header`."""
+        return [self._text(value) for value in self.values]
+
+    def need(self, column: str) -> str:
+        """The cell as text, which must not be empty."""
+        if isinstance(self.raw(column), dict | list):
+            self.problem(f"{column} holds a list or an object. It should be text.")
+            return ""
+        text = self.text(column)
+        if not text:
+            self.problem(f"{column} is empty.")
+        return text
+
+    def number(self, column: str) -> float | None:
+        """The cell as a finite number. None if it is empty, or says NA or the like."""
+        return self.as_number(self.raw(column), column)
+
+    def as_number(self, value: Any, column: str) -> float | None:
+        """A number from inside a cell, such as one of a list."""
+        if type(value) is str and len(value) < 3 and value.isascii() and value.isdigit():
+            return float(value)
+        try:
+            return cells.number(value, lambda: self.table.mark_in_use(self.columns.get(column, -1)))
+        except ValueError as error:
+            self.problem(f"{column} is {error}.")
+            return None
+
+    def nested(self, column: str) -> Any:
+        """A list or an object, also where the cell holds it as JSON text. Else the cell."""
+        value = self.raw(column)
+        if not isinstance(value, str):
+            return value
+        if not value.lstrip().startswith(("[", "{")):
+            return self.text(column) or None
+        try:
+            return parse_json(value)
+        except ValueError:
+            self.problem(f"{column} is {quoted(value)}, which is not valid JSON.")
+            return None
+
+    def problem(self, cause: str) -> None:
+        self.faulty = True
+        self.table.report.problem(self.table.name, cause, self.line)
+
+    def _text(self, value: Any) -> str:
+        text = cells.text(value)
+        return cells.unescape(text) if text[:1] == "'" and self.table.kind == "csv" else text
