@@ -1,0 +1,31 @@
+"""How an adaptive study chooses its next pair of models. The leaderboard sets the weights."""
+
+import random
+from collections.abc import Mapping
+
+from annotation.models import Study
+
+
+def pair_key(model_a: int, model_b: int) -> str:
+    return f"{min(model_a, model_b)}:{max(model_a, model_b)}"
+
+
+def set_priorities(study: Study, weights: Mapping[tuple[int, int], float]) -> None:
+    """Weights are by pair of model ids, and need not add up to 1."""
+    study.pair_weights = {pair_key(*pair): weight for pair, weight in weights.items() if weight > 0}
+    study.save(update_fields=["pair_weights"])
+
+
+def pairs_to_try(weights: Mapping[str, float], rng: random.Random, count: int = 5) -> list[str]:
+    """The claim takes the least judged free task of the first of these that has one for the rater.
+
+    If none has, it takes any free task.
+    """
+    if not weights:
+        return []
+    return list(dict.fromkeys(rng.choices(list(weights), list(weights.values()), k=count)))
+
+
+def stop(study: Study, reason: str) -> None:
+    """Close the study. Answers to assignments already handed out are still stored."""
+    Study.objects.filter(pk=study.pk).update(state=Study.State.CLOSED, closed_because=reason)

@@ -1,0 +1,71 @@
+"""Tells open pages that something about a benchmark changed. They then fetch themselves again."""
+
+import asyncio
+import logging
+import threading
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from channels.layers import get_channel_layer
+from django.db import transaction
+
+from benchmarks import access
+
+logger = logging.getLogger(__name__)
+
+TOPICS = ("boards", "jobs", "studies")
+
+
+def announce(benchmark_id: int, topic: str = "boards") -> None:
+    """Sent on commit. A lost message costs little, since a page also fetches on each reconnect."""
+
+    def send() -> None:
+        message = get_channel_layer().group_send(f"{topic}.{benchmark_id}", {"type": "changed"})
+        try:
+            asyncio.run_coroutine_threadsafe(message, _sender()).result(timeout=2)
+        except Exception as error:  # Each layer raises its own kinds.
+            logger.warning("Open pages were not told of a change: %r", error)
+
+    transaction.on_commit(send)
+
+
+@cache
+def _sender() -> asyncio.AbstractEventLoop:
+    """One lasting loop, because the Redis layer keeps its connections by loop."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+class BenchmarkSocket(AsyncJsonWebsocketConsumer):
+    """`?topics=boards,jobs` chooses what to hear of. Messages carry no data."""
+
+    async def websocket_connect(self, message: Any) -> None:
+        self.groups = await self._allowed_groups()
+        await super().websocket_connect(message)
+
+    async def connect(self) -> None:
+        await (self.accept() if self.groups else self.close())
+
+    async def receive(self, *args: Any, **kwargs: Any) -> None:
+        """Pages have nothing to say."""
+
+    async def changed(self, event: dict[str, Any]) -> None:
+        await self.send_json({"changed": True})
+
+    @database_sync_to_async
+    def _allowed_groups(self) -> list[str]:
+        headers = {name: value.decode("latin-1") for name, value in self.scope["headers"]}
+        if b"origin" in headers and urlsplit(headers[b"origin"]).netloc != headers.get(b"host"):
+            return []
+        user, slug = self.scope["user"], self.scope["url_route"]["kwargs"]["slug"]
+        benchmark = access.visible_benchmarks(user).filter(slug=slug).first()
+        if benchmark is None:
+            return []
+        query = parse_qs(self.scope["query_string"].decode("latin-1"))
+        wanted = query.get("topics", ["boards"])[0].split(",")
+        allowed = TOPICS if access.manages(user, benchmark) else ("boards",)
+        return [f"{topic}.{benchmark.pk}" for topic in allowed if topic in wanted]

@@ -1,0 +1,146 @@
+"""What people and metrics said. Boards, agreement and exports read these and nothing else."""
+
+from django.db import models
+
+from benchmarks.models.catalogue import Benchmark, Element, Model, Output, Prompt
+
+OVERALL = "overall"  # The dimension of observations that name none.
+
+
+class Source(models.Model):
+    """A file's labels, a study or a metric. Each of its dimensions gives one board."""
+
+    class Kind(models.TextChoices):
+        IMPORTED = "imported", "Imported human labels"
+        STUDY = "study", "Study"
+        METRIC = "metric", "Metric"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="sources")
+    name = models.TextField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    main_dimension = models.TextField(blank=True, help_text="Its board takes the bare name.")
+    dimensions = models.JSONField(
+        default=dict,
+        help_text='By name, where known: {"better": "higher" | "lower" | "zero", "about": text}.',
+    )
+    simulated = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["benchmark", "name"], name="one_source_a_name")
+        ]
+
+    def board_name(self, dimension: str) -> str:
+        return self.name if dimension == self.main_dimension else f"{self.name}.{dimension}"
+
+
+class Judge(models.Model):
+    """A rater, under a name that is safe to publish, or a metric at one version."""
+
+    class Kind(models.TextChoices):
+        RATER = "rater"
+        METRIC = "metric"
+
+    class Pool(models.TextChoices):
+        INVITED = "invited"
+        ARENA = "arena"
+        IMPORTED = "imported"
+        SIMULATED = "simulated"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="judges")
+    kind = models.CharField(max_length=10, choices=Kind)
+    name = models.TextField()
+    version = models.TextField(blank=True)
+    pool = models.CharField(max_length=10, choices=Pool, blank=True)
+    excluded = models.BooleanField(default=False, help_text="Its observations do not count.")
+    details = models.JSONField(default=dict, help_text="A metric's weights, settings and prompts.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["benchmark", "kind", "name", "version"], name="one_judge_a_name"
+            )
+        ]
+
+
+class Observation(models.Model):
+    source = models.ForeignKey(Source, models.CASCADE, related_name="%(class)ss", db_index=False)
+    judge = models.ForeignKey(
+        Judge,
+        models.CASCADE,
+        null=True,
+        related_name="%(class)ss",
+        db_index=False,
+        help_text="Null where a file does not say who judged.",
+    )
+    dimension = models.TextField(default=OVERALL)
+    origin = models.BigIntegerField(
+        null=True, help_text="The id of the study's judgment or the metric's result behind it."
+    )
+    active = models.BooleanField(default=True, help_text="False once superseded.")
+
+    class Meta:
+        abstract = True
+        indexes = [
+            models.Index(fields=["source", "dimension"], name="%(class)s_by_board"),
+            models.Index(
+                fields=["origin"],
+                condition=models.Q(origin__isnull=False),
+                name="%(class)s_by_origin",
+            ),
+        ]
+
+
+class Score(Observation):
+    class State(models.TextChoices):
+        OK = "ok"
+        FAILED = "failed"
+        NOT_APPLICABLE = "not-applicable"
+
+    output = models.ForeignKey(Output, models.CASCADE, related_name="scores")
+    element = models.ForeignKey(
+        Element, models.CASCADE, null=True, related_name="scores", db_index=False
+    )
+    value = models.FloatField(null=True)
+    state = models.CharField(max_length=15, choices=State, default=State.OK)
+
+    class Meta(Observation.Meta):
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(state="ok", value__isnull=False)
+                | (~models.Q(state="ok") & models.Q(value__isnull=True)),
+                name="a_failure_has_no_value",
+            )
+        ]
+
+
+class Preference(Observation):
+    """A is the one that was shown on the left, where that is known."""
+
+    class Outcome(models.TextChoices):
+        A = "a"
+        B = "b"
+        TIE = "tie"
+        BOTH_BAD = "both_bad"
+
+    # A file of votes may name the models alone.
+    prompt = models.ForeignKey(Prompt, models.CASCADE, null=True, related_name="preferences")
+    model_a = models.ForeignKey(Model, models.CASCADE, related_name="+", db_index=False)
+    model_b = models.ForeignKey(Model, models.CASCADE, related_name="+", db_index=False)
+    output_a = models.ForeignKey(
+        Output, models.CASCADE, null=True, related_name="+", db_index=False
+    )
+    output_b = models.ForeignKey(
+        Output, models.CASCADE, null=True, related_name="+", db_index=False
+    )
+    outcome = models.CharField(max_length=8, choices=Outcome)
+    category = models.TextField(blank=True, help_text="A vote's own, beside its prompt's.")
+
+
+class Change(models.Model):
+    """Says that a source's boards are stale. Written with the observations, deleted by the refresh.
+
+    Rows are only added, so raters never wait on each other, and no crash loses a refresh.
+    """
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="changes")

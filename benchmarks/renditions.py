@@ -1,0 +1,45 @@
+"""What browsers get in place of an original: upright, sRGB, without metadata, in one format."""
+
+import io
+
+import PIL.Image
+from django.core.files.storage import default_storage
+from django.http import HttpResponse
+
+from benchmarks import images
+from benchmarks.formats import pixels
+from benchmarks.models import Image
+
+# The longest side in pixels. An image is never enlarged.
+SIZES = {"thumb": 480, "screen": 1600, "full": None}
+
+
+def response(image: Image, size: str) -> HttpResponse:
+    """No validator or file name goes out: either would tie the reply to a stored file."""
+    headers = {"Cache-Control": "private, max-age=86400, immutable"}
+    media_type = "image/png" if size == "full" else "image/jpeg"
+    return HttpResponse(rendition(image, size), media_type, headers=headers)
+
+
+def rendition(image: Image, size: str) -> bytes:
+    name = f"renditions/{size}/{image.sha256[:2]}/{image.sha256}"
+    try:
+        with default_storage.open(name) as file:
+            return bytes(file.read())
+    except FileNotFoundError:
+        data = _render(pixels.decode(images.read(image)), size)
+        images.put(name, data)
+        return data
+
+
+def _render(picture: PIL.Image.Image, size: str) -> bytes:
+    picture.info.clear()
+    out = io.BytesIO()
+    side = SIZES[size]
+    if side is None:
+        picture.save(out, "PNG", compress_level=3)
+    else:
+        picture.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
+        # Full-resolution colour: subsampling smears the lettering that raters are asked to judge.
+        picture.save(out, "JPEG", quality=95 if size == "screen" else 85, subsampling=0)
+    return out.getvalue()

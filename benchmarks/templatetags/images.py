@@ -1,0 +1,8 @@
+"""`{% load images %}`, then `{{ output.image|image_url:"screen" }}`."""
+
+from django import template
+
+from benchmarks.image_views import image_url
+
+register = template.Library()
+register.filter(image_url)

@@ -1,0 +1,53 @@
+"""Run the site, with its workers."""
+
+import argparse
+import signal
+import socket
+import sys
+
+import uvicorn
+from django.conf import settings
+
+from benchmarks import address
+from benchmarks.errors import UserError
+from imagejury import accounts, children
+from imagejury.commands import worker
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other devices in")
+    parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
+    parser.add_argument("--no-worker", action="store_true", help="workers run elsewhere")
+
+
+def run(args: argparse.Namespace) -> None:
+    listener = _listen(args.host, args.port)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(args.host, args.host)
+    address.remember(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    config = uvicorn.Config(
+        "imagejury.asgi:application",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=3,
+    )
+    config.load()
+    print(f"imagejury is at {address.absolute('/')} (state in {settings.HOME})")
+    if link := accounts.setup_link():
+        print(f"Make the first admin, once, at {link}")
+    sys.stdout.flush()
+    # Uvicorn stops cleanly and then raises the signal again, which must not cut our clean-up short.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    with children.supervised([] if args.no_worker else worker.commands()):
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise UserError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from None

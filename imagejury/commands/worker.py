@@ -1,0 +1,53 @@
+"""Run workers: they refresh boards and do imports and metric runs."""
+
+import argparse
+import os
+import signal
+import socket
+import threading
+
+from benchmarks import jobs
+from imagejury import children
+from imagejury.celery import app
+
+# A process a queue, so that a heavy job never delays a board.
+QUEUES = ("boards", "jobs")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--queue", choices=QUEUES, help="serve this queue alone (default: all)")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.queue:
+        _consume(args.queue)
+        return
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with children.supervised(commands()):
+        stop.wait()
+
+
+def commands() -> list[list[str]]:
+    return [["worker", "--queue", queue] for queue in QUEUES]
+
+
+def _consume(queue: str) -> None:
+    children.exit_with_parent()
+    if queue == "boards":
+        threading.Thread(target=jobs.tick_forever, daemon=True).start()
+    # Celery warns loudly about root because of pickle, which we never accept.
+    os.environ.setdefault("C_FORCE_ROOT", "1")
+    # The solo pool never forks, which torch needs, and loads a metric's weights once.
+    worker = app.WorkController(
+        hostname=f"{queue}.{os.getpid()}@{socket.gethostname()}",
+        queues=[queue],
+        pool_cls="solo",
+        concurrency=1,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    worker.start()

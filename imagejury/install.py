@@ -1,0 +1,59 @@
+"""Brings an install, empty or from an earlier release, to where a command can use it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from filelock import FileLock
+
+from benchmarks.errors import UserError
+
+MIGRATION_LOCK = 0x1A6E_7079  # Any number will do, as long as every release uses the same one.
+
+
+def start_django() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "imagejury.settings")
+    try:
+        django.setup()
+    except ValueError as error:
+        raise UserError(
+            f"A setting cannot be read (DATABASE_URL or IMAGEJURY_*): {error}"
+        ) from None
+    import imagejury.celery  # noqa: F401
+
+
+def migrate() -> None:
+    from django.db.migrations.executor import MigrationExecutor
+
+    with _alone():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def plain_database_errors() -> Iterator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(f"The database cannot be used: {cause}") from None
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Keeps commands that start together, on one machine or several, from migrating twice."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

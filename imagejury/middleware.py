@@ -1,0 +1,44 @@
+"""What holds for every request and response."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from benchmarks.errors import UserError
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+# Inline style attributes place the marks of charts; scripts come from our own files alone.
+POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; style-src-attr 'unsafe-inline'; "
+    "object-src 'none'; base-uri 'none'; form-action 'self'"
+)
+
+
+def content_security_policy(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.headers.setdefault("Content-Security-Policy", POLICY)
+        return response
+
+    return middleware
+
+
+def refuse_nul(get_response: Handler) -> Handler:
+    """Postgres refuses a NUL in text, so an address that holds one can name nothing."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return HttpResponseBadRequest("The address holds a NUL character.")
+        return get_response(request)
+
+    return middleware
+
+
+def api_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, UserError):
+        return Response({"detail": str(error)}, status=400)
+    return exception_handler(error, context)

@@ -1,0 +1,45 @@
+"""Every route. Each app keeps its pages in `urls.urlpatterns` and its API in `urls.api`."""
+
+from django.contrib.auth import views as auth
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+import annotation.urls
+import benchmarks.urls
+import evaluation.urls
+import leaderboard.urls
+from benchmarks import image_views
+from benchmarks.live import BenchmarkSocket
+from imagejury import accounts, views
+
+api = [
+    *annotation.urls.api,
+    *leaderboard.urls.api,
+    *evaluation.urls.api,
+    *benchmarks.urls.api,
+    path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
+]
+
+urlpatterns = [
+    path("api/v1/", include((api, "api"))),
+    path("healthz", views.healthz),
+    path("images/<str:token>/<slug:size>", image_views.image, name="image"),
+    path("setup/<str:token>", accounts.setup, name="setup"),
+    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
+    path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
+    path(
+        "password/",
+        auth.PasswordChangeView.as_view(template_name="accounts/password.html", success_url="/"),
+        name="password",
+    ),
+    path("manage/", views.overview, name="manage"),
+    path("manage/people/", accounts.people, name="people"),
+    path("manage/people/<int:pk>/toggle", accounts.toggle_person, name="toggle-person"),
+    path("manage/benchmarks/<slug:slug>/", views.benchmark_overview, name="manage-benchmark"),
+    path("", include(annotation.urls)),
+    path("", include(evaluation.urls)),
+    path("", include(benchmarks.urls)),
+    path("", include(leaderboard.urls)),
+]
+
+socket_patterns = [path("ws/benchmarks/<slug:slug>", BenchmarkSocket.as_asgi())]

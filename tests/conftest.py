@@ -1,0 +1,88 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+import imagejury.celery  # noqa: F401
+from imagejury.cli import main
+from tests.processes import SHARED, environment, serving
+
+
+@pytest.fixture
+def shared():
+    """The folder of real data."""
+    if not SHARED.is_dir():
+        pytest.skip("Needs the third-party data sets in ../shared/data; see docs/development.md.")
+    return SHARED
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(db, capsys):
+    """Runs a command in this process, on the test's database."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as exit:
+            code = exit.code
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def site(transactional_db):
+    """`imagejury serve`, with its Celery workers, on the test's database."""
+    with serving(env=environment()) as running:
+        yield running
+
+
+@pytest.fixture
+def site_without_worker(transactional_db):
+    with serving("--no-worker", env=environment()) as running:
+        yield running
+
+
+@pytest.fixture
+def browser():
+    from django.db import connections
+    from playwright.sync_api import expect, sync_playwright
+
+    names = [os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.skip("Needs Chromium: `apt install chromium`, or set CHROMIUM to a browser's path.")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield chromium
+        chromium.close()
+        connections.close_all()
+
+
+@pytest.fixture
+def page(browser):
+    """A desktop page. A script error or a breach of the content security policy fails the test."""
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    errors = []
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.on(
+        "console", lambda log: "Content Security Policy" in log.text and errors.append(log.text)
+    )
+    yield page
+    assert errors == []

@@ -1,0 +1,66 @@
+"""The product as real processes."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+IMAGEJURY = [sys.executable, "-m", "imagejury"]
+
+
+def environment(**extra):
+    """For a process that shares the test's database and home."""
+    from django.db import connection
+
+    env = {**os.environ, "DJANGO_SETTINGS_MODULE": "imagejury.settings", "PYTHONPATH": str(ROOT)}
+    env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
+    if connection.vendor == "postgresql":
+        name = connection.settings_dict["NAME"]
+        env["DATABASE_URL"] = urlsplit(env["DATABASE_URL"])._replace(path=f"/{name}").geturl()
+    return env | extra
+
+
+def embedded_environment(home):
+    """For a separate install on the embedded defaults."""
+    env = environment(IMAGEJURY_HOME=str(home))
+    return {name: value for name, value in env.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+
+
+def eventually(check, seconds=30):
+    """The first true value of `check()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"Still false after {seconds} s."
+        time.sleep(0.05)
+    return value
+
+
+@dataclass
+class Site:
+    url: str
+    process: subprocess.Popen
+
+
+@contextmanager
+def serving(*flags, env, command=IMAGEJURY, cwd=None):
+    argv = [*command, "serve", "--port", "0", *flags]
+    with subprocess.Popen(argv, env=env, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            line = process.stdout.readline()
+            found = re.search(r"http://[^/\s]+", line)
+            assert found, f"The site did not start: {line!r}"
+            yield Site(found[0], process)
+        finally:
+            process.send_signal(signal.SIGINT)
+            try:
+                process.wait(20)
+            finally:
+                process.kill()
