@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable
+from typing import Any
 
 from benchmarks.formats.report import quoted
 
@@ -36,6 +37,17 @@ def text(value: object) -> str:
     if not value.isprintable():
         value = value.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     return value.strip()
+
+
+def storable(value: Any) -> Any:
+    """A nested value as JSON that Postgres takes, which has no NUL and no NaN."""
+    if isinstance(value, dict):
+        return {text(key): storable(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else text(value)
 
 
 def header_key(name: object) -> str:

@@ -18,13 +18,18 @@ _CHUNK = 1 << 20
 _ADVICE = 'Save it as UTF-8 (in Excel, "CSV UTF-8").'
 
 
+def declared_encoding(start: bytes) -> str | None:
+    """What a byte-order mark says, or the zero bytes of UTF-16 without one."""
+    marked = next((codec for mark, codec in _MARKS if start.startswith(mark)), None)
+    if marked is None and start.count(0) > len(start) / 4:
+        return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
+    return marked
+
+
 def detect_encoding(path: Path, name: str, report: Report) -> str:
     """A codec that decodes the whole file. A Windows code page is a guess, and is warned of."""
     with path.open("rb") as file:
-        start = file.read(4096)
-    declared = next((codec for mark, codec in _MARKS if start.startswith(mark)), None)
-    if declared is None and start.count(0) > len(start) / 4:
-        declared = "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
+        declared = declared_encoding(file.read(4096))
     fault = _first_fault(path, declared or "utf-8")
     if fault is None:
         return declared or "utf-8"

@@ -31,6 +31,10 @@ class Row:
         self.header = header
         self.faulty = False
 
+    @property
+    def where(self) -> tuple[str, int]:
+        return self.table.name, self.line
+
     def raw(self, column: str) -> Any:
         """The cell as the file has it. None if there is no such column."""
         index = self.columns.get(column)
@@ -81,6 +85,31 @@ class Row:
         except ValueError:
             self.problem(f"{column} is {quoted(value)}, which is not valid JSON.")
             return None
+
+    def whole(self, column: str) -> int:
+        """A count from 0, which is also what an empty cell gives."""
+        value = self.number(column) if column in self.columns else None
+        if value is not None and not (value.is_integer() and 0 <= value < 2**31):
+            self.problem(f"{column} is {quoted(self.text(column))}. Use a whole number from 0.")
+            return 0
+        return int(value or 0)
+
+    def several(self, column: str) -> list[Any]:
+        """A list, whether the cell holds one, holds one as JSON, or joins its items with |."""
+        value = self.raw(column)
+        if isinstance(value, str):
+            text = self.text(column)
+            listed = text.startswith(('["', "[]"))
+            value = self.nested(column) if listed else [part for part in text.split("|") if part]
+        return value if isinstance(value, list) else [] if value is None else [value]
+
+    def labels(self, column: str) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(cells.text, self.several(column)))))
+
+    def mapping(self, column: str) -> dict[str, Any]:
+        """An object, as the database can store it. Anything else gives an empty one."""
+        value = self.nested(column)
+        return cells.storable(value) if isinstance(value, dict) else {}
 
     def problem(self, cause: str) -> None:
         self.faulty = True

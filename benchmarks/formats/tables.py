@@ -99,6 +99,17 @@ class Table:
 
         return read_columns(self)
 
+    def row_of(self, record: Mapping[str, Any], line: int) -> Row:
+        """For a JSON object that a format has found by itself, inside the file's one record."""
+        return Row(self, line, list(record.values()), self._locate(list(record)), list(record))
+
+    def likely_names(self) -> set[str]:
+        """Keys that may be column names, for a caller who does not yet know what to ask for."""
+        names = list(self.header)
+        for _, values in islice(self.grid.rows(Report()), self.header_row + 1) if self.grid else ():
+            names += values
+        return set(map(cells.header_key, names))
+
     def mark_in_use(self, index: int) -> str | None:
         """The decimal mark that a column uses or, if it does not show one, the whole file."""
         marks = self._marks.get(index) or set().union(*self._marks.values())

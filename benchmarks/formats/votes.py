@@ -18,9 +18,9 @@ WINNERS = ("model_a", "model_b", "tie", "both_bad")
 _SPELLINGS = {
     cells.header_key(spelling): winner
     for winner, spellings in {
-        "model_a": ("model_a", "a", "left", "leftvote"),
-        "model_b": ("model_b", "b", "right", "rightvote"),
-        "tie": ("tie", "draw", "tievote", "both_good"),
+        "model_a": ("model_a", "a", "left", "leftvote", "image_a", "image_1"),
+        "model_b": ("model_b", "b", "right", "rightvote", "image_b", "image_2"),
+        "tie": ("tie", "draw", "equal", "same", "tievote", "both_good"),
         "both_bad": ("both_bad", "tie (bothbad)", "bothbad_vote"),
     }.items()
     for spelling in spellings
@@ -69,6 +69,10 @@ def open_votes(
     return table
 
 
+def winner_spelled(written: str) -> str | None:
+    return _SPELLINGS.get(cells.header_key(written))
+
+
 def read_vote(row: Row) -> tuple[str, str, str]:
     """The two models and one of `WINNERS`. Check `row.faulty` afterwards."""
     a, b = row.need("model_a"), row.need("model_b")
@@ -82,7 +86,7 @@ def read_vote(row: Row) -> tuple[str, str, str]:
         return a, b, written
     if written and written in (a, b):
         return a, b, "model_a" if written == a else "model_b"
-    winner = _SPELLINGS.get(cells.header_key(written), "")
+    winner = winner_spelled(written) or ""
     if not winner:
         shown = quoted(written) if written else "empty"
         row.problem(f"winner is {shown}. Use model_a, model_b, tie or both_bad.")
@@ -118,7 +122,7 @@ def _plain_winners(column: Column | None, models: list[str]) -> NDArray[np.int8]
     """None if a row has to be looked at: its winner is unknown, or is the name of a model."""
     if column is None or any(value in models and value not in WINNERS for value in column.values):
         return None
-    winners = [_SPELLINGS.get(cells.header_key(value)) for value in column.values]
+    winners = [winner_spelled(value) for value in column.values]
     if None in winners:
         return None
     return np.array([WINNERS.index(winner) for winner in winners], np.int8)[column.codes]

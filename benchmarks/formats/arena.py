@@ -1,0 +1,92 @@
+"""Arena vote logs: one row a vote, as CSV, JSON, JSON Lines or Parquet."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.formats import cells, limits, plain, plain_writer, votes
+from benchmarks.formats.reading import Reading
+from benchmarks.formats.records import OutputRecord, PromptRecord, Record, VoteRecord
+from benchmarks.formats.report import quoted
+from benchmarks.formats.rows import Row
+from benchmarks.formats.writing import Export
+
+ABOUT = "A log of votes with model_a, model_b and winner"
+ALONE = (".csv", ".json", ".jsonl", ".parquet")
+
+_ALIASES = {
+    "prompt_text": ["text", "caption", "instruction", "prompt"],
+    "image_a": ["image_1", "left_image", "image_left"],
+    "image_b": ["image_2", "right_image", "image_right"],
+    "conversation_a": [],
+}
+_COLUMNS = {"prompt_id": "text", **plain_writer.PREFERENCES}
+
+
+def detect(reading: Reading) -> bool:
+    return bool(_files(reading))
+
+
+def _files(reading: Reading) -> list[Path]:
+    sides = [[side, *votes.ALIASES[side]] for side in ("model_a", "model_b")]
+    return [
+        path
+        for path in reading.having(*sides)
+        if reading.has(path, ["winner", *votes.ALIASES["winner"], "winner_model_a"])
+        or not reading.has(path, ["image_a", "image_1"])
+    ]
+
+
+def read(reading: Reading) -> Iterator[Record]:
+    models = set(reading.known.models)
+    for path in _files(reading) or reading.data_files:
+        with reading.collecting():
+            for row in plain.open_votes(reading, path, _ALIASES):
+                key, text = _prompt(reading, row)
+                vote = plain.vote_in(reading, row, key)
+                if vote is None:
+                    continue
+                if key and key not in reading.prompts:
+                    yield PromptRecord(key, text, where=row.where)
+                for model in {vote.model_a, vote.model_b} - models if models else ():
+                    models.add(model)
+                    cause = f"the model {quoted(model)} is new to this benchmark."
+                    reading.report.warn(row.table.name, cause, row.line)
+                yield from _with_outputs(reading, row, vote)
+
+
+def _prompt(reading: Reading, row: Row) -> tuple[str, str]:
+    """Its key and its text. The column `prompt` holds the one in some logs, the other in others."""
+    key, text = row.text("prompt"), row.text("prompt_text")
+    turns = None if text else row.nested("conversation_a")
+    if isinstance(turns, list) and turns and isinstance(turns[0], dict):
+        text = cells.text(turns[0].get("content"))
+    if key in reading.prompts:
+        return key, text
+    if not text and (" " in key or len(key) > limits.NAME_CHARACTERS):
+        key, text = "", key
+    return key or (reading.key_for(text) if text else ""), text
+
+
+def _with_outputs(reading: Reading, row: Row, vote: VoteRecord) -> Iterator[Record]:
+    for side, model in (("a", vote.model_a), ("b", vote.model_b)):
+        value = row.raw(f"image_{side}") if vote.prompt else None
+        # Most logs give addresses of images, which are never fetched.
+        there = isinstance(value, dict | bytes) or (
+            value and reading.find(cells.text(value), row.table.path.parent, reading.root)
+        )
+        if there and (image := reading.image(value, row)):
+            name = reading.identity(image)
+            sample = reading.numbering.sample(vote.prompt, model, name)
+            yield OutputRecord(vote.prompt, model, sample, image, name=name, where=row.where)
+            vote = vote._replace(sample_a=sample) if side == "a" else vote._replace(sample_b=sample)
+    yield vote
+
+
+def write(export: Export) -> None:
+    for case in export.cases():
+        prompt = case.take_prompt("text") if case.votes and case.prompt.text else None
+        # With no text beside it, an id with a space would be read back as the text.
+        for vote in case.take_votes(bool) if prompt or " " not in case.prompt.key else ():
+            text = prompt.text if prompt else ""
+            record = plain_writer.vote_fields(vote) | {"prompt_id": vote.prompt, "prompt": text}
+            export.add(export.alone or "votes.csv", _COLUMNS, record)

@@ -1,0 +1,174 @@
+"""ECHO (Ge, Luo et al., 2025): prompts by configuration, outputs, judges' scores, assignments."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.formats import cells, paths, sinks
+from benchmarks.formats.documents import json_object
+from benchmarks.formats.huggingface import shard_split
+from benchmarks.formats.output_folders import outputs_in
+from benchmarks.formats.reading import Reading
+from benchmarks.formats.records import OVERALL, PromptRecord, Record, ScoreRecord, Series
+from benchmarks.formats.report import quoted
+from benchmarks.formats.writing import Case, Export, judge_fields
+
+ABOUT = "ECHO's prompts with input images, outputs, judges' scores and metric assignments"
+ALONE = ()
+
+_CONFIGURATIONS = ("text_to_image", "image_to_image", "analysis")
+_ASSIGNED = re.compile(
+    r"Face Identity Preservation|Spatial Position Preservation|No Color Shift", re.I
+)
+_PROMPTS = {"id": "text", "prompt": "text", "input_images": "images"}
+_SCORES = {"question_id": "text", "model": "text", "score": "number"}
+_SCORES_WITH_JUDGE = _SCORES | {"judge": "text", "version": "text"}
+
+
+def detect(reading: Reading) -> bool:
+    return bool(
+        _prompt_files(reading)
+        or reading.having(*_SCORES)
+        or _assignment_files(reading)
+        or (
+            reading.prompts
+            and not reading.data_files
+            and any(_model_folders(reading, reading.root))
+        )
+    )
+
+
+def _configuration(reading: Reading, path: Path) -> str:
+    parts = [*path.relative_to(reading.boundary.parent).parent.parts, path.stem]
+    return next((part.lower() for part in parts[::-1] if part.lower() in _CONFIGURATIONS), "")
+
+
+def _prompt_files(reading: Reading) -> list[Path]:
+    return [
+        path
+        for path in reading.having("id", "prompt")
+        if (reading.has(path, "input_images") or _configuration(reading, path))
+        and not reading.has(path, ["model", "image"])
+    ]
+
+
+def _assignment_files(reading: Reading) -> list[Path]:
+    files = [path for path in reading.data_files if path.suffix.lower() == ".json"]
+    return [
+        path
+        for path in files
+        if not reading.has(path, "id") and _ASSIGNED.search(reading.opening(path))
+    ]
+
+
+def read(reading: Reading) -> Iterator[Record]:
+    for path in _prompt_files(reading):
+        with reading.collecting():
+            configuration = _configuration(reading, path)
+            for row in reading.table(path, ["id", "prompt"], ["input_images"]):
+                prompt = PromptRecord(
+                    row.need("id"),
+                    row.need("prompt"),
+                    split=shard_split(path),
+                    categories=[configuration] if configuration else [],
+                    inputs=reading.images(row, "input_images"),
+                    where=row.where,
+                )
+                if prompt.key:
+                    yield prompt
+    for model, folder in _model_folders(reading, reading.root) if not reading.only else ():
+        yield from outputs_in(reading, folder, model)
+    for path in reading.having(*_SCORES):
+        with reading.collecting():
+            yield from _scores(reading, path)
+    for path in _assignment_files(reading):
+        with reading.collecting():
+            yield from _assignments(reading, path)
+
+
+def _model_folders(reading: Reading, folder: Path) -> Iterator[tuple[str, Path]]:
+    """<configuration>/<model>/<id>.jpg, or <model>/<configuration>/<id>/gen_0.png."""
+    inner = reading.subfolders(folder)
+    if folder.name.lower() not in _CONFIGURATIONS:
+        for path in inner if len(folder.parts) < len(reading.root.parts) + 4 else ():
+            yield from _model_folders(reading, path)
+    elif any(paths.key_of(path.name) in reading.prompts for path in inner):
+        named = folder.parent != reading.boundary or not reading.options.model
+        yield paths.key_of(folder.parent.name) if named else reading.model(), folder
+    else:
+        for path in inner:
+            if not re.fullmatch(r"images|inputs?|input_images|test|data", path.name, re.I):
+                yield paths.key_of(path.name), path
+
+
+def _scores(reading: Reading, path: Path) -> Iterator[ScoreRecord]:
+    metric = reading.options.board or paths.key_of(path.stem)
+    for row in reading.table(path, list(_SCORES), ["judge", "version"]):
+        series = Series(metric, False, OVERALL, row.text("judge") or metric, row.text("version"))
+        key, model, value = row.need("question_id"), row.need("model"), row.number("score")
+        if not row.faulty:
+            yield ScoreRecord(series, key, model, 0, value, row.where)
+
+
+def _assignments(reading: Reading, path: Path) -> Iterator[PromptRecord]:
+    name = reading.name(path)
+    reading.opened.add(path)
+    for written, assigned in json_object(path, name, reading.report).items():
+        key = cells.text(written)
+        try:
+            applies = {cells.text(m): int(bool(cells.number(v))) for m, v in assigned.items()}
+        except (AttributeError, ValueError):
+            reading.report.problem(name, f"{quoted(key)} should give each metric a 0 or a 1.")
+            continue
+        if key in reading.prompts:
+            yield PromptRecord(key, extra={"metrics": applies}, where=(name, None))
+        else:
+            reading.report.problem(name, f"no prompt has the id {quoted(key)}.")
+
+
+def write(export: Export) -> None:
+    assignments: dict[str, Any] = {}
+    for case in export.cases():
+        if not case.prompt.text:
+            continue
+        given = case.prompt.categories
+        own = len(given) == 1 and given[0] in _CONFIGURATIONS
+        configuration = given[0] if own else _CONFIGURATIONS[bool(case.prompt.inputs)]
+        tested = case.prompt.split == "test"
+        assigned = _ASSIGNED.search(str(case.prompt.extra.get("metrics")))
+        fields = ["text", "inputs", *["categories"] * own, *["split"] * tested]
+        prompt = case.take_prompt(*fields, extra=["metrics"] if assigned else [])
+        # A prompt's folder and file name would otherwise give it a category and a split.
+        name = ("test-00000-of-00001" if tested else "samples") + ".parquet"
+        record = {"id": prompt.key, "prompt": prompt.text, "input_images": prompt.inputs}
+        export.add(f"{configuration if own else 'data'}/{name}", _PROMPTS, record)
+        if assigned:
+            assignments[prompt.key] = prompt.extra["metrics"]
+        _write_outputs(export, case, configuration)
+        _write_scores(export, case)
+    if assignments:
+        export.put_text("metric_assignment.json", sinks.as_json(assignments, 1))
+
+
+def _write_outputs(export: Export, case: Case, configuration: str) -> None:
+    for output in list(case.outputs):
+        if not output.image or not paths.fit(output.prompt, output.model):
+            continue
+        model, key = paths.file_name(output.model), paths.file_name(output.prompt)
+        if output.model.lower() not in _CONFIGURATIONS:
+            name = f"outputs/{model}/{configuration}/{key}/gen_{output.sample}{output.image.suffix}"
+            export.put(name, output.image)
+            case.take_output(output, "image")
+
+
+def _write_scores(export: Export, case: Case) -> None:
+    def fits(score: ScoreRecord) -> bool:
+        series = score.series
+        plain = not (series.human or score.sample or score.element) and score.applicable
+        return plain and series.dimension == OVERALL and paths.fit(series.source)
+
+    for score in case.take_scores(fits):
+        record = {"question_id": score.prompt, "model": score.model, "score": score.value}
+        name = f"judges/{paths.file_name(score.series.source)}.csv"
+        export.add(name, _SCORES_WITH_JUDGE, record | judge_fields(score.series))

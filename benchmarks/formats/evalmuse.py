@@ -1,0 +1,269 @@
+"""EvalMuse-40K (Han et al., 2024): a JSON list with one record an image."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.formats import cells, paths
+from benchmarks.formats.reading import Reading
+from benchmarks.formats.records import (
+    OVERALL,
+    RATINGS,
+    ElementRecord,
+    OutputRecord,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+    join_element,
+    split_element,
+)
+from benchmarks.formats.report import quoted
+from benchmarks.formats.rows import Row
+from benchmarks.formats.writing import Case, Export, judge_fields
+
+ABOUT = "EvalMuse's JSON lists of labels or predictions, with or without images/"
+ALONE = (".json",)
+
+ALIGNMENT = "alignment"
+ELEMENTS = "elements"
+_FLAGS = ("promt_meaningless", "split_confidence", "attribute_confidence", "fidelity_label")
+_LABELS = ("total_score", "element_score", "score_result", "element_result")
+# Ours, for what the published layout cannot say.
+_ADDED = ("sample", "board", "raters", "element_raters", "judge", "version")
+_TYPES = ("real", "synthetic")
+
+
+def detect(reading: Reading) -> bool:
+    return bool(_files(reading))
+
+
+def _files(reading: Reading) -> list[Path]:
+    return reading.having("img_path", [*_LABELS, "prompt_id"])
+
+
+def read(reading: Reading) -> Iterator[Record]:
+    files = _files(reading) or reading.data_files
+    forms = {path: _form(reading, path) for path in files}
+    reader = _Reader(reading)
+    # Files of labels go first, because predictions may name a prompt by its text alone.
+    for path in sorted(files, key=lambda path: forms[path] is None):
+        if forms[path] == "means" and "lists" in forms.values():
+            cause = "holds means of the raters' values, which were read instead."
+            reading.report.warn(reading.name(path), cause)
+            continue
+        with reading.collecting():
+            yield from reader.file(path)
+
+
+def _form(reading: Reading, path: Path) -> str | None:
+    with reading.collecting():
+        for row in reading.table(path, [], ["total_score", "score_result"]):
+            if row.raw("score_result") is not None or (value := row.nested("total_score")) is None:
+                return None
+            return "lists" if isinstance(value, list) else "means"
+    return None
+
+
+class _Reader:
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.keys: dict[str, str] = {}
+        self.described: set[int] = set()
+
+    def file(self, path: Path) -> Iterator[Record]:
+        reading = self.reading
+        optional = ["prompt", "prompt_id", "type", "image", *_LABELS, *_FLAGS, *_ADDED]
+        aliases = {"promt_meaningless": ["prompt_meaningless"]}
+        table = reading.table(path, ["img_path"], optional, aliases)
+        homes = dict.fromkeys([path.parent, reading.root, reading.root / "dataset"])
+        folders = [*filter(None, map(reading.folder_named("images"), homes)), path.parent]
+        named = re.match(r"(train|test|val)(idation)?(\b|_)", path.stem.lower())
+        split = named[1].replace("val", "validation") if named else ""
+        metric = reading.options.board or paths.key_of(path.stem)
+        found, lost = False, []
+        for row in table:
+            output = self._output(row, folders)
+            if output is None:
+                continue
+            found = found or bool(output.image)
+            if not output.image and len(lost) < 100:
+                lost.append((f"there is no image {quoted(output.name)}.", row.line))
+            elements = _by_element(row, "element_score")
+            yield from self._prompt(row, output.prompt, split, list(elements))
+            yield output
+            yield from _labels(reading, row, output, elements)
+            yield from _predictions(row, output, metric)
+        for cause, line in lost if found else ():
+            reading.report.warn(table.name, cause, line)
+
+    def _output(self, row: Row, folders: list[Path]) -> OutputRecord | None:
+        reading, name, text = (
+            self.reading,
+            row.need("img_path").replace("\\", "/"),
+            row.text("prompt"),
+        )
+        key = row.text("prompt_id") or self.keys.get(text) or reading.key_for(row.need("prompt"))
+        self.keys.setdefault(text, key)
+        if paths.leaves(name):
+            row.problem(f"img_path is {quoted(name)}, which is not inside the folder.")
+        elif name and "/" not in name and not reading.model():
+            row.problem(f"img_path is {quoted(name)}. It should be <model>/<file>.")
+        if row.faulty:
+            return None
+        model = paths.key_of(name.split("/")[-2]) if "/" in name else reading.model()
+        given = row.raw("sample") is not None
+        sample = row.whole("sample") if given else reading.numbering.sample(key, model, name)
+        path = reading.find(name, *folders)
+        image = reading.picture(path, row.where) if path else reading.image(row.raw("image"), row)
+        flags = {flag: row.raw(flag) for flag in _FLAGS if row.raw(flag) is not None}
+        return OutputRecord(key, model, sample, image, "ok", name, cells.storable(flags), row.where)
+
+    def _prompt(
+        self, row: Row, key: str, split: str, elements: list[ElementRecord]
+    ) -> Iterator[PromptRecord]:
+        text, kind = row.text("prompt"), row.text("type")
+        if (mark := hash((key, text, kind, *elements))) not in self.described:
+            self.described.add(mark)
+            categories = [kind] if kind else []
+            yield PromptRecord(key, text, split, "", categories, elements, where=row.where)
+
+
+def _by_element(row: Row, column: str) -> dict[ElementRecord, Any]:
+    found = row.nested(column) or {}
+    if not isinstance(found, dict):
+        row.problem(f'{column} should be an object such as {{"red (color)": [1, 0, 1]}}.')
+        return {}
+    return {split_element(cells.text(label)): values for label, values in found.items()}
+
+
+def _numbers(row: Row, column: str, values: Any) -> Iterator[tuple[int, float]]:
+    for place, value in enumerate(values if isinstance(values, list) else [values]):
+        if (number := row.as_number(value, column)) is not None:
+            yield place, number
+        elif value is not None and not row.faulty:
+            row.table.report.warn(row.table.name, f"{column} lacks a value: left out.", row.line)
+
+
+def _labels(
+    reading: Reading, row: Row, output: OutputRecord, elements: dict[ElementRecord, Any]
+) -> Iterator[ScoreRecord]:
+    board = row.text("board") or reading.options.board or RATINGS
+    by_element = _by_element(row, "element_raters")
+    lists: list[tuple[str, str, ElementRecord | None, Any, Any]] = [
+        ("total_score", ALIGNMENT, None, row.nested("total_score"), row.nested("raters")),
+        *(("element_score", ELEMENTS, e, v, by_element.get(e)) for e, v in elements.items()),
+    ]
+    about = output.prompt, output.model, output.sample
+    for column, dimension, element, values, raters in lists:
+        series = Series(board, True, dimension)
+        for place, value in _numbers(row, column, values):
+            if isinstance(raters, list):
+                series = Series(board, True, dimension, cells.text((raters[place:] or [""])[0]))
+            yield ScoreRecord(series, *about, value, output.where, element)
+
+
+def _predictions(row: Row, output: OutputRecord, metric: str) -> Iterator[ScoreRecord]:
+    if "score_result" not in row.columns and "element_result" not in row.columns:
+        return
+    series = Series(metric, False, OVERALL, row.text("judge") or metric, row.text("version"))
+    about = output.prompt, output.model, output.sample
+    if "score_result" in row.columns:
+        yield ScoreRecord(series, *about, row.number("score_result"), row.where)
+    series = series._replace(dimension=ELEMENTS)
+    for element, value in _by_element(row, "element_result").items():
+        yield ScoreRecord(
+            series, *about, row.as_number(value, "element_result"), row.where, element
+        )
+
+
+def write(export: Export) -> None:
+    contents = export.contents
+    fitting = [
+        name
+        for name, source in contents.sources.items()
+        if source.human and contents.dimensions[name] & {ALIGNMENT, ELEMENTS}
+    ]
+    board = RATINGS if RATINGS in fitting or not fitting else fitting[0]
+    for case in export.cases():
+        outputs = [output for output in case.outputs if paths.fit(output.prompt, output.model)]
+        if not outputs:
+            continue
+        split = case.prompt.split if not export.alone else ""
+        split = split if split in {"train", "validation", "test"} else ""
+        typed = len(case.prompt.categories) == 1 and case.prompt.categories[0] in _TYPES
+        prompt = case.take_prompt(
+            "text", "elements", *["split"] * bool(split), *["categories"] * typed
+        )
+        for output in outputs:
+            record: dict[str, Any] = {"prompt_id": prompt.key, "prompt": prompt.text}
+            record |= {"type": prompt.categories[0]} if typed else {}
+            record["img_path"] = _write_image(export, case, output)
+            if output.sample or sum(each.model == output.model for each in outputs) > 1:
+                record["sample"] = output.sample
+            if not export.alone:
+                _write_predictions(export, case, output, record)
+            record |= _take_labels(case, prompt, output, board)
+            record |= {flag: output.extra[flag] for flag in _FLAGS if flag in output.extra}
+            export.add(export.alone or f"{split or 'labels'}_list.json", {}, record)
+
+
+def _write_image(export: Export, case: Case, output: OutputRecord) -> str:
+    folder, file = paths.file_name(output.model), output.name.partition("/")[2]
+    kept = file and output.name == f"{folder}/{paths.file_name(file)}" and paths.fit(file)
+    suffix = output.image.suffix if output.image else ".png"
+    name = (
+        output.name
+        if kept
+        else f"{folder}/{paths.file_name(output.prompt)}_{output.sample}{suffix}"
+    )
+    if output.image:
+        export.put(f"images/{name}", output.image)
+    flagged = output.extra.keys() <= set(_FLAGS)
+    case.take_output(output, "image", *["name"] * bool(kept), *["extra"] * flagged)
+    return name
+
+
+def _of(output: OutputRecord, score: ScoreRecord, overall: str) -> bool:
+    dimension = ELEMENTS if score.element else overall
+    return output.has(score) and score.series.dimension == dimension and score.value is not None
+
+
+def _take_labels(
+    case: Case, prompt: PromptRecord, output: OutputRecord, board: str
+) -> dict[str, Any]:
+    values: dict[ElementRecord | None, list[float]] = {e: [] for e in (None, *prompt.elements)}
+    raters: dict[ElementRecord | None, list[str]] = defaultdict(list)
+    for score in case.take_scores(lambda s: s.series.source == board and _of(output, s, ALIGNMENT)):
+        value = score.value or 0.0
+        values[score.element].append(int(value) if value.is_integer() else value)
+        raters[score.element].append(score.series.judge)
+    record: dict[str, Any] = {
+        "total_score": values[None] or None,
+        "element_score": {join_element(e): each or None for e, each in values.items() if e},
+    }
+    if any(any(names) for names in raters.values()):
+        record["raters"] = raters[None]
+        record["element_raters"] = {join_element(e): names for e, names in raters.items() if e}
+    return record | ({"board": board} if board != RATINGS else {})
+
+
+def _write_predictions(
+    export: Export, case: Case, output: OutputRecord, base: dict[str, Any]
+) -> None:
+    records: dict[Series, dict[str, Any]] = {}
+    for score in case.take_scores(
+        lambda s: not s.series.human and paths.fit(s.series.source) and _of(output, s, OVERALL)
+    ):
+        named = {key: value for key, value in judge_fields(score.series).items() if value}
+        record = records.setdefault(score.series._replace(dimension=OVERALL), base | named)
+        into = record.setdefault("element_result", {}) if score.element else record
+        field = join_element(score.element) if score.element else "score_result"
+        if field in into:
+            case.scores.append(score)  # A second value has no place in the record.
+        else:
+            into[field] = score.value
+    for series, record in records.items():
+        export.add(f"predictions/{paths.file_name(series.source)}.json", {}, record)

@@ -1,0 +1,208 @@
+"""KRIS-Bench: the tree of annotation.json files, its flat forms, and lmms-eval's sample logs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.formats import cells, paths, sinks
+from benchmarks.formats.documents import json_object, parse_json
+from benchmarks.formats.output_folders import outputs_in
+from benchmarks.formats.reading import Reading
+from benchmarks.formats.records import (
+    OVERALL,
+    OutputRecord,
+    Picture,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+)
+from benchmarks.formats.report import quoted
+from benchmarks.formats.rows import Row
+from benchmarks.formats.writing import Case, Export
+
+ABOUT = "KRIS-Bench's annotation.json tree, JSON Lines or Parquet, and lmms-eval's sample logs"
+ALONE = ()
+
+_FIELDS = ["ins_en", "explain_en", "category", "image_id", "key", "ori_images", "gt_image"]
+_ALIASES = {"ori_images": ["ori_img"], "gt_image": ["gt_img"], "image_id": ["id"]}
+_RESPONSES = ["filtered_resps", "resps"]
+_LOGGED = {
+    "kris_bench_overall_avg": OVERALL,
+    **{f"kris_bench_{d}_score": d for d in ("consistency", "instruction", "quality", "knowledge")},
+}
+_LOGGED_METRIC = "lmms-eval-kris"
+_UNCATEGORISED = "uncategorised"
+
+
+def detect(reading: Reading) -> bool:
+    return bool(_trees(reading) or reading.having(["ins_en", *_RESPONSES]))
+
+
+def _trees(reading: Reading) -> list[Path]:
+    files = [path for path in reading.data_files if path.name.lower() == "annotation.json"]
+    return files if any("ins_en" in reading.opening(path) for path in files) else []
+
+
+def read(reading: Reading) -> Iterator[Record]:
+    trees, logs = _trees(reading), reading.having(_RESPONSES)
+    for path in trees:
+        with reading.collecting():
+            yield from _tree(reading, path)
+    for path in reading.having("ins_en"):
+        with reading.collecting():
+            for row in reading.table(path, _FIELDS[:1], _FIELDS[1:], _ALIASES):
+                yield from _prompt(reading, row, row.text("category"), row.text("image_id"))
+    results = None if reading.only else reading.folder_named("results")(reading.root)
+    folders = {paths.key_of(path.name): path for path in reading.subfolders(results)}
+    for model, folder in folders.items():
+        yield from outputs_in(reading, folder, model)
+    for path in logs:
+        with reading.collecting():
+            for row in reading.table(path, [], [*_RESPONSES, "doc", *_LOGGED]):
+                yield from _logged(reading, row)
+
+
+def _tree(reading: Reading, path: Path) -> Iterator[PromptRecord]:
+    table = reading.table(path, [], _FIELDS, _ALIASES)
+    category = paths.key_of(path.parent.name)
+    for place, (key, sample) in enumerate(json_object(path, table.name, reading.report).items(), 1):
+        if isinstance(sample, dict):
+            row = table.row_of(sample, place)
+            # An export says so where a prompt has no category, or an id of another form.
+            own = row.text("category") if "category" in row.columns else category
+            yield from _prompt(reading, row, own, cells.text(key))
+        else:
+            reading.report.problem(
+                table.name, f"{quoted(key)} is not an object with ins_en.", place
+            )
+
+
+def _prompt(reading: Reading, row: Row, category: str, image_id: str) -> Iterator[PromptRecord]:
+    if not (row.text("key") or (category and image_id)):
+        row.problem("has no key, nor a category and an image_id.")
+        return
+    homes = (row.table.path.parent, reading.root, reading.root / "KRIS_Bench")
+    folders = [home / paths.on_disk(paths.file_name(category)) for home in homes if category]
+    inputs = row.several("ori_images")
+    names = [cells.text(each.get("path") if isinstance(each, dict) else each) for each in inputs]
+    if "ori_img" in row.header and isinstance(
+        listed := row.values[row.header.index("ori_img")], list
+    ):
+        names = [cells.text(name) for name in listed]
+    # The frames' numbers tell which one a temporal prompt asks for.
+    frames = [re.search(r"-([1-9])\.\w+$", name) for name in names]
+    temporal = category == "temporal_prediction" and frames and all(frames)
+    yield PromptRecord(
+        row.text("key") or f"{category}__{image_id}",
+        row.need("ins_en"),
+        explanation=row.text("explain_en"),
+        categories=[category] if category else [],
+        inputs=reading.images(row, "ori_images", *folders),
+        reference=reading.image(row.raw("gt_image"), row, *folders),
+        extra={"frames": [int(frame[1]) for frame in frames if frame]} if temporal else {},
+        where=row.where,
+    )
+
+
+def _logged(reading: Reading, row: Row) -> Iterator[Record]:
+    scores = {dimension: row.mapping(field) for field, dimension in _LOGGED.items()}
+    written = _predicted_path(row)
+    parts = written.replace("\\", "/").split("/")
+    key = _logged_key([row.mapping("doc"), *scores.values()])
+    if not key and len(parts) > 1:
+        guesses = (Path(parts[-1]).stem, f"{parts[-2]}__{Path(parts[-1]).stem}")
+        key = next((guess for guess in guesses if guess in reading.prompts), "")
+    if not key:
+        row.problem("does not say which sample it is of: it has no key in doc or in its scores.")
+        return
+    in_results = len(parts) > 3 and parts[-4] == "results"
+    model = reading.model(parts[-3] if in_results else paths.key_of(row.table.path.parent.name))
+    path = reading.find_by_ending(written, row.table.path.parent, reading.root) if written else None
+    if written and not path:
+        row.problem(f"there is no file {quoted(written)}. Put the images in the log's folder.")
+    image = reading.picture(path, row.where) if path else None
+    yield OutputRecord(key, model, 0, image, "ok" if written else "failed", where=row.where)
+    for dimension, logged in scores.items():
+        if logged:
+            value = row.as_number(logged.get("score"), f"the {dimension} score")
+            # lmms-eval logs a failure, and a score that does not apply, as -1.
+            valid = logged.get("valid", True) and value is not None and value >= 0
+            series = Series.of_metric(reading.options.board or _LOGGED_METRIC, dimension)
+            if valid or dimension != "knowledge":
+                yield ScoreRecord(series, key, model, 0, value if valid else None, row.where)
+
+
+def _logged_key(objects: list[dict[str, Any]]) -> str:
+    for each in objects:
+        if each.get("key"):
+            return cells.text(each["key"])
+        if each.get("category") and each.get("image_id") is not None:
+            return f"{each['category']}__{cells.text(each['image_id'])}"
+    return ""
+
+
+def _predicted_path(row: Row) -> str:
+    prediction = row.raw("filtered_resps") or row.raw("resps")
+    while isinstance(prediction, list) and prediction:
+        prediction = prediction[0]
+    try:
+        prediction = parse_json(prediction) if isinstance(prediction, str) else prediction
+    except ValueError:
+        return ""
+    images = prediction.get("images") if isinstance(prediction, dict) else None
+    return cells.text(images[0]) if isinstance(images, list) and images else ""
+
+
+def write(export: Export) -> None:
+    trees: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for case in export.cases():
+        key, categories = case.prompt.key, case.prompt.categories
+        if not (case.prompt.text and paths.fit(key, *categories[:1])):
+            continue
+        category = categories[0] if categories else ""
+        folder = paths.file_name(category or _UNCATEGORISED)
+        image_id = key.removeprefix(f"{category}__") if category else key
+        if not image_id or image_id in trees[folder]:
+            continue
+        fields = [
+            "text",
+            "explanation",
+            "inputs",
+            "reference",
+            *["categories"] * (len(categories) < 2),
+        ]
+        prompt = case.take_prompt(*fields)
+        sample = _sample(export, prompt, f"KRIS_Bench/{folder}", paths.file_name(image_id))
+        sample |= {"key": key, "category": category} if image_id == key else {}
+        trees[folder][image_id] = sample
+        _write_outputs(export, case, f"{folder}/{paths.file_name(image_id)}")
+    for folder, samples in trees.items():
+        export.put_text(f"KRIS_Bench/{folder}/annotation.json", sinks.as_json(samples, 1))
+
+
+def _sample(export: Export, prompt: PromptRecord, folder: str, stem: str) -> dict[str, Any]:
+    def put(picture: Picture, ending: str) -> str:
+        export.put(f"{folder}/{stem}{ending}{picture.suffix}", picture)
+        return f"{stem}{ending}{picture.suffix}"
+
+    frames = prompt.extra.get("frames")
+    numbered = isinstance(frames, list) and all(type(frame) is int for frame in frames)
+    if numbered and frames and len(set(frames)) == len(prompt.inputs):
+        endings = [f"-{frame}" for frame in frames]
+    else:
+        endings = [f".input{place + 1}" for place in range(len(prompt.inputs))]
+    inputs = [put(picture, ending) for picture, ending in zip(prompt.inputs, endings, strict=False)]
+    sample = {"ins_en": prompt.text, "ori_img": inputs[0] if len(inputs) == 1 else inputs}
+    sample |= {"explain_en": prompt.explanation} if prompt.explanation else {}
+    return sample | ({"gt_img": put(prompt.reference, ".gt")} if prompt.reference else {})
+
+
+def _write_outputs(export: Export, case: Case, stem: str) -> None:
+    for output in list(case.outputs):
+        if output.image and not output.sample and paths.fit(output.model):
+            name = f"results/{paths.file_name(output.model)}/{stem}{output.image.suffix}"
+            export.put(name, output.image)
+            case.take_output(output, "image")

@@ -1,0 +1,149 @@
+"""What a format's reader yields and its writer is given: plain values, in the project's words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+OVERALL = "overall"
+RATINGS = "ratings"
+VOTES = "votes"
+
+# A file's name, and the row if it has rows.
+Where = tuple[str, int | None]
+NOWHERE: Where = ("", None)
+# Its text and its skill.
+ElementRecord = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image: a file when it is read, a way to fetch its bytes when it is written."""
+
+    name: str
+    source: Path | Callable[[], bytes]
+    named_at: Where | None = None
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix
+
+    def read(self) -> bytes:
+        return self.source.read_bytes() if isinstance(self.source, Path) else self.source()
+
+
+@dataclass
+class About:
+    """The benchmark itself. It fills in what the stored one leaves empty."""
+
+    name: str = ""
+    job: str = ""
+    description: str = ""
+    licence: str = ""
+    credit: str = ""
+    simulated: bool = False
+    public: bool = True
+    hidden_splits: list[str] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    private_models: list[str] = field(default_factory=list)
+    # By rater, where it is not "imported".
+    pools: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class PromptRecord:
+    """Records with one key are merged. An empty field says nothing, and so erases nothing."""
+
+    key: str
+    text: str = ""
+    split: str = ""
+    explanation: str = ""
+    categories: list[str] = field(default_factory=list)
+    elements: list[ElementRecord] = field(default_factory=list)
+    inputs: list[Picture] = field(default_factory=list)
+    reference: Picture | None = None
+    extra: dict[str, Any] = field(default_factory=dict)
+    where: Where = NOWHERE
+
+
+@dataclass
+class OutputRecord:
+    prompt: str
+    model: str
+    sample: int = 0
+    image: Picture | None = None
+    state: str = "ok"
+    name: str = ""
+    extra: dict[str, Any] = field(default_factory=dict)
+    where: Where = NOWHERE
+
+    def has(self, score: "ScoreRecord") -> bool:
+        return score.sample == self.sample and score.model == self.model
+
+
+@dataclass
+class SourceRecord:
+    """Optional: a source that is only named by its observations gets the defaults."""
+
+    name: str
+    human: bool = True
+    main_dimension: str = OVERALL
+    dimensions: dict[str, Any] = field(default_factory=dict)
+    simulated: bool = False
+
+
+class Series(NamedTuple):
+    """Who said it, of what dimension, towards which board. `judge` is empty if unknown."""
+
+    source: str
+    human: bool = True
+    dimension: str = OVERALL
+    judge: str = ""
+    version: str = ""
+
+    @classmethod
+    def of_metric(cls, name: str, dimension: str = OVERALL) -> "Series":
+        return cls(name, False, dimension, name)
+
+
+class ScoreRecord(NamedTuple):
+    """With no value it is a failure, or is not applicable."""
+
+    series: Series
+    prompt: str
+    model: str
+    sample: int
+    value: float | None
+    where: Where = NOWHERE
+    element: ElementRecord | None = None
+    applicable: bool = True
+
+
+class VoteRecord(NamedTuple):
+    """`prompt` is empty if unknown. `winner` is one of `votes.WINNERS`."""
+
+    series: Series
+    prompt: str
+    model_a: str
+    model_b: str
+    winner: str
+    where: Where = NOWHERE
+    sample_a: int = 0
+    sample_b: int = 0
+    category: str = ""
+
+
+Record = About | PromptRecord | OutputRecord | SourceRecord | ScoreRecord | VoteRecord
+
+
+def split_element(label: str) -> ElementRecord:
+    """`a cat (grey) (animal)` is the text `a cat (grey)` with the skill `animal`."""
+    text, bracket, skill = label.rpartition("(")
+    if not (bracket and text.strip() and skill.endswith(")")):
+        return label, ""
+    return text.strip(), skill[:-1].strip()
+
+
+def join_element(element: ElementRecord) -> str:
+    text, skill = element
+    return f"{text} ({skill})" if skill or text.endswith(")") else text

@@ -1,0 +1,182 @@
+"""The formats, and how a user's files find their reader.
+
+A format is a file in this package, named in `NAMES`, with:
+
+- `ABOUT`, one line for lists of formats;
+- `detect(reading) -> bool`, and `read(reading)`, which yields records and reports problems;
+- `write(export)`, which takes from each case what the format can hold;
+- `ALONE`, the endings under which its main file can be exported by itself.
+"""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from benchmarks.errors import InputError, Problem, UserError
+from benchmarks.formats import card, paths, plain, plain_writer
+from benchmarks.formats.reading import SUPPLEMENT, Reading
+from benchmarks.formats.records import PromptRecord, Record
+from benchmarks.formats.report import Report, quoted
+from benchmarks.formats.tables import Table
+from benchmarks.formats.writing import Contents, Export
+
+# In the order of detection: formats with telling names before those that take almost anything.
+NAMES = (
+    "pqpp",
+    "evalmuse",
+    "kris",
+    "echo",
+    "label-studio",
+    "arena",
+    "trec",
+    "huggingface",
+    "plain",
+    "flat",
+)
+
+# What a column can be mapped to.
+FIELDS = {
+    "id": "The prompt's id",
+    "prompt": "The prompt",
+    "category": "Category",
+    "split": "Split",
+    "input": "Input image",
+    "reference": "Reference image",
+    "model": "Model",
+    "image": "Output image",
+    "sample": "Sample number",
+    "value": "Score",
+    "dimension": "Dimension",
+    "rater": "Rater",
+    "metric": "Metric",
+    "model_a": "A vote's first model",
+    "model_b": "A vote's second model",
+    "winner": "A vote's winner",
+}
+
+_PICKLES = {".pkl", ".pickle", ".pt", ".pth", ".npy", ".npz", ".joblib"}
+_ARCHIVES = {".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"}
+_NOT_DATA = {"croissant.json", "dataset_infos.json", "dataset_info.json", "benchmark.json"}
+
+
+class UnknownColumns(InputError):
+    """A table in no known format. Mapping its `columns` to ours would make it readable."""
+
+    def __init__(self, file: str, columns: list[str]) -> None:
+        self.columns = columns
+        cause = (
+            f"is in no known format. Its columns are {', '.join(map(quoted, columns[:30]))}. "
+            "Say which holds what, as in --column prompt=Caption --column image=File."
+        )
+        super().__init__([Problem(file, cause)])
+
+
+def format_named(name: str) -> ModuleType:
+    if name not in NAMES:
+        raise UserError(f"There is no format {quoted(name)}. Known: {', '.join(sorted(NAMES))}.")
+    return import_module(f"benchmarks.formats.{name.replace('-', '_')}")
+
+
+def detect(reading: Reading) -> str:
+    """The format's name. Empty for an export that holds nothing but its supplement."""
+    if reading.options.format:
+        format_named(reading.options.format)
+        return reading.options.format
+    if plain.is_certain(reading):
+        return "plain"
+    for name in NAMES:
+        if format_named(name).detect(reading):
+            return name
+    if _supplement(reading):
+        return ""
+    raise _unknown(reading)
+
+
+def records(reading: Reading, name: str) -> Iterator[Record]:
+    """Everything in the files. What is wrong with them is in `reading.report` afterwards."""
+    readers: list[Callable[[Reading], Iterator[Record]]] = [] if reading.only else [card.read]
+    readers += [format_named(name).read] if name else []
+    if folder := _supplement(reading):
+        readers.append(lambda reading: plain.read_supplement(reading, folder))
+    for reader in readers:
+        with reading.collecting():
+            for record in reader(reading):
+                if type(record) is PromptRecord:
+                    reading.prompts.add(record.key)
+                yield record
+    _account_for_the_rest(reading)
+
+
+def write(
+    contents: Contents, name: str, folder: Path, omitted: list[str], alone: str = ""
+) -> list[str]:
+    """Write an export into an empty folder. Returns what a user should know about it."""
+    rest = plain_writer.PlainWriter("" if name == "plain" else f"{SUPPLEMENT}/")
+    export = Export(folder, contents, rest, alone)
+    try:
+        format_named(name).write(export)
+    finally:
+        export.close()
+    left = ", ".join(f"{count:,} rows of {table}" for table, count in rest.written.items())
+    if alone:
+        if alone not in export.tables:
+            raise UserError(f"Nothing in it fits a {name} file. Export to a folder or a zip.")
+        left = ", ".join(
+            filter(
+                None, [f"{export.images_left_out:,} images" * bool(export.images_left_out), left]
+            )
+        )
+        return [f"One file has no place for {left}. A folder or a zip holds everything."] * bool(
+            left
+        )
+    export.put_text(f"{rest.prefix}benchmark.json", plain_writer.description(contents))
+    card.write(export, name, omitted)
+    return (
+        [f"What {name} has no place for is in {rest.prefix}: {left}."]
+        if left and rest.prefix
+        else []
+    )
+
+
+def _supplement(reading: Reading) -> Path | None:
+    return None if reading.only else reading.folder_named(SUPPLEMENT)(reading.root)
+
+
+def _unknown(reading: Reading) -> InputError:
+    problems = [*reading.report.problems]
+    problems += [problem for error in reading.unreadable.values() for problem in error.problems]
+    if problems:
+        return InputError(problems)
+    if reading.data_files:
+        path = reading.data_files[0]
+        return UnknownColumns(
+            reading.name(path), [*filter(None, Table(path, report=Report()).header)]
+        )
+    suffixes = {path.suffix.lower() for path in reading.walk(reading.root)}
+    if suffixes & _PICKLES:
+        cause = "holds pickled data, which can run code when read. Save it as Parquet or CSV."
+    elif suffixes & _ARCHIVES:
+        cause = "holds only archives. Import one of them, or unpack them here."
+    else:
+        cause = "holds no prompts. Add a prompts.csv with the columns id and prompt."
+    return InputError([Problem(reading.title, cause)])
+
+
+def _account_for_the_rest(reading: Reading) -> None:
+    """A file that was passed over in silence might be a split that lost its header."""
+    if reading.only:
+        return
+    kinds = {(path.parent, path.suffix.lower()) for path in reading.opened}
+    for path in reading.data_files:
+        near = path.parent == reading.root or (path.parent, path.suffix.lower()) in kinds
+        if path in reading.opened or not near or path.name in _NOT_DATA:
+            continue
+        if path in reading.unreadable and (path.parent, path.suffix.lower()) in kinds:
+            reading.report.absorb(reading.unreadable[path])
+        elif path.suffix.lower() != ".txt":
+            reading.report.warn(reading.name(path), "is no part of this format, and was not read.")
+    for path in reading.entries(reading.root):
+        if path.suffix.lower() in _ARCHIVES and not path.with_suffix("").is_dir():
+            cause = "was not read. If it holds the images, unpack it here and import again."
+            reading.report.warn(paths.shown(path.name), cause)

@@ -1,0 +1,199 @@
+"""TREC runs and qrels. Each run is a model, and its ranked documents are its outputs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from benchmarks.formats import cells, paths, pixels
+from benchmarks.formats.encodings import detect_encoding
+from benchmarks.formats.output_folders import is_image
+from benchmarks.formats.reading import Reading
+from benchmarks.formats.records import (
+    About,
+    OutputRecord,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+    Where,
+)
+from benchmarks.formats.report import quoted
+from benchmarks.formats.writing import Case, Export
+
+ABOUT = "TREC runs and qrels, with optional topics.tsv and images/"
+ALONE = ()
+
+_RUN = re.compile(r"\S+\s+(Q0|0)\s+\S+\s+[0-9.]+\s+[-+0-9.,e]+\s+\S+", re.IGNORECASE)
+_QRELS = re.compile(r"\S+\s+(Q0|[0-9.]+)\s+\S+\s+-?[0-9]+(\.0)?", re.IGNORECASE)
+_TOPICS = re.compile(r"(.*[._-])?(topics|queries)([._-].*)?", re.IGNORECASE)
+
+Ranking = list[str]
+
+
+def measures(ranking: Ranking, qrels: Mapping[str, Any]) -> dict[str, float]:
+    """Precision at 10 and reciprocal rank, as trec_eval has them. Unjudged is not relevant."""
+    grades = [qrels.get(name) for name in ranking]
+    relevant = [isinstance(grade, int | float) and grade >= 1 for grade in grades]
+    return {
+        "p10": sum(relevant[:10]) / 10,
+        "rr": 1 / (relevant.index(True) + 1) if any(relevant) else 0.0,
+    }
+
+
+def detect(reading: Reading) -> bool:
+    return any(kind != "topics" for kind in _files(reading).values())
+
+
+def _files(reading: Reading) -> dict[Path, str]:
+    kinds = {}
+    for path in [reading.only] if reading.only else reading.walk(reading.root):
+        if is_image(path) or path.suffix.lower() in {".md", ".json", ".parquet", ".xlsx"}:
+            continue
+        lines = [line.strip() for line in reading.opening(path).splitlines()]
+        first = [line for line in lines if line and not line.startswith(("#", "```"))][:3]
+        if _TOPICS.fullmatch(path.name):
+            kinds[path] = "topics"
+        elif any(map(_RUN.fullmatch, first)):
+            kinds[path] = "run"
+        elif first and ("qrel" in path.name.lower() or all(map(_QRELS.fullmatch, first))):
+            kinds[path] = "qrels"
+    return kinds
+
+
+def _lines(reading: Reading, files: Iterable[Path]) -> Iterator[tuple[str, Where]]:
+    for path in files:
+        with reading.collecting():
+            name = reading.name(path)
+            reading.opened.add(path)
+            with path.open(encoding=detect_encoding(path, name, reading.report)) as file:
+                for number, line in enumerate(map(cells.text, file), 1):
+                    if line and not line.startswith(("#", "```")):
+                        yield line, (name, number)
+
+
+def _fields(
+    reading: Reading, files: Iterable[Path], layout: str, numeric: int
+) -> Iterator[tuple[list[str], float, Where]]:
+    for line, where in _lines(reading, files):
+        fields = line.split()
+        try:
+            if len(fields) != len(layout.split()):
+                raise ValueError(f"has {len(fields)} fields. A line is: {layout}.")
+            try:
+                value = cells.number(fields[numeric])
+            except ValueError:
+                value = None
+            if value is None:
+                raise ValueError(
+                    f"{layout.split()[numeric]} is {quoted(fields[numeric])}, not a number."
+                )
+        except ValueError as error:
+            reading.report.problem(where[0], str(error), where[1])
+        else:
+            yield fields, value, where
+
+
+def read(reading: Reading) -> Iterator[Record]:
+    files: defaultdict[str, list[Path]] = defaultdict(list)
+    for path, kind in _files(reading).items():
+        files[kind].append(path)
+    yield About(job="retrieval")
+    for line, where in _lines(reading, files["topics"]):
+        key, text = [*line.split(None, 1), ""][:2]
+        if where[1] != 1 or cells.header_key(key) not in {"id", "qid", "queryid"}:
+            yield PromptRecord(key, cells.unescape(text), where=where)
+    qrels: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    places: dict[str, Where] = {}
+    for fields, grade, where in _fields(reading, files["qrels"], "query 0 document relevance", 3):
+        qrels[fields[0]][fields[2]] = int(grade)
+        places.setdefault(fields[0], where)
+    rankings = _runs(reading, files["run"], places)
+    for key, where in places.items():
+        judged = dict(reading.known.extra(key).get("qrels") or {}) | qrels[key]
+        qrels[key] = judged
+        yield PromptRecord(key, extra={"qrels": judged} if judged else {}, where=where)
+    yield from _outputs(reading, rankings, places)
+    # New judgments also score the runs that were imported earlier.
+    earlier: defaultdict[tuple[str, str], Ranking] = defaultdict(list)
+    for output in reading.known.named_outputs() if files["qrels"] else ():
+        earlier[output.prompt, output.model].append(output.name)
+    for (key, model), ranking in (earlier | rankings).items():
+        for board, value in measures(ranking, qrels[key]).items() if qrels[key] else ():
+            yield ScoreRecord(Series(board), key, model, 0, value, places[key])
+
+
+def _runs(
+    reading: Reading, files: list[Path], places: dict[str, Where]
+) -> dict[tuple[str, str], Ranking]:
+    scored: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for fields, score, where in _fields(reading, files, "query Q0 document rank score run", 4):
+        key, name = fields[0], fields[2]
+        documents = scored[key, reading.model(fields[5]) if len(files) == 1 else fields[5]]
+        if name in documents:
+            cause = f"the run {quoted(fields[5])} lists {quoted(name)} twice for {quoted(key)}."
+            reading.report.problem(where[0], cause, where[1])
+        documents[name] = score
+        places.setdefault(key, where)
+    # As in trec_eval: by score, ties by document id, both descending. The rank field is ignored.
+    return {
+        run: [name for _, name in sorted(((s, n) for n, s in documents.items()), reverse=True)]
+        for run, documents in scored.items()
+    }
+
+
+def _outputs(
+    reading: Reading, rankings: dict[tuple[str, str], Ranking], places: dict[str, Where]
+) -> Iterator[OutputRecord]:
+    folder = reading.folder_named("images")(reading.root)
+    images = {}
+    for path in filter(is_image, reading.walk(folder)) if folder else ():
+        images[paths.key_of(path.stem)] = images[paths.key_of(path.name)] = reading.picture(path)
+    for (key, model), ranking in rankings.items():
+        for rank, name in enumerate(ranking):
+            yield OutputRecord(key, model, rank, images.get(name), name=name, where=places[key])
+
+
+def write(export: Export) -> None:
+    retrieval = export.contents.about.job == "retrieval"
+    for case in export.cases():
+        key, qrels = case.prompt.key, case.prompt.extra.get("qrels")
+        if not (retrieval and _is_word(key)):
+            continue
+        whole = isinstance(qrels, dict) and all(
+            _is_word(n) and type(g) is int for n, g in qrels.items()
+        )
+        qrels = qrels if whole and qrels else {}
+        one_line = "\n" not in case.prompt.text
+        prompt = case.take_prompt(*["text"] * one_line, extra=["qrels"] if qrels else [])
+        line = f"{key}\t{cells.escape(prompt.text) if one_line else ''}"
+        export.add("topics.tsv", {}, {"line": line})
+        for name, grade in qrels.items():
+            export.add("qrels.txt", {}, {"line": f"{key} 0 {name} {grade}"})
+        for model in dict.fromkeys(output.model for output in case.outputs):
+            _write_run(export, case, model, qrels)
+
+
+def _is_word(text: str) -> bool:
+    return bool(re.fullmatch(r"[^\s#`=+@-]\S*", text)) and paths.fit(text)
+
+
+def _write_run(export: Export, case: Case, model: str, qrels: Mapping[str, int]) -> None:
+    outputs = [output for output in case.outputs if output.model == model]
+    ranking = [output.name for output in outputs]
+    in_order = [output.sample for output in outputs] == list(range(len(set(ranking))))
+    if not (in_order and all(map(_is_word, [model, *ranking]))):
+        return
+    # A reader works these out from the qrels, so the export can only keep those that agree.
+    expected = [(Series(b), model, 0, v) for b, v in measures(ranking, qrels).items() if qrels]
+    case.take_scores(lambda s: (s.series, s.model, s.sample, s.value) in expected)
+    for output in outputs:
+        rank = output.sample + 1
+        line = f"{output.prompt} Q0 {output.name} {rank} {len(outputs) - output.sample} {model}"
+        export.add(f"runs/{paths.file_name(model)}.run", {}, {"line": line})
+        if output.image:
+            named = Path(output.name).suffix.lower() in pixels.SUFFIXES
+            suffix = "" if named else output.image.suffix
+            export.put(f"images/{paths.file_name(output.name)}{suffix}", output.image)
+        case.take_output(output, "image", "name")

@@ -1,0 +1,65 @@
+"""Add prompts, outputs and labels to a benchmark, all or nothing.
+
+The format is detected. Importing the same files again adds nothing.
+"""
+
+import argparse
+import json
+import sys
+
+from benchmarks import access, observations
+from benchmarks.formats import cells, registry
+from benchmarks.formats.reading import Options
+from benchmarks.importing.run import import_files
+from benchmarks.terminal import Bars, print_warnings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("path", metavar="PATH", help="a folder, a file, a zip or tar archive, or hf://owner/name")
+    add("--benchmark", required=True, metavar="SLUG", help="it is made if it does not exist")
+    add("--model", default="", metavar="NAME", help="whose outputs, if the files do not say")
+    add("--format", choices=sorted(registry.NAMES), help="instead of detecting it")
+    add(
+        "--column",
+        action="append",
+        default=[],
+        type=_column,
+        metavar="FIELD=COLUMN",
+        help="read a field from a column of another name, as in prompt=Caption; may be repeated",
+    )
+    add("--board", default="", metavar="NAME", help="the board that the file's labels go to")
+    add("--append", action="store_true", help="add every label, also those like stored ones")
+    add("--dry-run", action="store_true", help="check and count, and store nothing")
+    add("--json", action="store_true", help="print the benchmark's totals as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    model, board = cells.text(args.model), cells.text(args.board)
+    options = Options(args.format or "", model, board, dict(args.column), args.append)
+    with Bars() as progress:
+        summary = import_files(
+            args.path, args.benchmark, options, dry_run=args.dry_run, progress=progress
+        )
+    print_warnings(summary.warnings)
+    if not args.dry_run:
+        observations.settle.send(None, benchmark=access.benchmark_named(args.benchmark))
+    if args.json:
+        print(json.dumps(summary.totals))
+        return
+    has = "would have" if args.dry_run else "has"
+    print(f"Read as {summary.format}. {args.benchmark} {has}:")
+    for kind, total in summary.totals.items():
+        print(f"  {total:>10,} {kind} ({summary.added[kind]:+,})")
+    if args.dry_run:
+        print("This was a dry run: nothing was stored.", file=sys.stderr)
+
+
+def _column(text: str) -> tuple[str, str]:
+    field, _, column = text.partition("=")
+    field = field.strip().lower()
+    if not column:
+        raise argparse.ArgumentTypeError("write FIELD=COLUMN, as in prompt=Caption")
+    if field not in registry.FIELDS:
+        raise argparse.ArgumentTypeError(f"FIELD is one of {', '.join(registry.FIELDS)}")
+    return field, column
