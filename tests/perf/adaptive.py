@@ -1,0 +1,113 @@
+"""Votes saved by adaptive sampling: python -m tests.perf.adaptive [--runs N] [--world I]
+
+Each design's error is averaged over the runs at each number of votes. The saving is how many times
+more votes the other design needs to get down to the error that adaptive sampling has at the budget.
+The error is the number of pairs in the wrong order; for the top 3, of those with a model that truly
+is among the first three. Every task has a prompt and a rater of its own, so that the error can go
+to 0; tests.perf.adaptive_study measures a study with a fixed pool of each.
+"""
+
+import argparse
+
+import numpy as np
+from scipy.special import expit
+
+from leaderboard.stats.bradley_terry import bradley_terry, maximise
+from leaderboard.stats.observations import Votes
+from leaderboard.stats.sampler import pair_weights
+from tests.perf.worlds import World
+
+SETTINGS = [(8, 1, 12_000), (20, 1, 30_000), (20, 2, 30_000)]
+GROWTH = 1.25
+FIXED_REPEATS = 4
+
+
+def errors(wins, mu, top):
+    theta = maximise(wins, wins + wins.T, 0.01)[0][:-1]
+    order = theta[np.argsort(-mu)]
+    wrong = np.triu(np.subtract.outer(order, order) < 0, 1)
+    return wrong[:top].sum()
+
+
+def adaptive(world, mu, budget, top, rng):
+    """The weights are renewed each time the votes have grown by a quarter; a study does it sooner."""
+    chances, upper = world.chances(mu), np.triu_indices(world.models, 1)
+    wins = np.zeros((world.models,) * 2)
+    while (cast := int(wins.sum())) < budget:
+        batch = min(max(int(cast * (GROWTH - 1)), 10 * world.models), budget - cast)
+        weights = pair_weights(wins, top=top)[upper]
+        asked = rng.multinomial(batch, weights / weights.sum())
+        won = rng.binomial(asked, chances[upper])
+        wins[upper] += won
+        wins.T[upper] += asked - won
+    return wins
+
+
+def fixed(world, mu, totals, raters, rng):
+    """Errors (full order, top 3) of random tasks with this many raters each, at each total."""
+    upper = np.triu_indices(world.models, 1)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(21)
+    weights = weights / weights.sum()
+    # The chance of a win on a prompt, averaged over raters; then that of k wins of a task's votes.
+    lead = np.subtract.outer(mu, mu)[upper][:, None] + np.sqrt(2) * world.prompt_sd * nodes
+    p = expit(lead[..., None] + np.sqrt(2) * world.rater_sd * nodes) @ weights
+    k = np.arange(raters + 1)
+    ways = np.array([1, 1] if raters == 1 else [1, 3, 3, 1])
+    outcome = np.einsum("pnk,n->pk", ways * p[..., None] ** k * (1 - p[..., None]) ** k[::-1], weights)
+    wins, found = np.zeros((world.models,) * 2), []
+    for batch in np.diff(totals, prepend=0):
+        tasks = rng.multinomial(batch // raters, outcome.ravel() / outcome.sum()).reshape(outcome.shape)
+        wins[upper] += tasks @ k
+        wins.T[upper] += tasks @ k[::-1]
+        found.append((errors(wins, mu, None), errors(wins, mu, 3)))
+    return found
+
+
+def coverage(world, mu, wins):
+    a, b = np.divmod(np.repeat(np.arange(wins.size), wins.ravel().astype(int)), world.models)
+    nobody = np.full(len(a), -1)
+    estimate = bradley_terry(Votes(world.names, nobody, nobody, a, b, np.ones(len(a)))).estimate
+    return (np.abs(estimate.score - world.truth(mu)) < estimate.of_scores().margin()).mean()
+
+
+def saving(totals, curve, error):
+    """Where the other design's error, made to fall steadily, reaches this one."""
+    falling = np.log(np.maximum(np.minimum.accumulate(curve), 1e-9))
+    return np.exp(np.interp(-np.log(max(error, 1e-9)), -falling, np.log(totals)))
+
+
+def measure(index, runs):
+    models, deviation, budget = SETTINGS[index]
+    world, rng = World(models=models), np.random.default_rng(index)
+    totals = (budget * 2.0 ** np.arange(-1, 6)).astype(int)
+    ours, covered, others = [], [], []
+    for _ in range(runs):
+        mu = rng.normal(0, deviation, models)
+        ends = [(adaptive(world, mu, budget, top, rng), top) for top in (None, 3)]
+        ours.append([errors(wins, mu, top) for wins, top in ends])
+        covered.append([coverage(world, mu, wins) for wins, _ in ends])
+        designs = [[fixed(world, mu, totals, n, rng) for n in (3, 1)] for _ in range(FIXED_REPEATS)]
+        others.append(np.mean(designs, axis=0))
+    ours, others = np.array(ours), np.array(others)
+
+    def ratio(sample, design, goal):
+        curve = others[sample, design, :, goal].mean(axis=0)
+        return saving(totals, curve, ours[sample, goal].mean()) / budget
+
+    print(f"{models} models, deviation {deviation}, {budget:,} votes, {runs} runs")
+    for goal, name in enumerate(("full order", "top 3")):
+        for design, against in enumerate(("3 raters a task", "1 rater a task")):
+            again = [ratio(rng.integers(runs, size=runs), design, goal) for _ in range(300)]
+            low, high = np.percentile(again, [2.5, 97.5])
+            found = ratio(np.arange(runs), design, goal)
+            print(f"  {name}, against {against}: {found:.1f}x ({low:.1f} to {high:.1f})")
+        print(f"  {name}, coverage: {np.mean(covered, axis=0)[goal]:.1%}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--world", type=int, choices=range(len(SETTINGS)))
+    options = parser.parse_args()
+    for index in range(len(SETTINGS)) if options.world is None else [options.world]:
+        measure(index, options.runs)
