@@ -17,8 +17,6 @@ UNIFORM = 0.03
 PRIOR = 0.25
 #: The weights are the best way to spend this many votes, as a share of those already cast.
 HORIZON = 0.5
-#: Above 1, doubt about a pair fades more slowly than its p-value does.
-PATIENCE = 1.5
 #: A study looks at its board after every few votes, so stopping needs more proof than one look.
 STOP_ALPHA = 0.005
 #: Two models known to be closer than this, 20 points or 53:47, count as level.
@@ -36,12 +34,12 @@ def pair_weights(wins: Floats, *, top: int | None = None, offered: Mask | None =
     offered = ~np.eye(size, dtype=bool) if offered is None else offered & ~np.eye(size, dtype=bool)
     if not offered.any():
         return np.zeros((size, size))
-    theta, hessian = maximise(wins, wins + wins.T, PRIOR)
+    theta, hessian = maximise(wins, wins, PRIOR)
     theta, hessian = theta[:-1], hessian[:-1, :-1]
     covariance = np.linalg.inv(hessian)
     variance = of_differences(covariance) + np.eye(size)
     gap = np.subtract.outer(theta, theta)
-    doubt = np.log(_relevance(theta, covariance, top)) - gap**2 / variance / (2 * PATIENCE)
+    doubt = np.log(_relevance(theta, covariance, top)) - gap**2 / variance / 2
     np.fill_diagonal(doubt, -np.inf)
     goal = laplacian(np.exp(doubt - doubt.max()) / variance)
 
@@ -53,8 +51,9 @@ def pair_weights(wins: Floats, *, top: int | None = None, offered: Mask | None =
     for _ in range(30):
         after = np.linalg.inv(hessian + laplacian(votes * weights * information))
         gain = information * np.maximum(of_differences(after @ goal @ after), 0)
-        weights = weights * (gain / gain.max() + 1e-12)
-        weights /= weights.sum() / 2
+        weights = weights * np.sqrt(gain / gain.max() + 1e-12)
+        # Rounding makes the two halves differ, and the iteration would blow that up.
+        weights = (weights + weights.T) / weights.sum()
     return (1 - UNIFORM) * weights + UNIFORM * even
 
 
@@ -65,7 +64,7 @@ def _relevance(theta: Floats, covariance: Floats, top: int | None) -> Floats:
         return np.ones((size, size))
     # The same draws every time: the same votes must give the same weights.
     noise = np.random.default_rng(0).standard_normal((400, size))
-    draws = theta + np.sqrt(PATIENCE) * noise @ np.linalg.cholesky(covariance).T
+    draws = theta + noise @ np.linalg.cholesky(covariance).T
     outside = (draws < np.sort(draws, axis=1)[:, -top, None]).astype(float)
     return np.maximum(1 - outside.T @ outside / len(draws), 1e-9)
 

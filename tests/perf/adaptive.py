@@ -23,7 +23,7 @@ FIXED_REPEATS = 4
 
 
 def errors(wins, mu, top):
-    theta = maximise(wins, wins + wins.T, 0.01)[0][:-1]
+    theta = maximise(wins, wins, 0.01)[0][:-1]
     order = theta[np.argsort(-mu)]
     wrong = np.triu(np.subtract.outer(order, order) < 0, 1)
     return wrong[:top].sum()
