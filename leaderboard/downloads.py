@@ -52,7 +52,7 @@ def as_table(board: JSON) -> str:
         padded = [gap + cell for gap, cell in zip(gaps, cells, strict=True)]
         padded[1] = cells[1] + gaps[1]
         lines.append("  ".join(padded))
-    lines.append(wording.basis(board) + ("; lower is better" if board["lower_is_better"] else ""))
+    lines.append(f"{wording.basis(board)}; {wording.direction(board)}")
     return "\n".join(lines) + "\n"
 
 

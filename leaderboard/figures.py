@@ -33,8 +33,7 @@ def interval_plot(board: JSON, form: str) -> bytes:
         ranks = axes.secondary_yaxis("right")
         ranks.set_yticks(places, [wording.rank_range(row) for row in rows])
         ranks.set_ylabel("Rank range")
-        direction = "; lower is better" if board["lower_is_better"] else ""
-        axes.set_xlabel(f"{wording.score_name(board)}, with 95% interval{direction}")
+        axes.set_xlabel(f"{wording.score_name(board)}, with 95% interval; {wording.direction(board)}")
         axes.set_title(wording.title(board), loc="left", fontweight="bold")
         axes.grid(axis="x", color="#e2e4ea", linewidth=0.6)
         for side in (axes, ranks):

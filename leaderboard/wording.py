@@ -28,13 +28,17 @@ def score_name(board: JSON) -> str:
     return _SCORE_NAMES[board["method"]]
 
 
+def direction(board: JSON) -> str:
+    return f"{board['better'].replace('zero', 'nearer zero')} is better"
+
+
 def explanation(board: JSON) -> list[str]:
     """Sentences that say how the scores, the intervals and the rank ranges were computed."""
     counts = board["counts"]
     shared = [name for name in ("prompts", "raters") if counts[name] > 1]
     sentences = [_METHODS[board["method"]]]
-    if board["lower_is_better"]:
-        sentences.append("Lower is better.")
+    if board["better"] != "higher":
+        sentences.append(f"{direction(board).capitalize()}.")
     if shared:
         sentences.append(
             f"The 95% intervals allow for the choice of {' and of '.join(shared)}, by leaving "
@@ -56,11 +60,11 @@ def basis(board: JSON) -> str:
     """As in "6,000 votes, 200 prompts, 40 raters"."""
     counts = board["counts"]
     unit = {"bradley-terry": "vote", "win-rate": "comparison"}.get(board["method"], "score")
-    judge = "judge" if board.get("source") == "metric" else "rater"
     parts = [counted(counts["observations"], unit)]
     parts += [counted(counts["prompts"], "prompt")] if counts["prompts"] else []
-    parts += [counted(counts["raters"], judge)] if counts["raters"] > (judge == "judge") else []
+    parts += [counted(counts["raters"], "rater")] if counts["raters"] else []
     parts += [counted(counts["failures"], "failure")] if counts["failures"] else []
+    parts += [f"{count:,} not applicable"] if (count := counts.get("not_applicable")) else []
     return ", ".join(parts)
 
 

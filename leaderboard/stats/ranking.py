@@ -4,21 +4,22 @@ Everything in a Ranking is plain JSON, since it is stored, served and frozen as 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import special
 
 from leaderboard.stats.bradley_terry import CENTRE, POINTS, Fit, bradley_terry
 from leaderboard.stats.means import Cells, fair_means, means
-from leaderboard.stats.observations import Floats, Ints, Scores, Votes, count_known
+from leaderboard.stats.observations import UNKNOWN, Floats, Ints, Scores, Votes, count_known
 from leaderboard.stats.powered import powered_means
 from leaderboard.stats.uncertainty import Estimate, compare
 from leaderboard.stats.win_rate import majority_votes, prompt_wins, win_rates
 
 JSON = dict[str, Any]
+Kind = TypeVar("Kind", Votes, Scores)
 
 
 class Method(StrEnum):
@@ -26,6 +27,18 @@ class Method(StrEnum):
     MEAN = "mean"
     WIN_RATE = "win-rate"
     POWERED = "prediction-powered"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but the observations that a board depends on. Snapshots store it."""
+
+    #: Which scores are best: "higher", "lower", or those nearest "zero".
+    better: str = "higher"
+    side_bias: bool = False
+    win_rate: bool = False
+    #: People stand for other people like them. A metric's judges stand only for themselves.
+    raters_are_a_sample: bool = True
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,26 @@ class Ranking:
     models: tuple[str, ...] = ()
 
 
-def rank_votes(votes: Votes, *, side_bias: bool = False, win_rate: bool = False) -> Ranking:
+def rank(observations: Votes | Scores, recipe: Recipe, metric: Scores | None = None) -> Ranking:
+    """With `metric`, scores give prediction-powered means."""
+    if isinstance(observations, Scores):
+        return _rank_scores(observations, recipe, metric)
+    votes = _sampled(observations, recipe)
+    return _rank_votes(votes, side_bias=recipe.side_bias, win_rate=recipe.win_rate)
+
+
+def merit(values: Floats, better: str) -> Floats:
+    """The values turned so that higher is better."""
+    return {"higher": values, "lower": -values, "zero": -np.abs(values)}[better]
+
+
+def _sampled(observations: Kind, recipe: Recipe) -> Kind:
+    if recipe.raters_are_a_sample:
+        return observations
+    return replace(observations, rater=np.full(len(observations), UNKNOWN, np.int32))
+
+
+def _rank_votes(votes: Votes, *, side_bias: bool = False, win_rate: bool = False) -> Ranking:
     given, votes = len(votes), votes.compact()
     summary = _summary(Method.WIN_RATE if win_rate else Method.BRADLEY_TERRY, votes)
     warnings = summary["warnings"]
@@ -50,7 +82,7 @@ def rank_votes(votes: Votes, *, side_bias: bool = False, win_rate: bool = False)
     wins = votes.wins()
     played = (wins + wins.T).sum(axis=1)
     columns: dict[str, Any] = {"n": played.astype(int), "win_rate": wins.sum(axis=1) / played}
-    warnings += _narrow_base(summary["counts"], votes.prompt.min() >= 0)
+    warnings += _narrow_base(summary["counts"])
     if win_rate:
         return _ranking(summary, votes.models, win_rates(votes), columns, wins, bounds=(0, 1))
     fit = bradley_terry(votes, side_bias=side_bias)
@@ -62,21 +94,15 @@ def rank_votes(votes: Votes, *, side_bias: bool = False, win_rate: bool = False)
     return _ranking(summary, votes.models, fit.estimate, columns, wins, scale=POINTS, centre=CENTRE)
 
 
-def rank_scores(
-    scores: Scores,
-    *,
-    lower_is_better: bool = False,
-    win_rate: bool = False,
-    metric: Scores | None = None,
-) -> Ranking:
-    """Means; with `metric`, prediction-powered ones; with `win_rate`, ECHO's win rates."""
+def _rank_scores(scores: Scores, recipe: Recipe, metric: Scores | None) -> Ranking:
     failed = np.bincount(scores.model[~np.isfinite(scores.value)], minlength=len(scores.models))
     failures = dict(zip(scores.models, failed.tolist(), strict=True))
     scores = scores.compact()
-    if win_rate and len(scores):
-        ranking = rank_votes(majority_votes(scores, lower_is_better=lower_is_better), win_rate=True)
+    if recipe.win_rate and len(scores):
+        votes = majority_votes(replace(scores, value=merit(scores.value, recipe.better)))
+        ranking = _rank_votes(votes, win_rate=True)
     else:
-        ranking = _rank_means(scores, lower_is_better, metric)
+        ranking = _rank_means(_sampled(scores, recipe), recipe.better, metric)
     summary = ranking.summary
     for row in summary["rows"]:
         row["failures"] = failures[row["model"]]
@@ -87,15 +113,14 @@ def rank_scores(
         if count and model not in scores.models
     ]
     if failed.any():
-        summary["warnings"].append(
-            f"Failures are counted but never averaged: {_listed(f'{m} {n:,}' for m, n in failures.items() if n)}."
-        )
+        each = _listed(f"{model} ({count:,})" for model, count in failures.items() if count)
+        summary["warnings"].append(f"Failures are counted, and never averaged: {each}.")
     return ranking
 
 
-def _rank_means(scores: Scores, lower_is_better: bool, metric: Scores | None) -> Ranking:
+def _rank_means(scores: Scores, better: str, metric: Scores | None) -> Ranking:
     summary = _summary(Method.MEAN if metric is None else Method.POWERED, scores)
-    summary["lower_is_better"] = lower_is_better
+    summary["better"] = better
     if not len(scores):
         return Ranking(summary)
     cells, models, warnings = Cells.of(scores), scores.models, summary["warnings"]
@@ -104,8 +129,8 @@ def _rank_means(scores: Scores, lower_is_better: bool, metric: Scores | None) ->
         "prompts": cells.covered,
         "coverage": cells.covered / cells.shape[0],
     }
-    wins = prompt_wins(-cells.grid() if lower_is_better else cells.grid())
-    warnings += _narrow_base(summary["counts"], prompts_known=True)
+    wins = prompt_wins(merit(cells.grid(), better))
+    warnings += _narrow_base(summary["counts"])
     if cells.shape[0] > 1 and (cells.covered == 1).any():
         warnings.append(
             f"{_names(models, np.flatnonzero(cells.covered == 1))}: scored on one prompt only, so "
@@ -137,7 +162,7 @@ def _rank_means(scores: Scores, lower_is_better: bool, metric: Scores | None) ->
 def _summary(method: Method, observations: Votes | Scores) -> JSON:
     return {
         "method": method.value,
-        "lower_is_better": False,
+        "better": "higher",
         "counts": {
             "observations": len(observations),
             "prompts": count_known(observations.prompt),
@@ -162,12 +187,13 @@ def _ranking(
     centre: float = 0.0,
     bounds: tuple[float, float] = (-np.inf, np.inf),
 ) -> Ranking:
-    lower = summary["lower_is_better"]
+    better = summary["better"]
     score, margin = centre + scale * estimate.score, scale * estimate.of_scores().margin()
-    pairs = compare(compared or estimate)
-    best, worst = pairs.rank_ranges(lower_is_better=lower)
+    compared = compared or estimate
+    pairs = compare(compared.magnitudes() if better == "zero" else compared)
+    best, worst = pairs.rank_ranges(lower_is_better=better != "higher")
     # Rounded, so that equal models are in the order of their names on every machine.
-    key = np.round(score / (np.abs(score).max() or 1), 10) * (1 if lower else -1)
+    key = -np.round(merit(score, better) / (np.abs(score).max() or 1), 10)
     order = sorted(range(len(models)), key=lambda index: (key[index], models[index]))
     columns = {
         "score": score,
@@ -192,7 +218,7 @@ def _ranking(
         "wins": wins,
     }
     ordered = {name: _plain(matrix[np.ix_(order, order)]) for name, matrix in matrices.items()}
-    return Ranking(summary, ordered, compared or estimate, models)
+    return Ranking(summary, ordered, compared, models)
 
 
 def _plain(values: Floats) -> list[Any]:
@@ -201,8 +227,8 @@ def _plain(values: Floats) -> list[Any]:
     return values.tolist() if finite.all() else np.where(finite, values, None).tolist()  # type: ignore[call-overload]
 
 
-def _narrow_base(counts: JSON, prompts_known: bool) -> list[str]:
-    if counts["prompts"] == 1 and prompts_known:
+def _narrow_base(counts: JSON) -> list[str]:
+    if counts["prompts"] == 1:
         return ["There is one prompt so far, so the intervals say nothing about other prompts."]
     if counts["prompts"] == 0 and counts["raters"] == 0:
         return ["No prompts or raters are given, so the intervals take the votes as independent."]

@@ -65,6 +65,18 @@ class Estimate:
     def differences(self) -> Floats:
         return np.subtract.outer(self.score, self.score)
 
+    def magnitudes(self) -> "Estimate":
+        """The same for each score's distance from zero."""
+        sign = np.where(self.score < 0, -1.0, 1.0)
+        flip = np.outer(sign, sign)
+        prompts, raters = (
+            part and Jackknife(part.covariance * flip, part.effective)
+            for part in (self.prompts, self.raters)
+        )
+        return Estimate(
+            self.score * sign, self.independent * flip, prompts, raters, self.from_likelihood
+        )
+
     def _variance(
         self, pick: Callable[[Floats], Floats], count: Callable[[Floats], Floats]
     ) -> Variance:

@@ -39,7 +39,7 @@ def win_rates(votes: Votes) -> Estimate:
     return Estimate(rate, independent, prompts, raters, from_likelihood=True)
 
 
-def majority_votes(scores: Scores, *, lower_is_better: bool = False) -> Votes:
+def majority_votes(scores: Scores) -> Votes:
     """One vote for each prompt and pair of models that some judge scored both of (ECHO).
 
     Each judge prefers the model that it scored higher. The model that more judges prefer wins;
@@ -48,8 +48,7 @@ def majority_votes(scores: Scores, *, lower_is_better: bool = False) -> Votes:
     size = len(scores.models)
     judges, judge = renumber(scores.rater)
     sheets, sheet = renumber(scores.prompt * np.intp(len(judges)) + judge)
-    value = -scores.value if lower_is_better else scores.value
-    grid = Cells.of(Scores(scores.models, sheet, judge, scores.model, value)).grid()
+    grid = Cells.of(Scores(scores.models, sheet, judge, scores.model, scores.value)).grid()
     prompt_of_sheet = sheets // len(judges)
     parts: list[tuple[Ints, Ints, Ints, Floats]] = []
     for a in range(size):

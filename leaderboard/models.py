@@ -1,0 +1,37 @@
+"""Boards as pages read them, and their frozen copies."""
+
+from django.db import models
+
+from benchmarks.models import Benchmark, Source
+
+
+class Board(models.Model):
+    """One selection of one dimension of a source, as of its last refresh. It can be made again."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="boards")
+    dimension = models.TextField()
+    selection = models.TextField(blank=True, help_text="`Selection.query`; blank for the whole.")
+    key = models.CharField(max_length=32, help_text="A hash of the two, which may be long.")
+    on_demand = models.BooleanField(default=False, help_text="Kept because a visitor asked for it.")
+    summary = models.JSONField(null=True, help_text="As `board` prints it. Null until computed.")
+    pairs = models.JSONField(default=dict)
+    details = models.JSONField(default=dict)
+    timeline = models.JSONField(default=list, help_text="[observations, time] at past refreshes.")
+    fingerprint = models.CharField(max_length=64, blank=True, help_text="Of all that it rests on.")
+    visibility = models.CharField(max_length=32, blank=True, help_text="Of what was then hidden.")
+    as_of = models.DateTimeField(null=True, help_text="When its observations were read.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "key"], name="one_board_a_key")]
+
+
+class Snapshot(models.Model):
+    """A board that never changes, under an id that is a hash of its bundle's contents."""
+
+    key = models.CharField(max_length=32, unique=True)
+    benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="snapshots")
+    board = models.TextField()
+    summary = models.JSONField()
+    holds = models.JSONField(help_text="The models, and the splits of human labels, in its bundle.")
+    bundle = models.BinaryField()
+    created = models.DateTimeField(auto_now_add=True)

@@ -1,0 +1,62 @@
+"""Tells an adaptive study what to ask next, and stops it when there is no more to learn."""
+
+from dataclasses import replace
+
+import numpy as np
+from django.db.models import F, Sum
+
+from annotation import priorities
+from annotation.models import Study
+from leaderboard.computing import Computation
+from leaderboard.stats.observations import Votes
+from leaderboard.stats.ranking import Ranking
+from leaderboard.stats.sampler import pair_weights, settled
+
+#: With fewer, the intervals cannot tell how much raters and prompts differ.
+SETTLES_FROM = {"raters": 3, "prompts": 10}
+
+
+def steer(whole: Computation) -> None:
+    """`whole` is the study's first board."""
+    study = Study.objects.filter(source=whole.boards.entry.source, state=Study.State.OPEN).first()
+    if study is None:
+        return
+    if study.budget and (study.tasks.aggregate(n=Sum("judged"))["n"] or 0) >= study.budget:
+        priorities.stop(study, f"Its budget of {study.budget:,} judgments is spent.")
+        return
+    sheet = whole.sheet
+    if study.sampling != Study.Sampling.ADAPTIVE or not isinstance(sheet.observations, Votes):
+        return
+    # Raters judge private models and hidden splits too.
+    if not sheet.public.all():
+        whole = whole.boards.select(replace(whole.selection, view="private"))
+    votes = whole.observations
+    assert isinstance(votes, Votes)
+
+    free = study.tasks.filter(taken__lt=F("quota")).exclude(pair="")
+    pairs = [priorities.models_of(key) for key in free.values_list("pair", flat=True).distinct()]
+    ends = sheet.models.number(np.array(pairs, np.int64).ravel()).reshape(-1, 2)
+    ends = ends[(ends >= 0).all(axis=1)]
+    wins = votes.wins()
+    offered = np.zeros(wins.shape, bool)
+    offered[ends[:, 0], ends[:, 1]] = offered[ends[:, 1], ends[:, 0]] = True
+    playing = np.flatnonzero((offered | (wins + wins.T > 0)).any(axis=1))
+    if _has_settled(whole.ranking, len(playing), study.top):
+        goal = f"The first {study.top} places have" if study.top else "The ranking has"
+        priorities.stop(study, f"{goal} settled.")
+        return
+    among = np.ix_(playing, playing)
+    weights = pair_weights(wins[among], top=study.top, offered=offered[among])
+    ids = sheet.models.ids[playing].tolist()
+    chosen = zip(*np.nonzero(np.triu(weights)), strict=True)
+    priorities.set_priorities(study, {(ids[a], ids[b]): float(weights[a, b]) for a, b in chosen})
+
+
+def _has_settled(ranking: Ranking, models: int, top: int | None) -> bool:
+    counts = ranking.summary["counts"]
+    return (
+        ranking.estimate is not None
+        and len(ranking.models) == models
+        and all(counts[name] >= least for name, least in SETTLES_FROM.items())
+        and settled(ranking.estimate, top=top)
+    )
