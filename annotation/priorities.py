@@ -10,6 +10,11 @@ def pair_key(model_a: int, model_b: int) -> str:
     return f"{min(model_a, model_b)}:{max(model_a, model_b)}"
 
 
+def models_of(key: str) -> tuple[int, int]:
+    low, high = key.split(":")
+    return int(low), int(high)
+
+
 def set_priorities(study: Study, weights: Mapping[tuple[int, int], float]) -> None:
     """Weights are by pair of model ids, and need not add up to 1."""
     study.pair_weights = {pair_key(*pair): weight for pair, weight in weights.items() if weight > 0}

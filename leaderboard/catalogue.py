@@ -1,12 +1,14 @@
 """Which boards a benchmark has."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.errors import UserError
 from benchmarks.formats.report import quoted
 from benchmarks.models import Benchmark, Preference, Score, Source
+from leaderboard.models import Board
 from leaderboard.selection import Selection
 
 
@@ -46,8 +48,20 @@ def digest(*parts: object) -> str:
 
 def entries(benchmark: Benchmark) -> list[Entry]:
     """People's boards first, then the metrics'."""
-    sources = sorted(benchmark.sources.all(), key=lambda s: (s.kind == Source.Kind.METRIC, s.pk))
-    return [entry for source in sources for entry in entries_of(source)]
+    return [entry for source in _sources(benchmark) for entry in entries_of(source)]
+
+
+def listed(benchmark: Benchmark) -> list[Entry]:
+    """The same as of the last refresh, which spares a page several queries a source."""
+    stored = defaultdict(set)
+    wholes = Board.objects.filter(source__benchmark=benchmark, selection="")
+    for source_id, dimension in wholes.values_list("source", "dimension"):
+        stored[source_id].add(dimension)
+    return [
+        entry
+        for source in _sources(benchmark)
+        for entry in _in_order(source, stored[source.pk]) or entries_of(source)
+    ]
 
 
 def entries_of(source: Source) -> list[Entry]:
@@ -57,8 +71,7 @@ def entries_of(source: Source) -> list[Entry]:
         dimensions |= {source.main_dimension, *source.dimensions} - {""}
     if source.kind == Source.Kind.STUDY and not dimensions:
         dimensions = {source.main_dimension}
-    ordered = sorted(dimensions, key=lambda name: (name != source.main_dimension, name))
-    return [Entry(source, dimension) for dimension in ordered]
+    return _in_order(source, dimensions)
 
 
 def find(benchmark: Benchmark, name: str) -> Entry | None:
@@ -89,6 +102,15 @@ def visibility(benchmark: Benchmark) -> str:
     """Changes when a model or a split is hidden or shown, so that no older board is served."""
     private = benchmark.ranked_models.filter(public=False).order_by("pk")
     return digest(sorted(benchmark.hidden_splits), list(private.values_list("pk", flat=True)))
+
+
+def _sources(benchmark: Benchmark) -> list[Source]:
+    return sorted(benchmark.sources.all(), key=lambda s: (s.kind == Source.Kind.METRIC, s.pk))
+
+
+def _in_order(source: Source, dimensions: set[str]) -> list[Entry]:
+    ordered = sorted(dimensions, key=lambda name: (name != source.main_dimension, name))
+    return [Entry(source, dimension) for dimension in ordered]
 
 
 def _dimensions(source: Source, table: type[Score] | type[Preference]) -> Iterator[str]:

@@ -86,6 +86,12 @@ class Computation:
         return sheet.observations.where(self._metric_mask(sheet))
 
     @property
+    def both_bad(self) -> Mask:
+        """Of the votes, where a tie and "both bad" look alike."""
+        outcome = self.sheet.rows["outcome"][self.mask]
+        return outcome == columns.OUTCOMES.index(Preference.Outcome.BOTH_BAD)
+
+    @property
     def recipe(self) -> Recipe:
         return replace(self.boards.recipe, win_rate=self.selection.method == WIN_RATE)
 
@@ -140,9 +146,7 @@ class Computation:
         """Prompts are given by their ids."""
         observations, better = self.observations, self.recipe.better
         if isinstance(observations, Votes):
-            outcome = self.sheet.rows["outcome"][self.mask]
-            both_bad = outcome == columns.OUTCOMES.index(Preference.Outcome.BOTH_BAD)
-            hardest = details.hardest_by_votes(observations.prompt, both_bad)
+            hardest = details.hardest_by_votes(observations.prompt, self.both_bad)
         else:
             hardest = details.hardest_by_scores(observations, better)
         extremes = details.extremes(observations, better)

@@ -13,7 +13,10 @@ from leaderboard.wording import JSON
 COLUMNS = ("model", "score", "low", "high", "rank_best", "rank_worst", "n")
 
 _LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "\\" + character for character in "&%$#_"},
+    # BibTeX counts braces, escaped or not.
+    "{": r"\textbraceleft{}",
+    "}": r"\textbraceright{}",
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",

@@ -1,5 +1,36 @@
-from django.urls import URLPattern
+from django.urls import path, register_converter
+
+from leaderboard.api import BoardDetail, BoardList
+from leaderboard.names import NameConverter
+from leaderboard.views import benchmarks, boards, frozen, gallery, models
+
+register_converter(NameConverter, "name")
+
+BENCHMARK = "benchmarks/<slug:slug>/"
+BOARD = BENCHMARK + "boards/<name:board>/"
 
 app_name = "leaderboard"
-urlpatterns: list[URLPattern] = []
-api: list[URLPattern] = []
+urlpatterns = [
+    path("", benchmarks.home, name="home"),
+    path(BENCHMARK, benchmarks.overview, name="benchmark"),
+    path(BENCHMARK + "gallery/", gallery.gallery, name="gallery"),
+    path(BENCHMARK + "models/<name:name>/", models.model, name="model"),
+    path(BOARD, boards.board, name="board"),
+    path(BOARD + "compare/", models.compare, name="compare"),
+    path(BOARD + "pairs/", boards.pairs, name="pairs"),
+    path(BOARD + "strengths/", boards.breakdown, name="breakdown"),
+    path(BOARD + "hardest/", boards.hardest, name="hardest"),
+    path(BOARD + "history/", boards.history, name="history"),
+    path(BOARD + "embed/", boards.embed, name="embed"),
+    path(BOARD + "freeze/", frozen.freeze, name="freeze"),
+    *(
+        path(f"{BOARD}board.{form}", boards.download, {"form": form}, name=f"download-{form}")
+        for form in boards.DOWNLOADS
+    ),
+    path("snapshots/<slug:key>", frozen.snapshot, name="snapshot"),
+    path("snapshots/<slug:key>.<slug:form>", frozen.snapshot_file, name="snapshot-file"),
+]
+api = [
+    path(BENCHMARK + "boards", BoardList.as_view(), name="boards"),
+    path(BENCHMARK + "boards/<path:board>", BoardDetail.as_view(), name="board"),
+]

@@ -59,13 +59,16 @@ def explanation(board: JSON) -> list[str]:
 def basis(board: JSON) -> str:
     """As in "6,000 votes, 200 prompts, 40 raters"."""
     counts = board["counts"]
-    unit = {"bradley-terry": "vote", "win-rate": "comparison"}.get(board["method"], "score")
-    parts = [counted(counts["observations"], unit)]
+    parts = [counted(counts["observations"], unit(board))]
     parts += [counted(counts["prompts"], "prompt")] if counts["prompts"] else []
     parts += [counted(counts["raters"], "rater")] if counts["raters"] else []
     parts += [counted(counts["failures"], "failure")] if counts["failures"] else []
     parts += [f"{count:,} not applicable"] if (count := counts.get("not_applicable")) else []
     return ", ".join(parts)
+
+
+def unit(board: JSON) -> str:
+    return {"bradley-terry": "vote", "win-rate": "comparison"}.get(board["method"], "score")
 
 
 def counted(count: int, noun: str) -> str:

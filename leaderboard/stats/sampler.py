@@ -12,7 +12,7 @@ from leaderboard.stats.observations import Floats, Mask
 from leaderboard.stats.uncertainty import Estimate, compare, of_differences
 
 #: The share of votes spread evenly, so that no pair is ever written off.
-UNIFORM = 0.03
+UNIFORM = 0.06
 #: A prior deviation of about 350 points: a model without votes could be anywhere.
 PRIOR = 0.25
 #: The weights are the best way to spend this many votes, as a share of those already cast.

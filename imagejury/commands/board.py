@@ -1,0 +1,26 @@
+"""Compute one of a benchmark's boards afresh."""
+
+import argparse
+import sys
+
+from benchmarks import access
+from leaderboard import arguments, catalogue, computing
+from leaderboard.selection import Selection
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("slug", help="the benchmark")
+    arguments.add_selection(parser)
+    arguments.add_output(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    benchmark = access.benchmark_named(args.slug)
+    entry = catalogue.named(benchmark, args.board)
+    others = [each.name for each in catalogue.entries(benchmark) if each != entry]
+    if args.board is None and others:
+        print(f"This is {entry.name}. Other boards: {', '.join(others)}.", file=sys.stderr)
+    board = computing.fresh(entry, Selection.of(vars(args)))
+    if not board.selection.private and not board.sheet.public[board.sheet.counted].all():
+        arguments.warn("Private models and hidden splits are left out. --private includes them.")
+    arguments.show(board.summary, args)

@@ -1,0 +1,32 @@
+"""Say whether one model is better than another, or how much more it would take to know."""
+
+import argparse
+
+from benchmarks import access
+from leaderboard import arguments, catalogue, computing, verdicts
+from leaderboard.downloads import as_json
+from leaderboard.selection import Selection
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("slug", help="the benchmark")
+    parser.add_argument("a", help="a model")
+    parser.add_argument("b", help="another")
+    arguments.add_selection(parser)
+    parser.add_argument("--json", action="store_true")
+
+
+def run(args: argparse.Namespace) -> None:
+    entry = catalogue.named(access.benchmark_named(args.slug), args.board)
+    board = computing.fresh(entry, Selection.of(vars(args)))
+    summary = board.summary
+    found = verdicts.verdict(summary, board.ranking.pairs, args.a, args.b)
+    if args.json:
+        print(as_json(found), end="")
+        return
+    mark = " (simulated)" if found["simulated"] else ""
+    print(f"On {entry.name}{mark}, {verdicts.headline(found)}.")
+    print(verdicts.evidence(summary, found))
+    if ways := verdicts.advice(summary, found):
+        print("For an 80% chance of telling them apart, if the gap is what it now seems:")
+        print("\n".join(f"- {way}" for way in ways))

@@ -1,0 +1,36 @@
+"""Make a board from a file of votes. Stores nothing."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.formats.report import Report
+from benchmarks.formats.votes import read_votes
+from leaderboard import arguments
+from leaderboard.selection import Selection
+from leaderboard.stats.ranking import Recipe, rank
+from leaderboard.vote_files import as_votes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "votes", type=Path, help="model_a, model_b, winner and, if known, prompt, rater, category"
+    )
+    parser.add_argument("--category")
+    parser.add_argument(
+        "--side-bias", action="store_true", help="model_a was on the left: take that advantage out"
+    )
+    arguments.add_method(parser)
+    arguments.add_output(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    report = Report()
+    file = read_votes(args.votes, report)
+    for warning in report.warnings:
+        arguments.warn(warning)
+    votes, selection = as_votes(file), Selection(category=args.category or "")
+    selection.check({"category": sorted({*file.category.values} - {""}) if file.category else []})
+    if selection.category and file.category:
+        votes = votes.where(file.category.codes == file.category.values.index(selection.category))
+    ranking = rank(votes, Recipe(side_bias=args.side_bias, win_rate=bool(args.method)))
+    arguments.show({"filters": selection.chosen, **ranking.summary}, args)

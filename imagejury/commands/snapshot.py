@@ -1,0 +1,28 @@
+"""Freeze a board under a permanent address, to be cited."""
+
+import argparse
+import json
+from pathlib import Path
+
+from benchmarks import access, address
+from leaderboard import arguments, catalogue, snapshots
+from leaderboard.selection import Selection
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("slug", help="the benchmark")
+    arguments.add_selection(parser, private=False)
+    parser.add_argument("--output", type=Path, metavar="BUNDLE", help="also write its zip here")
+    parser.add_argument("--json", action="store_true", help='print {"snapshot", "url", "bibtex"}')
+
+
+def run(args: argparse.Namespace) -> None:
+    entry = catalogue.named(access.benchmark_named(args.slug), args.board)
+    snapshot = snapshots.freeze(entry, Selection.of(vars(args)))
+    if args.output:
+        args.output.write_bytes(snapshot.bundle)
+    url, bibtex = address.absolute(snapshots.path(snapshot)), snapshots.bibtex(snapshot)
+    if args.json:
+        print(json.dumps({"snapshot": snapshot.key, "url": url, "bibtex": bibtex}))
+    else:
+        print(f"{url}\n\n{bibtex}", end="")

@@ -1,0 +1,172 @@
+"""A snapshot's bundle: a zip of a board, its observations and its settings. No Django here.
+
+The snapshot's id is a hash of the files' checksums, so a citation of the id pins every vote.
+"""
+
+import hashlib
+import io
+import json
+import math
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.errors import UserError
+from benchmarks.formats import limits
+from benchmarks.formats.tables import Table, write_csv
+from benchmarks.formats.votes import read_votes
+from leaderboard.downloads import as_json
+from leaderboard.stats.observations import Mask, Scores, Votes
+from leaderboard.stats.ranking import Recipe, rank
+from leaderboard.vote_files import as_votes, labels
+from leaderboard.wording import JSON
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+FILES = ("board.json", "settings.json", "votes.csv", "scores.csv", "metric.csv")
+#: Other machines round otherwise. One changed vote in a million moves a score far more.
+TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class Names:
+    """Of the prompts and raters, by their numbers."""
+
+    prompts: Sequence[str]
+    raters: Sequence[str]
+
+
+def observations_csv(observations: Votes | Scores, names: Names, both_bad: Mask | None = None) -> bytes:
+    """In the order of the raters' numbers, which decides whose result stands in a split vote."""
+    order = np.argsort(observations.rater, kind="stable")
+
+    def named(known: Sequence[str], numbers: Any) -> list[str]:
+        return np.array([*known, ""], object)[numbers[order]].tolist()
+
+    columns: dict[str, list[Any]]
+    if isinstance(observations, Votes):
+        outcome = np.where(both_bad if both_bad is not None else False, 3, observations.win * 2)
+        columns = {
+            "model_a": named(observations.models, observations.a),
+            "model_b": named(observations.models, observations.b),
+            "winner": named(("model_b", "tie", "model_a", "both_bad"), outcome.astype(int)),
+        }
+    else:
+        values = observations.value[order].tolist()
+        columns = {
+            "model": named(observations.models, observations.model),
+            "value": ["" if math.isnan(value) else value for value in values],
+        }
+    columns["prompt"] = named(names.prompts, observations.prompt)
+    columns["rater"] = named(names.raters, observations.rater)
+    stream = io.StringIO()
+    write_csv(stream, list(columns), zip(*columns.values(), strict=True))
+    return stream.getvalue().encode()
+
+
+def pack(board: JSON, recipe: Recipe, about: JSON, tables: dict[str, bytes]) -> tuple[str, bytes]:
+    """The id and the zip. The same contents always give the same of both."""
+    files = {
+        "board.json": as_json(board).encode(),
+        "settings.json": as_json({"format": FORMAT, "recipe": asdict(recipe), **about}).encode(),
+        **tables,
+    }
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    key = _key(checksums)
+    files[MANIFEST] = as_json({"id": key, "sha256": checksums}).encode()
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in files.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return key, stream.getvalue()
+
+
+def verify(path: Path, expected: str | None = None) -> tuple[str, JSON]:
+    """The id and the board of a sound bundle. Otherwise a UserError says what is wrong."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        try:
+            checksums = _unpack(path, folder)
+            manifest, settings, board = (
+                json.loads((folder / name).read_bytes())
+                for name in (MANIFEST, "settings.json", "board.json")
+            )
+            if settings["format"] > FORMAT:
+                raise UserError(f"{path.name} was made by a newer imagejury. Upgrade to verify it.")
+            for name in FILES:
+                if checksums.get(name) != manifest["sha256"].get(name):
+                    raise UserError(f"{path.name}: {name} was changed after it was frozen.")
+            key = _key(checksums)
+            for claimed in (manifest["id"], expected or key):
+                if claimed != key:
+                    raise UserError(f"{path.name} is not snapshot {claimed}: its contents differ.")
+            found = _recompute(folder, Recipe(**settings["recipe"]))
+            fault = next(_differences(board["rows"], found["rows"]), None)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise UserError(f"{path.name} is not a bundle, or is damaged: {error}.") from None
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise UserError(f"{path.name}: its files are not those of a snapshot.") from None
+    if fault:
+        raise UserError(f"{path.name}: its observations do not give its board. {fault}")
+    return key, board
+
+
+def _key(checksums: dict[str, str]) -> str:
+    return hashlib.sha256(json.dumps(checksums, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _unpack(path: Path, folder: Path) -> dict[str, str]:
+    """Only files of the known names are taken out, so no path in the zip is ever followed."""
+    checksums = {}
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if missing := sorted({MANIFEST, "board.json", "settings.json"} - set(names)):
+            raise UserError(f"{path.name} is not a bundle: it has no {missing[0]}.")
+        for name in {MANIFEST, *FILES}.intersection(names):
+            if names.count(name) > 1:
+                raise UserError(f"{path.name} holds {name} twice.")
+            if archive.getinfo(name).file_size > limits.TABLE_BYTES:
+                raise UserError(f"{path.name}: {name} is over {limits.size(limits.TABLE_BYTES)}.")
+            with Path(archive.extract(name, folder)).open("rb") as file:
+                checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    del checksums[MANIFEST]
+    return checksums
+
+
+def _recompute(folder: Path, recipe: Recipe) -> JSON:
+    if (folder / "votes.csv").exists():
+        return rank(as_votes(read_votes(folder / "votes.csv")), recipe).summary
+    prompts: dict[str, int] = {}
+    scores = _read_scores(folder / "scores.csv", prompts)
+    metric = folder / "metric.csv"
+    return rank(scores, recipe, _read_scores(metric, prompts) if metric.exists() else None).summary
+
+
+def _read_scores(path: Path, prompts: dict[str, int]) -> Scores:
+    columns = Table(path, ["model", "prompt"], ["value", "rater"]).columnar()
+    model, prompt, value = (columns[name] for name in ("model", "prompt", "value"))
+    numbers = np.array([prompts.setdefault(key, len(prompts)) for key in prompt.values], int)
+    values = np.array([float(text or "nan") for text in value.values])[value.codes]
+    rater = labels(columns["rater"], len(values))
+    return Scores(tuple(model.values), numbers[prompt.codes], rater, model.codes, values)
+
+
+def _differences(frozen: list[JSON], found: list[JSON]) -> Iterator[str]:
+    if [row["model"] for row in frozen] != [row["model"] for row in found]:
+        yield "The models, or their order, differ."
+    scale = max((abs(row["score"]) for row in found), default=0)
+    for said, row in zip(frozen, found, strict=False):
+        width = 0 if row["low"] is None else row["high"] - row["low"]
+        for name in ("score", "low", "high", "rank_best", "rank_worst", "n", *said):
+            old, new = said[name], row[name]
+            slack = TOLERANCE * (scale + width) if isinstance(new, float) else 0
+            if old != new and (None in (old, new) or not abs(old - new) <= slack):
+                yield f"{row['model']}: {name} is {old}, and comes out as {new}."

@@ -1,0 +1,1 @@
+"""The public pages. They read stored boards, and never compute one."""

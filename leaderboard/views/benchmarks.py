@@ -1,0 +1,87 @@
+"""The list of benchmarks, and each one's overview."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from benchmarks import access
+from benchmarks.models import Benchmark, Image, Output
+from leaderboard import catalogue, charts, snapshots, stored, wording
+from leaderboard.selection import Selection
+from leaderboard.views.context import link, visible_benchmark
+from leaderboard.wording import JSON
+
+COVERS = 4
+CARD_ROWS = 8
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    benchmarks = access.visible_benchmarks(request.user).order_by("simulated", "name", "pk")
+    cards = [_card(benchmark) for benchmark in benchmarks]
+    context = {"cards": cards, "empty_install": not cards and not Benchmark.objects.exists()}
+    return render(request, "leaderboard/home.html", context)
+
+
+def _card(benchmark: Benchmark) -> JSON:
+    entries = catalogue.listed(benchmark)
+    boards = (stored.read(entry, Selection()) for entry in entries)
+    first = next((board.summary for board in boards if board.rows), None)
+    return {
+        "benchmark": benchmark,
+        "covers": _covers(benchmark),
+        "size": f"{_size(benchmark)} · {wording.counted(len(entries), 'board')}",
+        "board": first,
+        "table": first and charts.interval_table(first, most=3),
+    }
+
+
+def _covers(benchmark: Benchmark) -> list[Image]:
+    """One image each of the first prompts, chosen by hash so that it gives no model away."""
+    outputs = Output.objects.filter(model__public=True, image__isnull=False).select_related("image")
+    prompts = benchmark.prompts.order_by("pk").values_list("pk", flat=True)[:COVERS]
+    found = (outputs.filter(prompt=pk).order_by("image__sha256").first() for pk in prompts)
+    return [output.image for output in found if output and output.image]
+
+
+def _size(benchmark: Benchmark) -> str:
+    models = benchmark.ranked_models.filter(public=True).count()
+    return f"{wording.counted(models, 'model')} · {wording.counted(benchmark.prompts.count(), 'prompt')}"
+
+
+@require_safe
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = visible_benchmark(request, slug)
+    boards = [stored.read(entry, Selection()) for entry in catalogue.listed(benchmark)]
+    cards = [
+        {
+            "stored": board,
+            "board": board.summary,
+            "link": link("board", board.entry),
+            "table": board.rows and charts.interval_table(board.summary, most=CARD_ROWS),
+            "basis": board.rows and wording.basis(board.summary),
+            "direction": board.rows and wording.direction(board.summary),
+        }
+        for board in boards
+    ]
+    ranked = [board for board in boards if board.rows]
+    models = list(dict.fromkeys(row["model"] for board in ranked for row in board.rows))
+    columns = [charts.scores_by_model(board.summary, models) for board in ranked]
+    groups = [
+        {
+            "title": title,
+            "cards": [c for c, b in zip(cards, boards, strict=True) if b.entry.by_people == people],
+            "ranked": sum(board.entry.by_people == people for board in ranked),
+        }
+        for title, people in (("People", True), ("Metrics", False))
+    ]
+    context = {
+        "benchmark": benchmark,
+        "size": _size(benchmark),
+        "manages": access.manages(request.user, benchmark),
+        "groups": [group for group in groups if group["cards"]],
+        "ranked": [card for card in cards if card["table"]],
+        "side_by_side": list(zip(models, zip(*columns, strict=True), strict=True)),
+        "snapshots": snapshots.shown(benchmark, benchmark.snapshots.all()),
+    }
+    return render(request, "leaderboard/benchmark.html", context)

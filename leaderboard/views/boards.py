@@ -1,0 +1,173 @@
+"""A board and the pages beside it."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.clickjacking import xframe_options_exempt
+
+from benchmarks.errors import UserError
+from benchmarks.models import Prompt
+from leaderboard import charts, snapshots, stored, wording
+from leaderboard.downloads import as_csv, as_json, as_latex
+from leaderboard.figures import FIGURE_FORMATS, interval_plot
+from leaderboard.models import Board
+from leaderboard.names import quote_name
+from leaderboard.views.context import BoardPage, board_view
+from leaderboard.views.gallery import gallery_link
+from leaderboard.wording import JSON
+
+DOWNLOADS = {"csv": "CSV", "json": "JSON", "tex": "LaTeX", "svg": "SVG", "pdf": "PDF"}
+MATRIX_MODELS = 24
+BREAKDOWN_ROWS = 150
+
+_TEXT = {
+    "csv": ("text/csv", as_csv),
+    "json": ("application/json", as_json),
+    "tex": ("application/x-tex", as_latex),
+}
+
+
+@board_view
+def board(page: BoardPage) -> HttpResponse:
+    frozen = page.benchmark.snapshots.filter(board=page.entry.name)
+    rows = page.stored.rows
+    return page.render(
+        "board",
+        table=_table(page),
+        fair=_fair(page),
+        orders=rows and "fair" in rows[0] and (page.link("board"), page.link("board", order="fair")),
+        downloads=[(label, page.link(f"download-{form}")) for form, label in DOWNLOADS.items()],
+        embed=page.request.build_absolute_uri(page.link("embed")),
+        embed_height=150 + 42 * len(rows),
+        freeze=page.link("freeze"),
+        snapshots=snapshots.shown(page.benchmark, frozen.defer("summary")),
+    )
+
+
+@xframe_options_exempt
+@board_view
+def embed(page: BoardPage) -> HttpResponse:
+    title = wording.title({**page.summary, "benchmark": page.benchmark.name, "simulated": False})
+    return page.render("embed", table=_table(page), title=title, whole=page.link("board"))
+
+
+@board_view
+def download(page: BoardPage, form: str) -> HttpResponse:
+    if page.stored.pending:
+        wait = "A worker has yet to compute this board. Try again in a moment.\n"
+        return HttpResponse(wait, "text/plain", status=503, headers={"Retry-After": "2"})
+    if not page.stored.rows:
+        raise UserError("This board has nothing to download yet.")
+    response = file_of(page.summary, form)
+    if page.benchmark.public and not page.selection.private:
+        response["Access-Control-Allow-Origin"] = "*"
+    return response
+
+
+def file_of(summary: JSON, form: str) -> HttpResponse:
+    if form in FIGURE_FORMATS:
+        response = HttpResponse(interval_plot(summary, form), FIGURE_FORMATS[form])
+    elif form in _TEXT:
+        media_type, write = _TEXT[form]
+        response = HttpResponse(write(summary), f"{media_type}; charset=utf-8")
+    else:
+        raise Http404
+    name = slugify(wording.title(summary).replace(".", " "), allow_unicode=True)[:120]
+    response["Content-Disposition"] = content_disposition_header(True, f"{name}.{form}") or ""
+    return response
+
+
+@board_view
+def pairs(page: BoardPage) -> HttpResponse:
+    if not (page.stored.board and page.stored.rows):
+        return page.render("pairs")
+    most = None if page.request.GET.get("models") == "all" else MATRIX_MODELS
+    rows = charts.matrices(page.summary, page.stored.board.pairs, most)
+    return page.render(
+        "pairs",
+        rows=rows,
+        compare=page.link("compare", a=""),
+        everyone=page.link("pairs", models="all") if len(rows) < len(page.models) else "",
+    )
+
+
+@board_view
+def breakdown(page: BoardPage) -> HttpResponse:
+    models, maps = page.models[:MATRIX_MODELS], []
+    for name, title in (("skill", "By skill"), ("category", "By category"), ("split", "By split")):
+        values = page.stored.options.get(name, [])[:BREAKDOWN_ROWS]
+        # Boards of one filter are always kept ready; those of several may not be.
+        wanted = {value: replace(page.selection, **{name: value}) for value in values}
+        found = stored.slices(page.entry, wanted.values())
+        rows = [
+            {
+                "name": value,
+                "link": page.filtered(**{name: value}),
+                "basis": wording.basis(summary) if summary else "Open it to have it computed",
+                "cells": charts.scores_by_model(summary or {"rows": []}, models),
+            }
+            for value, selection in wanted.items()
+            for summary in [found[selection].summary if selection in found else None]
+        ]
+        if rows:
+            maps.append({"title": title, "rows": rows})
+    return page.render("breakdown", models=models, maps=maps)
+
+
+@board_view
+def hardest(page: BoardPage) -> HttpResponse:
+    listed = _details(page).get("hardest", [])
+    prompts = Prompt.objects.in_bulk([pk for pk, _, _ in listed])
+    votes = page.summary.get("observed") == "preferences"
+    rows = [
+        {
+            "prompt": prompts[pk],
+            "link": gallery_link(page.benchmark, prompts[pk]),
+            "value": f"{value:.0%}" if votes else f"{value:#.3g}",
+            "n": count,
+        }
+        for pk, value, count in listed
+        if pk in prompts
+    ]
+    return page.render("hardest", rows=rows, votes=votes)
+
+
+@board_view
+def history(page: BoardPage) -> HttpResponse:
+    found = _details(page).get("history")
+    if not (found and found["places"].keys() & page.models and page.stored.board):
+        return page.render("history")
+    chart = charts.bump_chart(found, page.stored.board.timeline, page.models)
+    return page.render("history", chart=chart)
+
+
+def _details(page: BoardPage) -> JSON:
+    return page.stored.board.details if page.stored.board else {}
+
+
+def _fair(page: BoardPage) -> bool:
+    rows = page.stored.rows
+    return bool(rows) and "fair" in rows[0] and page.request.GET.get("order") == "fair"
+
+
+def _table(page: BoardPage) -> str:
+    if not (page.stored.board and page.stored.rows):
+        return ""
+    models = reverse("leaderboard:benchmark", args=[page.benchmark.slug]) + "models/"
+    query = page.link("board", board=page.entry.name).partition("?")[2]
+    return _rendered(page.stored.board, page.stored.as_of, _fair(page), models, query)
+
+
+@lru_cache(maxsize=128)
+def _rendered(board: Board, _version: Any, fair: bool, models: str, query: str) -> str:
+    """A hundred rows take longer to render than all the rest of the page."""
+    table = charts.interval_table(board.summary or {}, fair=fair)
+    for row in table["rows"]:
+        row["link"] = f"{models}{quote_name(row['model'])}/?{query}"
+    return render_to_string("leaderboard/table.html", {"table": table})

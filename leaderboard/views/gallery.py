@@ -1,0 +1,127 @@
+"""The gallery: one prompt's outputs side by side."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from urllib.parse import urlencode
+
+from django.core.paginator import Paginator
+from django.db.models import Avg, Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from annotation.blinding import is_blind
+from benchmarks import access
+from benchmarks.models import Benchmark, Judge, Output, Prompt
+from leaderboard.views.context import visible_benchmark
+from leaderboard.wording import JSON
+
+PROMPTS_A_PAGE = 30
+SAMPLES_SHOWN = 12
+
+
+def gallery_link(benchmark: Benchmark, prompt: Prompt) -> str:
+    path = reverse("leaderboard:gallery", args=[benchmark.slug])
+    return f"{path}?{urlencode({'prompt': prompt.key})}"
+
+
+def outputs_by_cell(prompts: Iterable[int], models: Iterable[int], most: int) -> dict[tuple[int, int], list[Output]]:
+    """The first samples for each prompt and model."""
+    outputs = Output.objects.filter(prompt__in=prompts, model__in=models)
+    found: dict[tuple[int, int], list[Output]] = defaultdict(list)
+    for output in outputs.select_related("image").order_by("sample"):
+        own = found[output.prompt_id, output.model_id]
+        own += [output] if len(own) < most else []
+    return found
+
+
+@require_safe
+def gallery(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = visible_benchmark(request, slug)
+    prompts = benchmark.prompts.order_by("pk")
+    search, category = request.GET.get("q", "").strip(), request.GET.get("category", "")
+    if search:
+        prompts = prompts.filter(Q(text__icontains=search) | Q(key=search))
+    if category:
+        prompts = prompts.filter(categories__name=category)
+    pages = Paginator(prompts, PROMPTS_A_PAGE)
+    if "prompt" in request.GET:
+        prompt: Prompt | None = get_object_or_404(benchmark.prompts, key=request.GET["prompt"])
+        assert prompt
+        listed = pages.get_page(prompts.filter(pk__lt=prompt.pk).count() // PROMPTS_A_PAGE + 1)
+    else:
+        listed = pages.get_page(request.GET.get("page"))
+        prompt = listed[0] if listed else None
+    context = {
+        "benchmark": benchmark,
+        "listed": listed,
+        "prompt": prompt,
+        "search": search,
+        "category": category,
+        "categories": benchmark.categories.order_by("name").values_list("name", flat=True),
+    }
+    if prompt:
+        blind = is_blind(benchmark, request.user)
+        context |= {
+            "previous": prompts.filter(pk__lt=prompt.pk).last(),
+            "next": prompts.filter(pk__gt=prompt.pk).first(),
+            "inputs": [each.image for each in prompt.inputs.select_related("image")],
+            "blind": blind,
+            "tiles": _unnamed(prompt) if blind else _named(benchmark, prompt),
+        }
+    return render(request, "leaderboard/gallery.html", context)
+
+
+def _unnamed(prompt: Prompt) -> list[JSON]:
+    """In the order of their hashes, and without the gaps that would show who failed."""
+    outputs = prompt.outputs.filter(model__public=True, image__isnull=False)
+    images = {output.image for output in outputs.select_related("image") if output.image}
+    return [{"image": image} for image in sorted(images, key=lambda image: image.sha256)][:120]
+
+
+def _named(benchmark: Benchmark, prompt: Prompt) -> list[JSON]:
+    models = list(benchmark.ranked_models.filter(public=True).order_by("name"))
+    outputs = outputs_by_cell([prompt.pk], [model.pk for model in models], SAMPLES_SHOWN)
+    scores = _mean_scores(benchmark, [output.pk for own in outputs.values() for output in own])
+    tiles: list[JSON] = []
+    for model in models:
+        own = outputs[prompt.pk, model.pk]
+        tiles += [
+            {
+                "model": model.name,
+                "sample": output.sample + 1 if len(own) > 1 else None,
+                "image": output.image,
+                "absent": absence(output),
+                "scores": scores[output.pk],
+            }
+            for output in own
+        ] or [{"model": model.name, "absent": absence(None)}]
+    return tiles
+
+
+def absence(output: Output | None) -> str:
+    """Why there is no image to show."""
+    if output is None:
+        return "No output"
+    return {"refused": "The model refused", "failed": "The model failed"}.get(output.state, "No image")
+
+
+def _mean_scores(benchmark: Benchmark, outputs: list[int]) -> dict[int, list[JSON]]:
+    found = defaultdict(list)
+    for source in benchmark.sources.order_by("pk"):
+        scores = access.scores(source, public=True).filter(output__in=outputs)
+        means = (
+            scores.exclude(judge__pool=Judge.Pool.ARENA)
+            .values_list("output", "dimension")
+            .annotate(
+                Avg("value"),
+                failed=Count("pk", filter=Q(state="failed")),
+                simulated=Count("pk", filter=Q(judge__pool=Judge.Pool.SIMULATED)),
+            )
+        )
+        for output, dimension, mean, failed, simulated in means.order_by("dimension"):
+            value = f"{mean:#.3g}" if mean is not None else "failed" if failed else "n/a"
+            marked = not benchmark.simulated and (source.simulated or simulated)
+            found[output].append({"board": source.board_name(dimension), "value": value, "simulated": marked})
+    return found
