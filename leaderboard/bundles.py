@@ -42,7 +42,9 @@ class Names:
     raters: Sequence[str]
 
 
-def observations_csv(observations: Votes | Scores, names: Names, both_bad: Mask | None = None) -> bytes:
+def observations_csv(
+    observations: Votes | Scores, names: Names, both_bad: Mask | None = None
+) -> bytes:
     """In the order of the raters' numbers, which decides whose result stands in a split vote."""
     order = np.argsort(observations.rater, kind="stable")
 

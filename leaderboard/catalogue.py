@@ -91,7 +91,9 @@ def named(benchmark: Benchmark, name: str | None) -> Entry:
             f"{benchmark.slug} has no board yet. Import labels, open a study or run a metric."
         )
     if name is None:
-        return next((entry for entry in known if entry.has(Preference) or entry.has(Score)), known[0])
+        return next(
+            (entry for entry in known if entry.has(Preference) or entry.has(Score)), known[0]
+        )
     if entry := find(benchmark, name):
         return entry
     names = ", ".join(entry.name for entry in known)

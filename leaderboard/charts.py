@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 from leaderboard import wording
 from leaderboard.wording import JSON
@@ -48,7 +49,13 @@ def interval_table(board: JSON, *, most: int | None = None, fair: bool = False) 
     rows = board["rows"]
     if fair:
         swapped = (
-            {**r, "score": r["fair"], "low": r["fair_low"], "high": r["fair_high"], "fair": r["score"]}
+            {
+                **r,
+                "score": r["fair"],
+                "low": r["fair_low"],
+                "high": r["fair_high"],
+                "fair": r["score"],
+            }
             for r in rows
         )
         rows = sorted(swapped, key=lambda row: -goodness(row["score"], board["better"]))
@@ -71,7 +78,11 @@ def interval_table(board: JSON, *, most: int | None = None, fair: bool = False) 
         }
         if row["low"] is not None:
             low, high = (wording.figure(row[end], places) for end in ("low", "high"))
-            shown |= {"interval": f"{low} to {high}", "from": axis.at(row["low"]), "to": axis.at(row["high"])}
+            shown |= {
+                "interval": f"{low} to {high}",
+                "from": axis.at(row["low"]),
+                "to": axis.at(row["high"]),
+            }
         return shown
 
     other = "People alone" if "people_alone" in rows[0] else ""
@@ -146,7 +157,10 @@ def bump_chart(history: JSON, timeline: list[JSON], order: Sequence[str]) -> JSO
     lowest = max(place or 1 for model in models for place in places[model])
     left, right, top = 56, 820, 20
     gap = max(min(44, 480 / lowest), 16 if lowest <= 40 else 640 / lowest)
-    xs = [left + (right - left) * (k + (len(after) == 1)) / max(len(after) - 1, 1) for k in range(len(after))]
+    xs = [
+        left + (right - left) * (k + (len(after) == 1)) / max(len(after) - 1, 1)
+        for k in range(len(after))
+    ]
 
     def y(place: int) -> float:
         return round(top + (place - 1) * gap, 1)
@@ -155,10 +169,17 @@ def bump_chart(history: JSON, timeline: list[JSON], order: Sequence[str]) -> JSO
         points = [(round(x), y(p)) for x, p in zip(xs, places[model], strict=True) if p]
         curves = (
             f"C{(x0 + x1) / 2},{y0} {(x0 + x1) / 2},{y1} {x1},{y1}"
-            for (x0, y0), (x1, y1) in zip(points, points[1:], strict=False)
+            for (x0, y0), (x1, y1) in pairwise(points)
         )
         path = f"M{points[0][0]},{points[0][1]}" + "".join(curves)
-        return {"model": model, "series": number, "path": path, "points": points, "end": points[-1][1], "places": places[model]}
+        return {
+            "model": model,
+            "series": number,
+            "path": path,
+            "points": points,
+            "end": points[-1][1],
+            "places": places[model],
+        }
 
     counts, days = [point[0] for point in timeline], []
     for count in after:

@@ -43,7 +43,9 @@ class Boards:
     def select(self, selection: Selection) -> "Computation":
         selection.check(self.options(selection.private))
         if selection.metric and selection.metric not in self._metrics:
-            self._metrics[selection.metric] = Sheet(catalogue.named(self.benchmark, selection.metric))
+            self._metrics[selection.metric] = Sheet(
+                catalogue.named(self.benchmark, selection.metric)
+            )
         return Computation(self, selection, self._metrics.get(selection.metric))
 
     @cached_property
@@ -127,7 +129,10 @@ class Computation:
     @property
     def summary(self) -> JSON:
         found = self.ranking.summary
-        counts = {**found["counts"], "not_applicable": int((self.mask & ~self.sheet.applicable).sum())}
+        counts = {
+            **found["counts"],
+            "not_applicable": int((self.mask & ~self.sheet.applicable).sum()),
+        }
         return {**self.facts, **found, "counts": counts}
 
     @property

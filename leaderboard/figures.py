@@ -33,14 +33,18 @@ def interval_plot(board: JSON, form: str) -> bytes:
         ranks = axes.secondary_yaxis("right")
         ranks.set_yticks(places, [wording.rank_range(row) for row in rows])
         ranks.set_ylabel("Rank range")
-        axes.set_xlabel(f"{wording.score_name(board)}, with 95% interval; {wording.direction(board)}")
+        axes.set_xlabel(
+            f"{wording.score_name(board)}, with 95% interval; {wording.direction(board)}"
+        )
         axes.set_title(wording.title(board), loc="left", fontweight="bold")
         axes.grid(axis="x", color="#e2e4ea", linewidth=0.6)
         for side in (axes, ranks):
             side.tick_params(axis="y", length=0)
         axes.spines[["top", "left", "right"]].set_visible(False)
         ranks.spines["right"].set_visible(False)
-        note = textwrap.fill(" ".join([f"{wording.basis(board)}.", *wording.explanation(board)]), 96)
+        note = textwrap.fill(
+            " ".join([f"{wording.basis(board)}.", *wording.explanation(board)]), 96
+        )
         axes.annotate(
             note,
             (0, 0),

@@ -49,6 +49,9 @@ def queue_stale() -> None:
 
 def settle(benchmark: Benchmark) -> None:
     """Metrics first, since a refresh of theirs makes the boards that lean on them stale."""
+    boards = Board.objects.filter(source__benchmark=benchmark)
+    outdated = boards.exclude(visibility=catalogue.visibility(benchmark))
+    mark_changed(set(outdated.values_list("source", flat=True)))
     for source in sorted(benchmark.sources.all(), key=lambda s: s.kind != Source.Kind.METRIC):
         refresh(source.pk, hurry=False)
 
@@ -118,7 +121,9 @@ def _filtered(source: Source, every: list[Boards]) -> Iterator[Computation]:
     )
     asked = source.boards.filter(on_demand=True).order_by("-pk").values_list("pk", flat=True)
     source.boards.filter(pk__in=list(asked[ON_DEMAND:])).delete()
-    waiting = source.boards.exclude(selection="").order_by(F("as_of").asc(nulls_first=True), "-on_demand")
+    waiting = source.boards.exclude(selection="").order_by(
+        F("as_of").asc(nulls_first=True), "-on_demand"
+    )
     for pk, dimension, query in waiting.values_list("pk", "dimension", "selection"):
         try:
             yield by_dimension[dimension].select(Selection.parse(query))

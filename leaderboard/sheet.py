@@ -75,7 +75,9 @@ class Sheet:
         # The rules of benchmarks.access, on arrays.
         self.counted = ~self.judges.flags(self.judges.column(3))[rater]
         hidden = benchmark.hidden_splits if entry.by_people else []
-        self.public = ~self.prompts.flags(split in hidden for split in self.prompts.column(2))[prompt]
+        self.public = ~self.prompts.flags(split in hidden for split in self.prompts.column(2))[
+            prompt
+        ]
         for side in sides:
             self.public &= self.models.flags(self.models.column(2))[side]
 

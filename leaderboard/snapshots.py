@@ -24,7 +24,9 @@ def freeze(entry: Entry, selection: Selection) -> Snapshot:
     if not summary["rows"]:
         raise UserError(f"{entry.name} has nothing to freeze yet.")
     sheet, observations, benchmark = board.sheet, board.observations, entry.source.benchmark
-    raters = [f"{name}@{version}" if version else name for _, name, _, _, version in sheet.judges.rows]
+    raters = [
+        f"{name}@{version}" if version else name for _, name, _, _, version in sheet.judges.rows
+    ]
     names = bundles.Names(sheet.prompts.column(1), raters)
     if isinstance(observations, Votes):
         tables = {"votes.csv": bundles.observations_csv(observations, names, board.both_bad)}

@@ -77,7 +77,9 @@ def slices(entry: Entry, selections: Iterable[Selection]) -> dict[Selection, Boa
     return _current(entry, selections, catalogue.visibility(entry.source.benchmark))
 
 
-def _current(entry: Entry, selections: Iterable[Selection], visibility: str) -> dict[Selection, Board]:
+def _current(
+    entry: Entry, selections: Iterable[Selection], visibility: str
+) -> dict[Selection, Board]:
     by_key = {entry.key(selection): selection for selection in selections}
     boards = Board.objects.filter(source=entry.source, key__in=by_key, visibility=visibility)
     return {by_key[board.key]: board for board in boards.only("key", "summary", "as_of")}

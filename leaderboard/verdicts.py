@@ -49,7 +49,9 @@ def _plan(board: JSON, pair: JSON, still_open: int) -> JSON:
     def more(factor: float | None, *names: str) -> JSON | None:
         if factor is None or not counts[names[0]]:
             return None
-        return {name: max(math.ceil((factor - 1) * counts[name]), 1) for name in names if counts[name]}
+        return {
+            name: max(math.ceil((factor - 1) * counts[name]), 1) for name in names if counts[name]
+        }
 
     votes = board["method"] == "bradley-terry"
     # With one score a model and prompt, a rater's noise cannot be told from the prompt's effect.
@@ -57,7 +59,9 @@ def _plan(board: JSON, pair: JSON, still_open: int) -> JSON:
     same = more(growth.observations, "observations") if counts["raters"] or votes else None
     if same and votes and growth.observations:
         # A vote between two close models adds ¼ to the precision of their difference.
-        same["head_to_head"] = math.ceil((growth.observations - 1) * 4 * POINTS**2 / pair["independent"])
+        same["head_to_head"] = math.ceil(
+            (growth.observations - 1) * 4 * POINTS**2 / pair["independent"]
+        )
     return {
         "same_prompts": same if repeated else None,
         "more_prompts": more(growth.prompts, "prompts", "observations"),
@@ -95,7 +99,9 @@ def advice(board: JSON, found: JSON) -> list[str]:
 
     def listed(way: JSON) -> str:
         nouns = {"raters": "rater", "prompts": "prompt", "observations": unit}
-        return ", ".join(wording.counted(_about(way[k]), f"more {nouns[k]}") for k in nouns if k in way)
+        return ", ".join(
+            wording.counted(_about(way[k]), f"more {nouns[k]}") for k in nouns if k in way
+        )
 
     lines = []
     if way := ways["same_prompts"]:

@@ -1,4 +1,4 @@
-"""How a board's figures are written and explained, the same on pages, in files and in a terminal."""
+"""How a board's figures are written and explained, alike on pages, in files and in a terminal."""
 
 import math
 from statistics import median

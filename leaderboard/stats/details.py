@@ -48,7 +48,9 @@ def hardest_by_scores(scores: Scores, better: str) -> list[list[float]]:
     cells = Cells.of(scores)
     mean = np.bincount(cells.prompt, cells.mean) / np.bincount(cells.prompt)
     order = np.argsort(merit(mean, better), kind="stable")[:HARDEST]
-    return _listed(cells.prompt_labels[order], mean[order], np.bincount(cells.prompt, cells.count)[order])
+    return _listed(
+        cells.prompt_labels[order], mean[order], np.bincount(cells.prompt, cells.count)[order]
+    )
 
 
 def hardest_by_votes(prompt: Ints, both_bad: Mask) -> list[list[float]]:
@@ -69,10 +71,15 @@ def history(observations: Votes | Scores, better: str) -> JSON:
     for score in follow(observations, ends):  # type: ignore[arg-type]
         known = np.isfinite(score)
         place = np.empty(size, int)
-        place[np.argsort(-np.round(merit(score, better), 9), kind="stable")] = np.arange(1, size + 1)
+        place[np.argsort(-np.round(merit(score, better), 9), kind="stable")] = np.arange(
+            1, size + 1
+        )
         places.append([int(at) if seen else None for at, seen in zip(place, known, strict=True)])
     lines = map(list, zip(*places, strict=True))
-    return {"after": list(map(int, ends)), "places": dict(zip(observations.models, lines, strict=True))}
+    return {
+        "after": list(map(int, ends)),
+        "places": dict(zip(observations.models, lines, strict=True)),
+    }
 
 
 def _strengths(votes: Votes, ends: Ints) -> list[Floats]:

@@ -154,7 +154,9 @@ def with_raters(cells: Cells, score: Floats, by_prompt: Floats, influence: Influ
     """Complete an estimate from the squares of its leave-one-prompt-out changes."""
     prompts = _prompt_jackknife(cells, by_prompt)
     scores, size = cells.scores, len(score)
-    if (scores.rater == UNKNOWN).all() or (count_known(scores.rater) == 1 and scores.rater.min() >= 0):
+    if (scores.rater == UNKNOWN).all() or (
+        count_known(scores.rater) == 1 and scores.rater.min() >= 0
+    ):
         nothing = np.zeros((size, size)) if prompts else np.full((size, size), np.nan)
         return Estimate(score, nothing, prompts, None, from_likelihood=False)
 
@@ -170,7 +172,9 @@ def with_raters(cells: Cells, score: Floats, by_prompt: Floats, influence: Influ
     meetings, meeting = renumber(cells.prompt[cell] * np.intp(raters) + shifts.rater)
     weights = table(shifts.rater, cells.model[cell], shifts.share, (raters, size))
     scale = (raters - 1) / raters
-    by_rater = Jackknife(influence(shifts, shifts.rater, raters) * scale, effective_clusters(weights))
+    by_rater = Jackknife(
+        influence(shifts, shifts.rater, raters) * scale, effective_clusters(weights)
+    )
     overlap = influence(shifts, meeting, len(meetings)) * scale
     return Estimate(score, overlap, prompts, by_rater, from_likelihood=False)
 

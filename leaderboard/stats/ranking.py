@@ -150,8 +150,14 @@ def _rank_means(scores: Scores, better: str, metric: Scores | None) -> Ranking:
         return _ranking(summary, models, plain, columns, wins)
     fair = fair_means(cells)
     margin = fair.of_scores().margin()
-    columns |= {"fair": fair.score, "fair_low": fair.score - margin, "fair_high": fair.score + margin}
-    reordered = (np.argsort(fair.score, kind="stable") != np.argsort(plain.score, kind="stable")).any()
+    columns |= {
+        "fair": fair.score,
+        "fair_low": fair.score - margin,
+        "fair_high": fair.score + margin,
+    }
+    reordered = (
+        np.argsort(fair.score, kind="stable") != np.argsort(plain.score, kind="stable")
+    ).any()
     warnings.append(
         "Not every model has a score on every prompt. The fair mean allows for that, and the rank "
         "ranges follow it." + (" It puts the models in another order." if reordered else "")

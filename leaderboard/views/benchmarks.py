@@ -46,7 +46,8 @@ def _covers(benchmark: Benchmark) -> list[Image]:
 
 def _size(benchmark: Benchmark) -> str:
     models = benchmark.ranked_models.filter(public=True).count()
-    return f"{wording.counted(models, 'model')} · {wording.counted(benchmark.prompts.count(), 'prompt')}"
+    prompts = benchmark.prompts.count()
+    return f"{wording.counted(models, 'model')} · {wording.counted(prompts, 'prompt')}"
 
 
 @require_safe

@@ -41,7 +41,9 @@ def board(page: BoardPage) -> HttpResponse:
         "board",
         table=_table(page),
         fair=_fair(page),
-        orders=rows and "fair" in rows[0] and (page.link("board"), page.link("board", order="fair")),
+        orders=rows
+        and "fair" in rows[0]
+        and (page.link("board"), page.link("board", order="fair")),
         downloads=[(label, page.link(f"download-{form}")) for form, label in DOWNLOADS.items()],
         embed=page.request.build_absolute_uri(page.link("embed")),
         embed_height=150 + 42 * len(rows),

@@ -93,7 +93,9 @@ class BoardPage:
             "board": self.summary,
             "tab": tab,
             "tabs": [(route, label, self.link(route)) for route, label in TABS.items()],
-            "others": [(each, link(tab if tab in TABS else "board", each)) for each in self.entries],
+            "others": [
+                (each, link(tab if tab in TABS else "board", each)) for each in self.entries
+            ],
             "filters": self._filters(),
             "basis": wording.basis(self.summary) if ranked else "",
             "explanation": wording.explanation(self.summary) if ranked else [],
@@ -117,7 +119,8 @@ class BoardPage:
             for name, label, blank, fewest in offered
             for values, chosen in [(options.get(name, []), getattr(self.selection, name))]
             if len(values) >= fewest or chosen
-            if chosen or not {"metric": self.selection.method, "method": self.selection.metric}.get(name)
+            if chosen
+            or not {"metric": self.selection.method, "method": self.selection.metric}.get(name)
         ]
         if self.manages and (self.selection.view or self._hides_something()):
             view = {"label": "View", "blank": "Public", "values": ["private"]}
@@ -139,7 +142,11 @@ def board_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]
         try:
             return view(page, **kwargs)
         except UserError as error:
-            context = {"benchmark": page.benchmark, "error": error, "back": link("board", page.entry)}
+            context = {
+                "benchmark": page.benchmark,
+                "error": error,
+                "back": link("board", page.entry),
+            }
             return render(request, "leaderboard/refused.html", context, status=404)
 
     return opened

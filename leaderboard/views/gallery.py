@@ -26,7 +26,9 @@ def gallery_link(benchmark: Benchmark, prompt: Prompt) -> str:
     return f"{path}?{urlencode({'prompt': prompt.key})}"
 
 
-def outputs_by_cell(prompts: Iterable[int], models: Iterable[int], most: int) -> dict[tuple[int, int], list[Output]]:
+def outputs_by_cell(
+    prompts: Iterable[int], models: Iterable[int], most: int
+) -> dict[tuple[int, int], list[Output]]:
     """The first samples for each prompt and model."""
     outputs = Output.objects.filter(prompt__in=prompts, model__in=models)
     found: dict[tuple[int, int], list[Output]] = defaultdict(list)
@@ -104,7 +106,9 @@ def absence(output: Output | None) -> str:
     """Why there is no image to show."""
     if output is None:
         return "No output"
-    return {"refused": "The model refused", "failed": "The model failed"}.get(output.state, "No image")
+    return {"refused": "The model refused", "failed": "The model failed"}.get(
+        output.state, "No image"
+    )
 
 
 def _mean_scores(benchmark: Benchmark, outputs: list[int]) -> dict[int, list[JSON]]:
@@ -123,5 +127,7 @@ def _mean_scores(benchmark: Benchmark, outputs: list[int]) -> dict[int, list[JSO
         for output, dimension, mean, failed, simulated in means.order_by("dimension"):
             value = f"{mean:#.3g}" if mean is not None else "failed" if failed else "n/a"
             marked = not benchmark.simulated and (source.simulated or simulated)
-            found[output].append({"board": source.board_name(dimension), "value": value, "simulated": marked})
+            found[output].append(
+                {"board": source.board_name(dimension), "value": value, "simulated": marked}
+            )
     return found

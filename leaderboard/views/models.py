@@ -29,7 +29,9 @@ def model(request: HttpRequest, slug: str, name: str) -> HttpResponse:
     private = selection.private and access.manages(request.user, benchmark)
     if selection.view and not private:
         raise Http404
-    models = benchmark.ranked_models.all() if private else benchmark.ranked_models.filter(public=True)
+    models = (
+        benchmark.ranked_models.all() if private else benchmark.ranked_models.filter(public=True)
+    )
     subject = get_object_or_404(models, name=name)
     standings = []
     for entry in catalogue.listed(benchmark):
@@ -37,7 +39,15 @@ def model(request: HttpRequest, slug: str, name: str) -> HttpResponse:
         table = charts.interval_table(board) if board["rows"] else {"rows": []}
         for row in (row for row in table["rows"] if row["model"] == name):
             field = [other["at"] for other in table["rows"] if other is not row]
-            standings.append({"entry": entry, "board": board, "row": row, "field": field, "link": link("board", entry)})
+            standings.append(
+                {
+                    "entry": entry,
+                    "board": board,
+                    "row": row,
+                    "field": field,
+                    "link": link("board", entry),
+                }
+            )
     chosen = [each["entry"] for each in standings if each["entry"].name == request.GET.get("board")]
     prompts = benchmark.prompts.count()
     made = subject.outputs.filter(state=Output.State.OK).values("prompt").distinct().count()
@@ -147,7 +157,9 @@ Listed = dict[int, dict[int, list[JSON]]]
 
 def _votes(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
     votes = access.preferences(page.entry.source, public=not page.selection.private)
-    votes = _selected(page, votes, "prompt").filter(Q(model_a=a, model_b=b) | Q(model_a=b, model_b=a))
+    votes = _selected(page, votes, "prompt").filter(
+        Q(model_a=a, model_b=b) | Q(model_a=b, model_b=a)
+    )
     met = sorted(votes.exclude(prompt=None).values_list("prompt", flat=True).distinct())
     prompts: Any = Paginator(met, PROMPTS_A_PAGE).get_page(page.request.GET.get("page"))
     prompts.object_list = list(Prompt.objects.filter(pk__in=prompts.object_list).order_by("pk"))
@@ -156,7 +168,9 @@ def _votes(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
     own = votes.filter(prompt__in=prompts.object_list).order_by("pk")
     for prompt, left, right, outcome, rater in own.values_list(*fields):
         level = {"tie": "tie", "both_bad": "both bad"}.get(outcome, "")
-        listed[prompt][{"a": left, "b": right}.get(outcome, 0)].append({"rater": rater, "value": level})
+        listed[prompt][{"a": left, "b": right}.get(outcome, 0)].append(
+            {"rater": rater, "value": level}
+        )
     return prompts, listed
 
 
@@ -169,7 +183,9 @@ def _scores(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
     listed: Listed = defaultdict(lambda: defaultdict(list))
     own = scores.filter(output__prompt__in=list(prompts), output__model__in=[a, b])
     fields = ("output__prompt", "output__model", "value", "state", "judge__name", "element__text")
-    for prompt, subject, value, state, rater, element in own.order_by("-value", "pk").values_list(*fields):
+    for prompt, subject, value, state, rater, element in own.order_by("-value", "pk").values_list(
+        *fields
+    ):
         said = state if value is None else f"{value:.4g}"
         listed[prompt][subject].append({"rater": rater, "value": said, "element": element})
     return prompts, listed

@@ -30,7 +30,7 @@ def errors(wins, mu, top):
 
 
 def adaptive(world, mu, budget, top, rng):
-    """The weights are renewed each time the votes have grown by a quarter; a study does it sooner."""
+    """The weights are renewed when the votes have grown by a quarter; a study does it sooner."""
     chances, upper = world.chances(mu), np.triu_indices(world.models, 1)
     wins = np.zeros((world.models,) * 2)
     while (cast := int(wins.sum())) < budget:
@@ -53,10 +53,14 @@ def fixed(world, mu, totals, raters, rng):
     p = expit(lead[..., None] + np.sqrt(2) * world.rater_sd * nodes) @ weights
     k = np.arange(raters + 1)
     ways = np.array([1, 1] if raters == 1 else [1, 3, 3, 1])
-    outcome = np.einsum("pnk,n->pk", ways * p[..., None] ** k * (1 - p[..., None]) ** k[::-1], weights)
+    outcome = np.einsum(
+        "pnk,n->pk", ways * p[..., None] ** k * (1 - p[..., None]) ** k[::-1], weights
+    )
     wins, found = np.zeros((world.models,) * 2), []
     for batch in np.diff(totals, prepend=0):
-        tasks = rng.multinomial(batch // raters, outcome.ravel() / outcome.sum()).reshape(outcome.shape)
+        tasks = rng.multinomial(batch // raters, outcome.ravel() / outcome.sum()).reshape(
+            outcome.shape
+        )
         wins[upper] += tasks @ k
         wins.T[upper] += tasks @ k[::-1]
         found.append((errors(wins, mu, None), errors(wins, mu, 3)))

@@ -35,7 +35,9 @@ class World:
         """Win probabilities averaged over prompts and raters."""
         nodes, weights = np.polynomial.hermite_e.hermegauss(41)
         spread = np.sqrt(2 * (self.prompt_sd**2 + self.rater_sd**2))
-        return expit(np.subtract.outer(mu, mu)[..., None] + spread * nodes) @ weights / weights.sum()
+        return (
+            expit(np.subtract.outer(mu, mu)[..., None] + spread * nodes) @ weights / weights.sum()
+        )
 
     def truth(self, mu):
         theta = maximise(self.chances(mu), np.ones((self.models,) * 2), 1e-9)[0][:-1]
@@ -55,7 +57,10 @@ class World:
         (u, v), mu = self.tastes(rng), self.mu
         a = rng.integers(self.models, size=self.votes)
         b = (a + rng.integers(1, self.models, size=self.votes)) % self.models
-        prompt, rater = rng.integers(self.prompts, size=self.votes), self.draw_raters(rng, self.votes)
+        prompt, rater = (
+            rng.integers(self.prompts, size=self.votes),
+            self.draw_raters(rng, self.votes),
+        )
         lead = mu[a] - mu[b] + u[prompt, a] - u[prompt, b] + v[rater, a] - v[rater, b] + side
         win = (rng.random(self.votes) < expit(lead)).astype(float)
         return Votes(self.names, prompt, rater, a, b, win)
@@ -66,7 +71,10 @@ class World:
         u += rng.normal(0, self.prompt_sd, (self.prompts, 1))
         v += rng.normal(0, self.rater_sd, (self.raters, 1))
         model = rng.integers(self.models, size=self.votes)
-        prompt, rater = rng.integers(self.prompts, size=self.votes), self.draw_raters(rng, self.votes)
+        prompt, rater = (
+            rng.integers(self.prompts, size=self.votes),
+            self.draw_raters(rng, self.votes),
+        )
         value = self.mu[model] + u[prompt, model] + v[rater, model] + rng.normal(size=self.votes)
         return Scores(self.names, prompt, rater, model, value)
 
