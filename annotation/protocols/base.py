@@ -1,0 +1,182 @@
+"""What a protocol is: which tasks there are, what the screen asks, and what an answer says."""
+
+import json
+import random
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from annotation.labels import Label
+from benchmarks.errors import UserError
+
+JSON = dict[str, Any]
+Group = tuple[int, ...]
+
+REFERENCE = 0  # Stands for the prompt's reference image among the outputs shown.
+GRID = 9  # The most images on one screen: one for each digit key.
+
+
+class Candidate(NamedTuple):
+    output: int
+    model: int
+    sample: int
+    image: int
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One task as one rater sees it."""
+
+    text: str
+    outputs: Sequence[int]  # In the order shown.
+    explanation: str = ""
+    categories: Sequence[str] = ()
+    elements: Sequence[tuple[int, str]] = ()  # Id and text.
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A thing asked about. `anchors` name the points of its scale, from `first` upwards."""
+
+    name: str
+    question: str
+    anchors: Sequence[str] = ()
+    first: int = 1
+    better: str = "higher"
+
+    def choices(self) -> list[JSON]:
+        return [
+            choice(self.first + i, anchor, str((i + 1) % 10)) for i, anchor in enumerate(self.anchors)
+        ]
+
+    @property
+    def tolerance(self) -> float:
+        """How far a label may be from the known one and still be right: careful people differ."""
+        return 1 if len(self.anchors) >= 5 else 0
+
+
+@dataclass(frozen=True)
+class Question:
+    """The answer holds one of the choices' values under `key`."""
+
+    key: str
+    text: str
+    choices: list[JSON]
+    name: str = ""  # A word or two for the list of steps.
+    hints: JSON = field(default_factory=dict)  # `image`: its index; `highlight`: a span; `note`.
+
+
+def choice(value: int | str, label: str, *keys: str) -> JSON:
+    return {"value": value, "label": label, "keys": list(keys)}
+
+
+class Protocol:
+    """By default a task is one output, and its screen asks each dimension's question in turn."""
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    instructions: ClassVar[str]
+    dimensions: Sequence[Dimension]
+
+    takes: ClassVar[tuple[str, ...]] = ()  # The options that an admin may set.
+    flags: ClassVar[Sequence[JSON]] = ()  # Remarks that a rater may add to an answer.
+    reads_details: ClassVar[bool] = False  # Whether it needs a subject's categories and elements.
+    shows_reference: ClassVar[bool] = False
+    pools_images: ClassVar[bool] = False  # A label holds for every output with the same image.
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        if unknown := sorted(set(options) - set(self.takes)):
+            raise UserError(f"The {self.name} protocol has no setting for {unknown[0]}.")
+        self.options = options
+
+    def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
+        """The tasks for one prompt's outputs, given those that are in a task already."""
+        return [(each.output,) for each in candidates]
+
+    def asked(self, subject: Subject) -> Sequence[Dimension]:
+        return self.dimensions
+
+    def questions(self, subject: Subject) -> list[Question]:
+        return [
+            Question(each.name, each.question, each.choices(), each.name)
+            for each in self.asked(subject)
+        ]
+
+    def form(self, subject: Subject) -> JSON:
+        """What the screen needs. `kind` names one of the modules in `static/rate/forms/`."""
+        questions = [
+            {"key": q.key, "text": q.text, "name": q.name, "choices": q.choices, **q.hints}
+            for q in self.questions(subject)
+        ]
+        return {"kind": "questions", "questions": questions, "flags": list(self.flags)}
+
+    def validate(self, subject: Subject, answer: JSON) -> JSON:
+        """The answer to store, or a `UserError`."""
+        clean = {
+            q.key: one_of(q.key, answer.get(q.key), [each["value"] for each in q.choices])
+            for q in self.questions(subject)
+        }
+        if self.flags and answer.get("flags"):
+            allowed = [flag["value"] for flag in self.flags]
+            flags = list_of("flags", answer["flags"], most=len(allowed))
+            clean["flags"] = sorted({one_of("A flag", flag, allowed) for flag in flags})
+        return clean
+
+    def labels(self, subject: Subject, answer: JSON) -> list[Label]:
+        return [
+            Label(each.name, subject.outputs[0], answer[each.name]) for each in self.asked(subject)
+        ]
+
+
+def one_of(what: str, value: Any, allowed: Iterable[Any]) -> Any:
+    allowed = list(allowed)
+    if type(value) not in (int, str) or value not in allowed:
+        found = "missing" if value is None else json.dumps(value)[:40]
+        raise UserError(f"{what} is {found}. Use one of {', '.join(map(str, allowed))}.")
+    return value
+
+
+def list_of(what: str, value: Any, *, most: int, least: int = 0) -> list[Any]:
+    if not isinstance(value, list) or not least <= len(value) <= most:
+        count = str(most) if least == most else f"at most {most}"
+        raise UserError(f"{what} must be a list of {count} entries.")
+    return value
+
+
+def check_names(names: Sequence[str], what: str) -> None:
+    """These names end up in boards' names and addresses."""
+    for name in names:
+        if not re.fullmatch(r"\w[\w-]{0,39}", name):
+            raise UserError(f'"{name}" cannot name a {what}. Use up to 40 letters, digits or -.')
+        if names.count(name) > 1:
+            raise UserError(f'The {what} "{name}" is given twice.')
+
+
+def chosen_dimensions(options: Mapping[str, Any], default: Dimension) -> list[Dimension]:
+    """The admin's dimensions, with the default's anchors where they gave none."""
+    dimensions = [
+        Dimension(
+            each["name"],
+            each.get("question") or f"Judge the {each['name'].replace('-', ' ')}.",
+            each.get("anchors") or default.anchors,
+        )
+        for each in options.get("dimensions", ())
+    ]
+    check_names([each.name for each in dimensions], "dimension")
+    return dimensions or [default]
+
+
+def cover(outputs: Sequence[int], planned: set[int], size: int) -> list[Group]:
+    """Random groups that hold every output not yet planned.
+
+    A short group is filled up with other outputs, so that its size gives nothing away.
+    """
+    new = [output for output in outputs if output not in planned]
+    random.shuffle(new)
+    groups = []
+    for start in range(0, len(new), size):
+        group = new[start : start + size]
+        others = [output for output in outputs if output not in group]
+        groups.append((*group, *random.sample(others, min(len(others), size - len(group)))))
+    return groups

@@ -1,0 +1,77 @@
+"""Two outputs for one prompt: which is better? `{"choice": "left"}`.
+
+The first dimension answers under `choice`, and any further one under its own name.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from annotation.labels import Label
+from annotation.protocols.base import (
+    JSON,
+    Candidate,
+    Dimension,
+    Group,
+    Protocol,
+    Question,
+    Subject,
+    choice,
+    chosen_dimensions,
+)
+from benchmarks.errors import UserError
+
+OVERALL = Dimension(
+    "overall", "Which image is better?", ("A is better", "B is better", "Tie", "Both bad")
+)
+OUTCOMES = {"left": "a", "right": "b", "tie": "tie", "both_bad": "both_bad"}
+
+
+class Pairwise(Protocol):
+    name = "pairwise"
+    summary = "Two images: which is better?"
+    instructions = (
+        "You will see a prompt and two images made for it. Pick the one that follows the prompt "
+        "better and has fewer flaws. Answer “Tie” if they are equally good, and “Both bad” if "
+        "neither would do."
+    )
+    takes = ("dimensions",)
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        super().__init__(options)
+        self.dimensions = chosen_dimensions(options, OVERALL)
+        if any(len(each.anchors) != len(OUTCOMES) for each in self.dimensions):
+            raise UserError("A pairwise dimension takes 4 anchors: left, right, tie and both bad.")
+        self.keys = ["choice", *(each.name for each in self.dimensions[1:])]
+        if "choice" in self.keys[1:]:
+            raise UserError('Only the first dimension may be named "choice".')
+
+    def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
+        """Each pair of models. Samples meet in order, so k of them cost k tasks and not k²."""
+        samples = defaultdict(list)
+        for each in candidates:
+            samples[each.model].append(each.output)
+        for ours, theirs in combinations(samples.values(), 2):
+            for k in range(max(len(ours), len(theirs))):
+                yield ours[k % len(ours)], theirs[k % len(theirs)]
+
+    def questions(self, subject: Subject) -> list[Question]:
+        questions = []
+        for key, dimension in zip(self.keys, self.dimensions, strict=True):
+            left, right, tie, both_bad = dimension.anchors
+            choices = [
+                choice("left", left, "ArrowLeft", "1"),
+                choice("tie", tie, "ArrowUp", "t", "3"),
+                choice("both_bad", both_bad, "ArrowDown", "b", "4"),
+                choice("right", right, "ArrowRight", "2"),
+            ]
+            questions.append(Question(key, dimension.question, choices, dimension.name))
+        return questions
+
+    def labels(self, subject: Subject, answer: JSON) -> list[Label]:
+        left, right = subject.outputs
+        return [
+            Label(dimension.name, left, OUTCOMES[answer[key]], rival=right)
+            for key, dimension in zip(self.keys, self.dimensions, strict=True)
+        ]

@@ -1,0 +1,62 @@
+"""Several outputs put in order, ties allowed: `{"ranks": [2, 1, 2, 3]}`, where 1 is best."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from annotation.labels import Label
+from annotation.protocols.base import (
+    JSON,
+    Candidate,
+    Dimension,
+    Group,
+    Protocol,
+    Subject,
+    cover,
+    list_of,
+    one_of,
+)
+
+OVERALL = Dimension("overall", "Pick the images in order, best first.")
+SIZES = range(3, 9)
+
+
+class Ranking(Protocol):
+    name = "ranking"
+    summary = "Put 3 to 8 images in order"
+    instructions = (
+        "You will see a prompt and several images made for it. Pick them in order, from the one "
+        "that follows the prompt best and has the fewest flaws down to the worst. To give an "
+        "image the same place as the one before it, choose “Tie” first."
+    )
+    dimensions = (OVERALL,)
+    takes = ("size",)
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        super().__init__(options)
+        self.size = one_of("The number of images to rank", options.get("size", 4), SIZES)
+
+    def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
+        """Within one sample, so that no model meets itself."""
+        by_sample = defaultdict(list)
+        for each in candidates:
+            by_sample[each.sample].append(each.output)
+        for outputs in by_sample.values():
+            if len(outputs) >= SIZES.start:
+                yield from cover(outputs, planned, self.size)
+
+    def form(self, subject: Subject) -> JSON:
+        return {"kind": "order", "text": OVERALL.question}
+
+    def validate(self, subject: Subject, answer: JSON) -> JSON:
+        count = len(subject.outputs)
+        ranks = list_of("ranks", answer.get("ranks"), least=count, most=count)
+        return {"ranks": [one_of("A rank", rank, range(1, count + 1)) for rank in ranks]}
+
+    def labels(self, subject: Subject, answer: JSON) -> list[Label]:
+        ranked = zip(subject.outputs, answer["ranks"], strict=True)
+        return [
+            Label(OVERALL.name, a, "tie" if ours == theirs else "a" if ours < theirs else "b", b)
+            for (a, ours), (b, theirs) in combinations(ranked, 2)
+        ]

@@ -1,0 +1,28 @@
+"""One output on one or more named scales: `{"overall": 4}`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from annotation.protocols.base import Dimension, Protocol, chosen_dimensions
+from benchmarks.errors import UserError
+
+OVERALL = Dimension(
+    "overall", "How good is this image for the prompt?", ("Bad", "Poor", "Fair", "Good", "Excellent")
+)
+
+
+class Rating(Protocol):
+    name = "rating"
+    summary = "One image on one or more scales"
+    instructions = (
+        "You will see a prompt and one image made for it. Rate the image on each scale shown. "
+        "Judge each image by itself, and use the whole scale."
+    )
+    takes = ("dimensions",)
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        super().__init__(options)
+        self.dimensions = chosen_dimensions(options, OVERALL)
+        for each in self.dimensions:
+            if not 2 <= len(each.anchors) <= 10:
+                raise UserError(f'The scale "{each.name}" needs 2 to 10 anchors, worst first.')

@@ -1,0 +1,56 @@
+"""PQPP's task for generators: all images of a prompt, each labelled. `{"image_0": 2, ...}`"""
+
+from collections.abc import Iterable, Sequence
+
+from annotation.labels import Label
+from annotation.protocols.base import (
+    GRID,
+    JSON,
+    REFERENCE,
+    Candidate,
+    Dimension,
+    Group,
+    Protocol,
+    Question,
+    Subject,
+    choice,
+    cover,
+)
+
+RELEVANCE = Dimension(
+    "relevance", "How relevant is the image?", ("Unrealistic", "None", "Low", "High"), first=-1
+)
+CHOICES = [
+    choice(2, "High", "1"),
+    choice(1, "Low", "2"),
+    choice(0, "None", "3"),
+    choice(-1, "Unrealistic", "4"),
+]
+
+
+class Relevance(Protocol):
+    name = "relevance"
+    summary = "All images of a prompt: high, low, none or unrealistic"
+    instructions = (
+        "You will see a prompt and several images. Label each in turn. High: it shows more than "
+        "half of what the prompt names. Low: it shows some of it. None: it looks real but shows "
+        "none of it. Unrealistic: it is visibly broken or could not be a real scene."
+    )
+    dimensions = (RELEVANCE,)
+    shows_reference = True
+
+    def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
+        return cover([each.output for each in candidates], planned, GRID - 1)
+
+    def questions(self, subject: Subject) -> list[Question]:
+        return [
+            Question(f"image_{i}", f"How relevant is image {name}?", CHOICES, name, {"image": i})
+            for i, name in enumerate("ABCDEFGHI"[: len(subject.outputs)])
+        ]
+
+    def labels(self, subject: Subject, answer: JSON) -> list[Label]:
+        return [
+            Label(RELEVANCE.name, output, answer[f"image_{i}"])
+            for i, output in enumerate(subject.outputs)
+            if output != REFERENCE
+        ]

@@ -1,0 +1,64 @@
+"""When a rater's answers to control tasks are reason to stop them, or to trust them.
+
+A bare threshold, checked after every answer, stops many honest raters for an early slip. So the
+gate acts early only on a clear result, and uses the bare threshold once, at the deciding control.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from annotation.quality.agreement import cohen_kappa
+
+DECIDING_CONTROL = 24
+FEWEST_CONTROLS = 4  # Before any early verdict.
+FEWEST_LABELS = 12  # For the bare threshold, in a study with fewer controls than the above.
+CLEARLY_BELOW = 2.6  # Standard errors.
+CLEARLY_ABOVE = 1.65
+ONE_SIDED_VOTES = 20
+ONE_SIDED_SHARE = 0.95
+
+
+class Verdict(StrEnum):
+    STOP = "stop"
+    DOUBT = "doubt"
+    TRUST = "trust"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A rater's labels beside one expert's."""
+
+    given: Sequence[float]
+    known: Sequence[float]
+    tolerance: Sequence[float]
+
+    def accuracy(self) -> float:
+        triples = zip(self.given, self.known, self.tolerance, strict=True)
+        return sum(abs(given - known) <= near for given, known, near in triples) / len(self.given)
+
+    def kappa(self) -> float | None:
+        """None while the known labels are all alike, when even a near-perfect rater gets 0."""
+        return cohen_kappa(self.given, self.known) if len(set(self.known)) > 1 else None
+
+
+def verdict(
+    score: float, threshold: float, *, kappa: bool, labels: int, controls: int, available: int
+) -> Verdict:
+    """`score` is the κ or accuracy over `labels` labels from `controls` of `available` tasks."""
+    deciding = min(DECIDING_CONTROL, available)
+    if controls == deciding and labels >= FEWEST_LABELS:
+        return Verdict.STOP if score < threshold else Verdict.TRUST
+    # The variance of one label for a rater right at the threshold; for κ, with even chances.
+    variance = 1 - threshold**2 if kappa else threshold * (1 - threshold)
+    error = math.sqrt(variance / labels)
+    if controls >= FEWEST_CONTROLS and score < threshold - CLEARLY_BELOW * error:
+        return Verdict.STOP
+    clear = controls >= FEWEST_CONTROLS and score >= threshold + CLEARLY_ABOVE * error
+    return Verdict.TRUST if clear or controls > deciding else Verdict.DOUBT
+
+
+def one_sided(left: int, right: int) -> bool:
+    """Sides are drawn at random, so a rater who looks does this about once in 25,000."""
+    return left + right >= ONE_SIDED_VOTES and max(left, right) >= ONE_SIDED_SHARE * (left + right)
