@@ -33,6 +33,7 @@ class Subject:
     explanation: str = ""
     categories: Sequence[str] = ()
     elements: Sequence[tuple[int, str]] = ()  # Id and text.
+    inputs: int = 0  # How many input images the prompt has.
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Protocol:
     flags: ClassVar[Sequence[JSON]] = ()  # Remarks that a rater may add to an answer.
     reads_details: ClassVar[bool] = False  # Whether it needs a subject's categories and elements.
     shows_reference: ClassVar[bool] = False
+    compares: ClassVar[bool] = False  # Its labels are preferences.
+    has_sides: ClassVar[bool] = False  # Its first label is a vote for the left or the right.
     pools_images: ClassVar[bool] = False  # A label holds for every output with the same image.
 
     def __init__(self, options: Mapping[str, Any]) -> None:

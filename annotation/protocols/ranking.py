@@ -32,6 +32,7 @@ class Ranking(Protocol):
     )
     dimensions = (OVERALL,)
     takes = ("size",)
+    compares = True
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)

@@ -1,6 +1,6 @@
 """One label an item from several raters' labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,17 @@ class Labels:
     item: Codes
     rater: Codes
     value: Floats
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[Hashable, Hashable, float]]) -> "Labels":
+        """From (item, rater, value). Each is numbered in the order in which it first appears."""
+        items: dict[Hashable, int] = {}
+        raters: dict[Hashable, int] = {}
+        return cls(
+            np.array([items.setdefault(row[0], len(items)) for row in rows], np.intp),
+            np.array([raters.setdefault(row[1], len(raters)) for row in rows], np.intp),
+            np.array([row[2] for row in rows], float),
+        )
 
     def counts(self) -> tuple[Floats, Floats]:
         """The distinct values, ascending, and how often each item was given each."""

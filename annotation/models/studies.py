@@ -1,13 +1,17 @@
-"""Studies and what happens in them."""
+"""Studies and their tasks."""
 
 import secrets
+from functools import cached_property
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import F, Q
 
+from annotation import protocols
+from annotation.protocols.base import Protocol
 from benchmarks.models import Benchmark, Prompt, Source
 
+POSITIONS = 2**62  # `Task.position` lies below this.
 SHARE = [MinValueValidator(0.0), MaxValueValidator(0.5)]
 POSITIVE = [MinValueValidator(1)]
 
@@ -48,7 +52,9 @@ class Study(models.Model):
     raters_per_task = models.PositiveSmallIntegerField(
         default=3, validators=[*POSITIVE, MaxValueValidator(1000)]
     )
+    split = models.CharField(max_length=200, blank=True, help_text="Empty for all prompts.")
     task_count = models.PositiveIntegerField(default=0)
+    control_count = models.PositiveIntegerField(default=0)
     created = models.DateTimeField(auto_now_add=True)
 
     sampling = models.CharField(max_length=10, choices=Sampling, default=Sampling.UNIFORM)
@@ -82,9 +88,14 @@ class Study(models.Model):
     dispute_gap = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0.01)])
     extra_raters = models.PositiveSmallIntegerField(default=2, validators=[MaxValueValidator(100)])
     consensus = models.CharField(max_length=15, choices=Consensus, default=Consensus.MEAN)
+    consensus_due = models.DateTimeField(null=True, help_text="Set while its consensus is stale.")
 
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def rules(self) -> Protocol:
+        return protocols.named(self.protocol)(self.options)
 
 
 class Task(models.Model):
@@ -107,6 +118,8 @@ class Task(models.Model):
     judged = models.PositiveSmallIntegerField(default=0)
     gap = models.FloatField(default=0, help_text="How far apart its raters are.")
     dispute = models.CharField(max_length=10, choices=Dispute, blank=True)
+    is_control = models.BooleanField(default=False)
+    withdrawn = models.BooleanField(default=False, help_text="No rater is given it.")
 
     class Meta:
         constraints = [
@@ -123,4 +136,23 @@ class Task(models.Model):
                 condition=Q(taken__lt=F("quota")),
                 name="free_tasks_by_pair",
             ),
+            models.Index(fields=["study", "position"], name="tasks_in_order"),
+            models.Index(
+                fields=["study", "position"], condition=Q(is_control=True), name="control_tasks"
+            ),
+            models.Index(fields=["study", "-gap"], condition=Q(gap__gt=0), name="disputed_tasks"),
+        ]
+
+
+class Control(models.Model):
+    """One expert's known answer to a task. It may cover only some of what the task asks."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="controls", db_index=False)
+    expert = models.TextField(blank=True)
+    labels = models.JSONField(help_text="`labels.Label` rows.")
+    feedback = models.TextField(blank=True, help_text="Shown in the qualification round.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["task", "expert"], name="one_control_an_expert")
         ]

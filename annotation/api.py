@@ -1,0 +1,120 @@
+"""The rating API, for the rating screen and for programs."""
+
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils.crypto import constant_time_compare
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotation import answers, raters, replies, schemas
+from annotation.models import Assignment, Rater, Study
+from annotation.throttle import Limit
+
+COOKIE = "rater-"  # And the study's id: one browser may take part in several.
+COOKIE_DAYS = 90
+ARENA_JOINS = Limit("arena joins", 20, 3600)
+ARENA_VOTES = Limit("arena votes", 30, 60)
+INVITED_JOINS = Limit("invited joins", settings.JOINS_PER_HOUR, 3600)
+
+
+def tokens(request: HttpRequest | Request) -> list[str]:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return [token.strip()]
+    return [value for name, value in request.COOKIES.items() if name.startswith(COOKIE)]
+
+
+class RaterView(APIView):
+    """The cookie is SameSite=Lax and only JSON is parsed, so no other site can post here."""
+
+    authentication_classes = ()
+
+    def get_authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+    def read(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+        body = shape(data=self.request.data)
+        body.is_valid(raise_exception=True)
+        return dict(body.validated_data)
+
+    def limit(self, limit: Limit) -> None:
+        if wait := limit.wait(self.request._request):
+            raise exceptions.Throttled(wait)
+
+    def rater(self, **where: Any) -> Rater:
+        known = raters.holding(tokens(self.request))
+        for rater in known.filter(**where).select_related("study"):
+            return rater
+        if "assignments" in where and known.exists():
+            raise Http404
+        raise exceptions.NotAuthenticated("Join the study first, and send its token.")
+
+
+class Join(RaterView):
+    @extend_schema(request=schemas.Join, responses=schemas.Joined, auth=[])
+    def post(self, request: Request, study: str) -> Response:
+        """Become a rater. An arena needs no invite."""
+        body, found = self.read(schemas.Join), get_object_or_404(Study, name=study)
+        invite = body.pop("invite", "")
+        arena = not invite and found.arena and found.benchmark.public
+        self.limit(ARENA_JOINS if arena else INVITED_JOINS)
+        if not arena and not constant_time_compare(invite, found.invite):
+            raise exceptions.PermissionDenied("This invite is not valid.")
+        rater, token = raters.join(found, arena=arena, **body)
+        response = Response({"token": token, "rater": rater.name})
+        response.set_cookie(
+            f"{COOKIE}{found.pk}{'-arena' if arena else ''}",
+            token,
+            max_age=COOKIE_DAYS * 86400,
+            httponly=True,
+            samesite="Lax",
+            secure=settings.SESSION_COOKIE_SECURE,
+        )
+        return response
+
+
+class Next(RaterView):
+    @extend_schema(request=schemas.Ahead, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, study: str) -> Response:
+        """The open assignment. Asking again returns the same one."""
+        rater = self.rater(study__name=study)
+        return Response(replies.what_next(rater, self.read(schemas.Ahead)["ahead"]))
+
+
+class Answer(RaterView):
+    @extend_schema(request=schemas.Answer, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Store an answer, once however often it is sent, and reply as `next` does."""
+        rater, body = self.rater(assignments=id), self.read(schemas.Answer)
+        if rater.role == Rater.Role.ARENA:
+            self.limit(ARENA_VOTES)
+        assignment = answers.submit(rater, id, body["answer"], body.get("seconds"))
+        told = replies.about_answer(rater, assignment)
+        return Response(replies.what_next(rater, body["ahead"]) | told)
+
+
+class Skip(RaterView):
+    @extend_schema(request=schemas.Skip, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Pass over a task, or report it as broken or offensive."""
+        rater, body = self.rater(assignments=id), self.read(schemas.Skip)
+        if rater.role == Rater.Role.ARENA:
+            self.limit(ARENA_VOTES)
+        answers.skip(rater, id, body.get("reason", Assignment.Reason.SKIP), body.get("note", ""))
+        return Response(replies.what_next(rater, body["ahead"]))
+
+
+class Undo(RaterView):
+    @extend_schema(request=schemas.Ahead, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Take back the last answer or skip. That assignment is then the open one."""
+        rater, body = self.rater(assignments=id), self.read(schemas.Ahead)
+        answers.undo(rater, id)
+        return Response(replies.what_next(rater, body["ahead"]))

@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+
+
+class AnnotationConfig(AppConfig):
+    name = "annotation"
+
+    def ready(self) -> None:
+        from annotation import consensus_boards, planning
+        from benchmarks import jobs, observations
+
+        observations.outputs_added.connect(planning.extend_running)
+        observations.settle.connect(consensus_boards.settle)
+        jobs.tick.connect(consensus_boards.queue_stale)

@@ -1,0 +1,104 @@
+"""Hands a rater their assignments."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation import choosing, raters, seats
+from annotation.models import Assignment, Rater, Study
+
+MOST_AHEAD = 4
+# Seats held for tasks that are not on screen yet should not keep other raters waiting long.
+AHEAD_LEASE = timedelta(minutes=2)
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    LIMIT = "limit"
+    PAUSED = "paused"
+    CLOSED = "closed"
+    EXCLUDED = "excluded"
+
+
+@dataclass(frozen=True)
+class Hand:
+    """The open assignments, oldest first; if there are none, the reason."""
+
+    assignments: list[Assignment]
+    ending: Ending | None = None
+
+
+def deal(rater: Rater, *, ahead: int = 0) -> Hand:
+    """The rater's open assignment and up to `ahead` more. Asking again gives the same ones."""
+    held, ending = _top_up(rater, 1 + ahead, wait=False)
+    if not held and ending is Ending.FINISHED and rater.role == Rater.Role.INVITED:
+        # Before sending anyone home, be sure. These steps wait on other raters' locks, so each
+        # has a transaction of its own in which no other task is locked.
+        seats.expire_leases(rater.study)
+        held, ending = _top_up(rater, 1, wait=True)
+    return Hand(held[: 1 + ahead], None if held else ending)
+
+
+@transaction.atomic
+def _top_up(rater: Rater, wanted: int, *, wait: bool) -> tuple[list[Assignment], Ending | None]:
+    raters.lock(rater)
+    if rater.excluded:
+        return [], Ending.EXCLUDED
+    study, now = rater.study, timezone.now()
+    unanswered = (Assignment.State.OPEN, Assignment.State.EXPIRED)
+    held = list(Assignment.objects.filter(rater=rater, state__in=unanswered).order_by("number"))
+    lapsed = [each for each in held if each.state == Assignment.State.EXPIRED]
+    held = [each for each in held if each.state == Assignment.State.OPEN]
+    if study.state != Study.State.OPEN and rater.role in Rater.CROWD:
+        return held, Ending(study.state)
+    if held and held[0].expires < _expiry(study, now) - timedelta(seconds=30):
+        Assignment.objects.filter(pk=held[0].pk).update(expires=_expiry(study, now))
+    ending, before = None, (rater.handed, rater.qualified)
+    # Feedback on a qualification task decides whether there is a next one.
+    while len(held) < (wanted if rater.qualified else 1):
+        if rater.role in Rater.CROWD and rater.answered + len(held) >= (study.max_tasks or 2**31):
+            ending = Ending.LIMIT
+            break
+        expires = min(_expiry(study, now), now + AHEAD_LEASE) if held else _expiry(study, now)
+        lease = _lease(rater, expires, wait) or (None if held else _revive(lapsed, expires))
+        if lease is None:
+            ending = Ending.FINISHED
+            break
+        held.append(lease)
+    if before != (rater.handed, rater.qualified):
+        raters.store(rater, "handed", "cursor", "qualified")
+    return held, ending
+
+
+def _expiry(study: Study, now: datetime) -> datetime:
+    return now + timedelta(minutes=study.lease_minutes)
+
+
+def _lease(rater: Rater, expires: datetime, wait: bool) -> Assignment | None:
+    choice = choosing.choose(rater, wait=wait)
+    if choice is None:
+        return None
+    rater.handed += 1
+    return Assignment.objects.create(
+        study_id=rater.study_id,
+        rater_id=rater.pk,
+        task_id=choice.task,
+        number=rater.handed - 1,
+        kind=choice.kind,
+        shown=choice.shown,
+        seated=choice.seated,
+        expires=expires,
+    )
+
+
+def _revive(lapsed: list[Assignment], expires: datetime) -> Assignment | None:
+    """A lease that ran out, if its seat is still free. A claim would pass over its task."""
+    for lease in lapsed:
+        if lease.kind != Assignment.Kind.REPEAT and seats.take(lease.task_id, wait=False):
+            lease.state, lease.seated, lease.expires = Assignment.State.OPEN, True, expires
+            lease.save(update_fields=["state", "seated", "expires"])
+            return lease
+    return None

@@ -1,0 +1,140 @@
+"""Raters, what they were given, and what they answered."""
+
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.models.studies import Study, Task
+from benchmarks.models import Judge
+
+
+class Rater(models.Model):
+    """One person in one study. Its row is locked while it is given or answers a task."""
+
+    class Role(models.TextChoices):
+        INVITED = "invited"
+        ARENA = "arena"
+        EXPERT = "expert"  # Their answers become controls.
+        ADJUDICATOR = "adjudicator"  # Theirs replace the raters' on a disputed task.
+        PREVIEW = "preview"  # Theirs count for nothing.
+
+    CROWD = (Role.INVITED, Role.ARENA)
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="raters")
+    judge = models.OneToOneField(Judge, models.PROTECT, null=True, related_name="rater")
+    name = models.CharField(max_length=200, help_text="A pseudonym; for staff, their user name.")
+    role = models.CharField(max_length=12, choices=Role, default=Role.INVITED)
+    token_hash = models.CharField(max_length=64, unique=True)
+    worker = models.CharField(max_length=200, blank=True, help_text="A crowd platform's id.")
+    submission = models.CharField(max_length=200, blank=True)
+    erased = models.BooleanField(default=False)
+    joined = models.DateTimeField(default=timezone.now)
+    seen = models.DateTimeField(default=timezone.now, help_text="Their last answer or skip.")
+
+    cursor = models.BigIntegerField(default=-1, help_text="The position of their last task.")
+    handed = models.PositiveIntegerField(default=0)
+    answered = models.PositiveIntegerField(default=0)
+    seconds = models.FloatField(default=0, help_text="Time worked, by the server's clock.")
+    last = models.UUIDField(null=True, help_text="The assignment that they may undo.")
+    left = models.PositiveIntegerField(default=0, help_text="Votes for the left image.")
+    right = models.PositiveIntegerField(default=0)
+
+    qualified = models.BooleanField(default=False)
+    trusted = models.BooleanField(default=False, help_text="The gate no longer doubts them.")
+    pardoned = models.BooleanField(default=False, help_text="No rule may exclude them again.")
+    control_score = models.FloatField(null=True)
+    excluded = models.TextField(blank=True, help_text="Why their answers do not count.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "worker"], condition=~Q(worker=""), name="one_rater_a_worker"
+            )
+        ]
+
+
+class Assignment(models.Model):
+    """One rater's lease on a task."""
+
+    class Kind(models.TextChoices):
+        TASK = "task"
+        QUALIFICATION = "qualification"
+        REPEAT = "repeat"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+        SKIPPED = "skipped"
+        EXPIRED = "expired"
+
+    class Reason(models.TextChoices):
+        SKIP = "skip", "Skipped"
+        BROKEN = "broken", "Broken"
+        OFFENSIVE = "offensive", "Offensive"
+
+    # Random, because a rater sees it and it is the key to the task's images.
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    study = models.ForeignKey(Study, models.CASCADE, related_name="assignments", db_index=False)
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="assignments", db_index=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="assignments", db_index=False)
+    number = models.PositiveIntegerField(help_text="Its place among the rater's assignments.")
+    kind = models.CharField(max_length=15, choices=Kind, default=Kind.TASK)
+    shown = models.JSONField(help_text="The outputs' ids, in the order drawn for this rater.")
+    seated = models.BooleanField(help_text="It holds one of the task's `quota` seats.")
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    created = models.DateTimeField(default=timezone.now)
+    expires = models.DateTimeField()
+    reason = models.CharField(max_length=10, choices=Reason, blank=True)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["task", "rater"], condition=~Q(kind="repeat"), name="one_lease_a_rater"
+            ),
+            models.UniqueConstraint(fields=["rater", "number"], name="one_lease_a_number"),
+            models.CheckConstraint(
+                condition=~Q(kind="repeat", seated=True), name="a_repeat_has_no_seat"
+            ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["rater"], condition=Q(state__in=["open", "expired"]), name="unanswered"
+            ),
+            models.Index(fields=["study", "expires"], condition=Q(state="open"), name="open_leases"),
+            models.Index(
+                fields=["study"], condition=Q(reason__in=["broken", "offensive"]), name="reports"
+            ),
+        ]
+
+
+class Judgment(models.Model):
+    """A stored answer. Never deleted; an undo marks it superseded."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="judgments", db_index=False)
+    assignment = models.ForeignKey(
+        Assignment, models.PROTECT, related_name="judgments", db_index=False
+    )
+    rater = models.ForeignKey(Rater, models.PROTECT, related_name="judgments")
+    task = models.ForeignKey(Task, models.PROTECT, related_name="judgments")
+    answer = models.JSONField()
+    labels = models.JSONField(help_text="`labels.Label` rows.")
+    seated = models.BooleanField(help_text="False for a repeat, or where the task was full.")
+    superseded = models.BooleanField(default=False)
+    seconds = models.FloatField(help_text="Time on task, by the browser's clock if it said.")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["assignment"], condition=Q(superseded=False), name="one_judgment_a_lease"
+            )
+        ]
+        indexes = [models.Index(fields=["study", "id"], name="judgments_in_order")]
+
+
+def counting(judgments: models.QuerySet[Judgment]) -> models.QuerySet[Judgment]:
+    """Those that fill a task's seats."""
+    return judgments.filter(seated=True, superseded=False, rater__excluded="")

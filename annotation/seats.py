@@ -1,0 +1,120 @@
+"""A task has `quota` seats, and a rater's answer counts only from one.
+
+Every change is one conditional UPDATE, and a check constraint holds `judged <= taken <= quota`.
+"""
+
+import json
+from collections import Counter
+from typing import Any, NamedTuple
+
+from django.db import connection, transaction
+from django.db.models import F
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from annotation.models import Assignment, Rater, Study, Task, counting
+
+
+class Claimed(NamedTuple):
+    task: int
+    prompt: int
+    outputs: list[int]
+    position: int
+
+
+# A scalar subquery and not NOT EXISTS, which Postgres may turn into a hash of all that the rater
+# ever had. This one is always one probe of a unique index.
+_CLAIM = """
+UPDATE annotation_task SET taken = taken + 1 WHERE id = (
+  SELECT id FROM annotation_task t
+  WHERE study_id = %s AND taken < quota AND NOT withdrawn AND {where} AND (
+    SELECT 1 FROM annotation_assignment a
+    WHERE a.task_id = t.id AND a.rater_id = %s AND NOT (a.kind = 'repeat')
+  ) IS NULL
+  ORDER BY {order} LIMIT 1 {lock}
+) RETURNING id, prompt_id, outputs, position
+"""
+
+
+def claim(rater: Rater, *, after: int = -1, pair: str = "", wait: bool = False) -> Claimed | None:
+    """Take a seat in the first task past `after` that the rater has not had.
+
+    With a `pair` of models, in its least taken task instead. Tasks that another request is
+    touching are passed over, unless `wait`.
+    """
+    lock = "FOR NO KEY UPDATE" + ("" if wait else " SKIP LOCKED")
+    sql = _CLAIM.format(
+        where="pair = %s" if pair else "position > %s",
+        order="taken, position" if pair else "position",
+        lock=lock if connection.vendor == "postgresql" else "",
+    )
+    row = _one(sql, rater.study_id, pair or after, rater.pk)
+    return Claimed(row[0], row[1], json.loads(row[2]), row[3]) if row else None
+
+
+def any_free(study: Study) -> bool:
+    return study.tasks.filter(taken__lt=F("quota"), withdrawn=False).exists()
+
+
+def take(task_id: int, *, wait: bool) -> bool:
+    """Wait only while holding no other task's lock, or two raters could wait on each other."""
+    free = Task.objects.filter(pk=task_id, taken__lt=F("quota"), withdrawn=False)
+    if not wait and not free.select_for_update(no_key=True, skip_locked=True).values("pk"):
+        return False
+    return bool(free.update(taken=F("taken") + 1))
+
+
+def release(task_id: int) -> None:
+    Task.objects.filter(pk=task_id).update(taken=F("taken") - 1)
+
+
+def count_judged(task_id: int, change: int) -> tuple[bool, str]:
+    """Whether the task now has all its judgments, and the state of its dispute."""
+    sql = "UPDATE annotation_task SET judged = judged + %s WHERE id = %s"
+    full, dispute = _one(sql + " RETURNING judged >= quota, dispute", change, task_id)
+    return bool(full), dispute
+
+
+def expire_leases(study: Study) -> int:
+    """Free the seats of leases that ran out. Needed only once no other seat is free."""
+    late = study.assignments.filter(state=Assignment.State.OPEN, expires__lt=timezone.now())
+    expired = 0
+    for pk, rater in late.filter(seated=True).values_list("pk", "rater")[:200]:
+        with transaction.atomic():
+            # An answer may be on its way, and whoever holds the rater's row decides.
+            list(Rater.objects.select_for_update(no_key=True).filter(pk=rater).values("pk"))
+            if lease := late.filter(pk=pk, seated=True).first():
+                late.filter(pk=pk).update(state=Assignment.State.EXPIRED, seated=False)
+                release(lease.task_id)
+                expired += 1
+    return expired
+
+
+def vacate(rater: Rater) -> list[int]:
+    """Give up all the rater's seats, before they are marked excluded. Returns the tasks."""
+    leases = rater.assignments.filter(state=Assignment.State.OPEN)
+    taken = Counter(leases.filter(seated=True).values_list("task", flat=True))
+    leases.update(state=Assignment.State.EXPIRED, seated=False)
+    judged = Counter(counting(rater.judgments.all()).values_list("task", flat=True))
+    tasks = sorted(taken + judged)  # In one order, so that two exclusions never deadlock.
+    for task in tasks:
+        Task.objects.filter(pk=task).update(
+            taken=F("taken") - taken[task] - judged[task], judged=F("judged") - judged[task]
+        )
+    return tasks
+
+
+def reseat(rater: Rater) -> list[int]:
+    """Undo `vacate`. A task that has filled up meanwhile gains a seat."""
+    tasks = sorted(counting(rater.judgments.all()).values_list("task", flat=True))
+    for task in tasks:
+        Task.objects.filter(pk=task).update(
+            quota=Greatest("quota", F("taken") + 1), taken=F("taken") + 1, judged=F("judged") + 1
+        )
+    return tasks
+
+
+def _one(sql: str, *parameters: Any) -> Any:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return cursor.fetchone()

@@ -1,0 +1,10 @@
+from celery import shared_task
+
+from annotation import consensus_boards
+from annotation.models import Study
+
+
+@shared_task
+def recompute_consensus(pk: int) -> None:
+    for study in Study.objects.filter(pk=pk).exclude(consensus_due=None):
+        consensus_boards.recompute(study)

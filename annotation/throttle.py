@@ -1,0 +1,47 @@
+"""Limits on how often one address may do a thing. The count is in the database, for all processes."""
+
+import ipaddress
+import math
+import time
+from dataclasses import dataclass
+
+from django.db import connection
+from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
+
+from annotation.models import Tally
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    most: int
+    seconds: int
+
+    def wait(self, request: HttpRequest) -> int:
+        """Count one more try. Returns the seconds to wait if it is one too many, and else 0."""
+        now = time.time()
+        ends = (int(now) // self.seconds + 1) * self.seconds
+        # Keyed, so that the table holds nobody's address.
+        key = salted_hmac(self.name, f"{ends} {_client(request)}", algorithm="sha256").hexdigest()
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "INSERT INTO annotation_tally (key, count, ends) VALUES (%s, 1, %s) ON CONFLICT (key)"
+                " DO UPDATE SET count = annotation_tally.count + 1 RETURNING count",
+                [key, ends],
+            )
+            (count,) = cursor.fetchone()
+        if count == 1:
+            Tally.objects.filter(ends__lt=now).delete()
+        return math.ceil(ends - now) if count > self.most else 0
+
+
+def _client(request: HttpRequest) -> str:
+    """The server has already replaced a trusted proxy's address with its client's."""
+    written = request.META.get("REMOTE_ADDR", "")
+    try:
+        address = ipaddress.IPv6Address(written)
+    except ValueError:
+        return str(written)
+    # One household has a whole /64.
+    return str(address.ipv4_mapped or int(address) >> 64)
