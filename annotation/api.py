@@ -24,6 +24,10 @@ ARENA_VOTES = Limit("arena votes", 30, 60)
 INVITED_JOINS = Limit("invited joins", settings.JOINS_PER_HOUR, 3600)
 
 
+def cookie_name(study: Study, arena: bool) -> str:
+    return f"{COOKIE}{study.pk}{'-arena' if arena else ''}"
+
+
 def tokens(request: HttpRequest | Request) -> list[str]:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
@@ -70,7 +74,7 @@ class Join(RaterView):
         rater, token = raters.join(found, arena=arena, **body)
         response = Response({"token": token, "rater": rater.name})
         response.set_cookie(
-            f"{COOKIE}{found.pk}{'-arena' if arena else ''}",
+            cookie_name(found, arena),
             token,
             max_age=COOKIE_DAYS * 86400,
             httponly=True,

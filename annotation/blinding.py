@@ -13,6 +13,6 @@ def is_blind(benchmark: Benchmark, user: access.Visitor) -> bool:
     return any(
         study.arena
         or seats.any_free(study)
-        or study.assignments.filter(state=Assignment.State.OPEN).exists()
+        or study.assignments.filter(state=Assignment.State.OPEN, seated=True).exists()
         for study in benchmark.studies.exclude(state=Study.State.CLOSED)
     )

@@ -26,11 +26,11 @@ class Choice:
     kind: str = Assignment.Kind.TASK
 
 
-def choose(rater: Rater, *, wait: bool = False) -> Choice | None:
+def choose(rater: Rater) -> Choice | None:
     """Takes the seat, if the choice has one. May change the rater, which the caller saves."""
     study = rater.study
     if rater.role == Rater.Role.INVITED:
-        return _qualification(rater) or _check(rater) or _seat(rater, wait)
+        return _qualification(rater) or _check(rater) or _seat(rater)
     unseen = _unseen(rater)
     if rater.role == Rater.Role.ARENA:
         task = _public(rater, unseen)
@@ -42,6 +42,12 @@ def choose(rater: Rater, *, wait: bool = False) -> Choice | None:
     else:
         task = _any(unseen)
     return task and Choice(task.pk, _shuffled(study, task.prompt_id, task.outputs))
+
+
+def last_seat(rater: Rater) -> Choice | None:
+    """Also looks at the tasks that `choose` passed over because others were touching them."""
+    claimed = seats.claim(rater, wait=True)
+    return claimed and _seated(rater, claimed)
 
 
 def _qualification(rater: Rater) -> Choice | None:
@@ -89,18 +95,20 @@ def _repeat(rater: Rater) -> Choice | None:
     return Choice(first.task_id, first.shown[::-1], kind=Assignment.Kind.REPEAT)
 
 
-def _seat(rater: Rater, wait: bool) -> Choice | None:
-    study, claimed = rater.study, None
-    for pair in priorities.pairs_to_try(study.pair_weights, rng):
+def _seat(rater: Rater) -> Choice | None:
+    for pair in priorities.pairs_to_try(rater.study.pair_weights, rng):
         if claimed := seats.claim(rater, pair=pair):
-            break
-    else:
-        # The cursor spares a claim from stepping over all the tasks that this rater has had.
-        claimed = seats.claim(rater, after=rater.cursor) or seats.claim(rater, wait=wait)
-        if claimed is None:
-            return None
-        rater.cursor = claimed.position
-    return Choice(claimed.task, _shuffled(study, claimed.prompt, claimed.outputs), seated=True)
+            return _seated(rater, claimed)
+    # The cursor spares a claim from stepping over all the tasks that this rater has had.
+    claimed = seats.claim(rater, after=rater.cursor) or seats.claim(rater)
+    if claimed is None:
+        return None
+    rater.cursor = claimed.position
+    return _seated(rater, claimed)
+
+
+def _seated(rater: Rater, claimed: seats.Claimed) -> Choice:
+    return Choice(claimed.task, _shuffled(rater.study, claimed.prompt, claimed.outputs), True)
 
 
 def _public(rater: Rater, unseen: QuerySet[Task]) -> Task | None:

@@ -58,6 +58,13 @@ def recompute(study: Study) -> None:
     row.exclude(consensus_due=None).update(consensus_due=timezone.now() + rest)
 
 
+def clear(study: Study) -> None:
+    """For a study that has gone back to the mean."""
+    Study.objects.filter(pk=study.pk).update(consensus_due=None)
+    if study.benchmark.sources.filter(name=study.name + SUFFIX).exists():
+        _replace(study, [])
+
+
 def agreed_labels(study: Study) -> Iterator[Label]:
     """By the study's method. An adjudicator's label stands as it is."""
     from annotation.quality.consensus import METHODS, Labels  # SciPy is slow to load.

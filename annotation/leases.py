@@ -78,7 +78,7 @@ def _expiry(study: Study, now: datetime) -> datetime:
 
 
 def _lease(rater: Rater, expires: datetime, wait: bool) -> Assignment | None:
-    choice = choosing.choose(rater, wait=wait)
+    choice = choosing.last_seat(rater) if wait else choosing.choose(rater)
     if choice is None:
         return None
     rater.handed += 1

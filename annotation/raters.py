@@ -45,7 +45,12 @@ def platform_id(value: str) -> str:
 
 
 def join(
-    study: Study, *, arena: bool = False, consent: bool = False, worker: str = "", submission: str = ""
+    study: Study,
+    *,
+    arena: bool = False,
+    consent: bool = False,
+    worker: str = "",
+    submission: str = "",
 ) -> tuple[Rater, str]:
     """A rater and their token, of which only a hash is kept."""
     worker, submission = ("", "") if arena else (platform_id(worker), platform_id(submission))
@@ -55,7 +60,9 @@ def join(
         raise UserError("This link lacks your worker id. Open it from the platform that sent you.")
     if worker and (known := study.raters.filter(worker=worker).first()):
         # A worker's id is the same everywhere and so no secret. The submission's is theirs alone.
-        if not submission or not secrets.compare_digest(digest(known.submission), digest(submission)):
+        if not submission or not secrets.compare_digest(
+            digest(known.submission), digest(submission)
+        ):
             raise UserError(_TAKEN)
         return known, _renew_token(known)
     if study.state == Study.State.CLOSED:

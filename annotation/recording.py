@@ -23,7 +23,9 @@ def as_observations(
     for dimension, output, value, rival, element in labels:
         if rival is None:
             observations += [
-                Score(dimension=dimension, output_id=twin, element_id=element, value=value, **common)
+                Score(
+                    dimension=dimension, output_id=twin, element_id=element, value=value, **common
+                )
                 for twin in twins.get(output, [output])
             ]
         else:

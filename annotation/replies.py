@@ -40,7 +40,9 @@ def what_next(rater: Rater, ahead: int = 0) -> JSON:
 def about_answer(rater: Rater, assignment: Assignment) -> JSON:
     """What may be told only once the answer is stored."""
     if rater.role == Rater.Role.ARENA:
-        names = dict(Output.objects.filter(pk__in=assignment.shown).values_list("pk", "model__name"))
+        names = dict(
+            Output.objects.filter(pk__in=assignment.shown).values_list("pk", "model__name")
+        )
         return {"models": [(names | {REFERENCE: "reference"})[each] for each in assignment.shown]}
     if assignment.kind == Assignment.Kind.QUALIFICATION:
         return {"feedback": _feedback(rater.study, assignment)}
@@ -53,7 +55,9 @@ def _feedback(study: Study, assignment: Assignment) -> JSON | None:
 
     def misses(labels: list[list[object]]) -> int:
         known = by_item(labels).items()
-        return sum(abs(given.get(item, value) - value) > tolerance[item[0]] for item, value in known)
+        return sum(
+            abs(given.get(item, value) - value) > tolerance[item[0]] for item, value in known
+        )
 
     controls = list(assignment.task.controls.all())
     if not controls:
@@ -73,7 +77,12 @@ def _end(rater: Rater, ending: Ending) -> JSON:
         code, url = study.screened_code, study.screened_url
     elif rater.role == Rater.Role.INVITED and ending is not Ending.PAUSED and rater.answered:
         code, url = study.completion_code, study.completion_url
-    return {"reason": ending, "message": _MESSAGES[ending], "code": code or _code_in(url), "url": url}
+    return {
+        "reason": ending,
+        "message": _MESSAGES[ending],
+        "code": code or _code_in(url),
+        "url": url,
+    }
 
 
 def _code_in(url: str) -> str:

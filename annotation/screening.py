@@ -41,7 +41,9 @@ def review(rater: Rater, assignment: Assignment) -> None:
     raters.store(rater, "control_score", "trusted")
     if gated and (verdict == gate.Verdict.STOP or (round_is_over and score < study.gate_threshold)):
         measure = study.get_gate_display()
-        exclude(rater, f"{measure} {score:.2f} on {controls} controls, below {study.gate_threshold}.")
+        exclude(
+            rater, f"{measure} {score:.2f} on {controls} controls, below {study.gate_threshold}."
+        )
 
 
 def control_score(rater: Rater) -> tuple[float | None, int, int]:
@@ -55,7 +57,9 @@ def control_score(rater: Rater) -> tuple[float | None, int, int]:
     for control in Control.objects.filter(task__in=given):
         for item, known in by_item(control.labels).items():
             if item in given[control.task_id]:
-                rows[control.expert].append((given[control.task_id][item], known, tolerance[item[0]]))
+                rows[control.expert].append(
+                    (given[control.task_id][item], known, tolerance[item[0]])
+                )
     most = max(map(len, rows.values()), default=0)
     scores = []
     # A lucky match with an expert who labelled only a few controls proves little.

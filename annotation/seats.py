@@ -5,6 +5,7 @@ Every change is one conditional UPDATE, and a check constraint holds `judged <= 
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
@@ -96,7 +97,7 @@ def vacate(rater: Rater) -> list[int]:
     taken = Counter(leases.filter(seated=True).values_list("task", flat=True))
     leases.update(state=Assignment.State.EXPIRED, seated=False)
     judged = Counter(counting(rater.judgments.all()).values_list("task", flat=True))
-    tasks = sorted(taken + judged)  # In one order, so that two exclusions never deadlock.
+    tasks = in_lock_order(taken + judged)
     for task in tasks:
         Task.objects.filter(pk=task).update(
             taken=F("taken") - taken[task] - judged[task], judged=F("judged") - judged[task]
@@ -106,12 +107,17 @@ def vacate(rater: Rater) -> list[int]:
 
 def reseat(rater: Rater) -> list[int]:
     """Undo `vacate`. A task that has filled up meanwhile gains a seat."""
-    tasks = sorted(counting(rater.judgments.all()).values_list("task", flat=True))
+    tasks = in_lock_order(counting(rater.judgments.all()).values_list("task", flat=True))
     for task in tasks:
         Task.objects.filter(pk=task).update(
             quota=Greatest("quota", F("taken") + 1), taken=F("taken") + 1, judged=F("judged") + 1
         )
     return tasks
+
+
+def in_lock_order(tasks: Iterable[int]) -> list[int]:
+    """All who wait for several tasks do so in one order, and so never deadlock."""
+    return list(Task.objects.filter(pk__in=tasks).order_by("position").values_list("pk", flat=True))
 
 
 def _one(sql: str, *parameters: Any) -> Any:

@@ -13,7 +13,7 @@ from annotation.models import Rater, Study
 from annotation.presets import PRESETS
 from benchmarks import observations
 from benchmarks.errors import UserError
-from benchmarks.models import Benchmark, Output, Source
+from benchmarks.models import Benchmark, Element, Output, Source
 
 # The boards of imported labels, whether or not they have been imported yet.
 RESERVED = ("votes", "ratings")
@@ -37,7 +37,9 @@ def create(benchmark: Benchmark, *, preset: str = "", **settings: Any) -> Study:
         name=study.name,
         kind=Source.Kind.STUDY,
         main_dimension=study.rules.dimensions[0].name,
-        dimensions={d.name: {"better": d.better, "about": d.question} for d in study.rules.dimensions},
+        dimensions={
+            d.name: {"better": d.better, "about": d.question} for d in study.rules.dimensions
+        },
     )
     study.save()
     if not planning.extend(study):
@@ -62,6 +64,27 @@ def check(study: Study) -> None:
         raise UserError("PQPP's rule is for the labels of the `relevance` protocol.")
     if study.arena and not study.benchmark.public:
         raise UserError("An arena is open to anyone, so its benchmark must be public.")
+
+
+def change(study: Study, fields: list[str]) -> None:
+    """Store the named fields, which the caller has set."""
+    check(study)
+    study.save(update_fields=fields)
+    observations.mark_changed([study.source_id])
+    consensus_boards.mark_stale(study)
+    if study.consensus == Study.Consensus.MEAN:
+        consensus_boards.clear(study)
+
+
+def warnings(study: Study) -> list[str]:
+    """What keeps a study from doing all that its settings say."""
+    found = []
+    if (study.gate != Study.Gate.NONE or study.qualification_tasks) and not study.control_count:
+        found.append("The gate and the qualification round need controls, and there are none yet.")
+    elements = Element.objects.filter(prompt__benchmark=study.benchmark_id)
+    if study.protocol == "elements" and not elements.exists():
+        found.append("No prompt has elements yet, so raters are asked for alignment alone.")
+    return found
 
 
 def named(name: str) -> Study:

@@ -1,4 +1,4 @@
-"""Limits on how often one address may do a thing. The count is in the database, for all processes."""
+"""Limits on how often one address may do a thing. All processes share the count."""
 
 import ipaddress
 import math
@@ -26,8 +26,9 @@ class Limit:
         key = salted_hmac(self.name, f"{ends} {_client(request)}", algorithm="sha256").hexdigest()
         with connection.cursor() as cursor:
             cursor.execute(
-                "INSERT INTO annotation_tally (key, count, ends) VALUES (%s, 1, %s) ON CONFLICT (key)"
-                " DO UPDATE SET count = annotation_tally.count + 1 RETURNING count",
+                "INSERT INTO annotation_tally (key, count, ends) VALUES (%s, 1, %s)"
+                " ON CONFLICT (key) DO UPDATE SET count = annotation_tally.count + 1"
+                " RETURNING count",
                 [key, ends],
             )
             (count,) = cursor.fetchone()

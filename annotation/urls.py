@@ -1,5 +1,39 @@
-from django.urls import URLPattern
+from django.urls import include, path, re_path
+from django.urls.converters import UUIDConverter
+
+from annotation import api as rater
+from annotation.views import quality, rating, studies
 
 app_name = "annotation"
-urlpatterns: list[URLPattern] = []
-api: list[URLPattern] = []
+
+_study = [
+    path("", studies.overview, name="study"),
+    path("settings/", studies.settings, name="settings"),
+    path("act", studies.act, name="act"),
+    path("<slug:kind>.csv", studies.sheet, name="sheet"),
+    path("raters/", quality.people, name="raters"),
+    path("controls/", quality.known_answers, name="controls"),
+    path("reports/", quality.reported, name="reports"),
+    path("as/<slug:role>/", rating.as_staff, name="as"),
+]
+
+urlpatterns = [
+    re_path(
+        rf"^shown/(?P<id>{UUIDConverter.regex})/(?P<slot>(?:input-)?[0-9]{{1,4}})"
+        r"/(?P<size>screen|full)\Z",
+        rating.image,
+        name="image",
+    ),
+    path("rate/<slug:name>/<slug:invite>/", rating.rate, name="rate"),
+    path("arena/<slug:name>/", rating.arena, name="arena"),
+    path("manage/benchmarks/<slug:slug>/new-study/", studies.new, name="new"),
+    path("manage/studies/<slug:name>/", include(_study)),
+]
+
+api = [
+    path("assignments/<uuid:id>/answer", rater.Answer.as_view(), name="answer"),
+    path("assignments/<uuid:id>/skip", rater.Skip.as_view(), name="skip"),
+    path("assignments/<uuid:id>/undo", rater.Undo.as_view(), name="undo"),
+    path("studies/<slug:study>/next", rater.Next.as_view(), name="next"),
+    path("studies/<slug:study>/join", rater.Join.as_view(), name="join"),
+]

@@ -16,7 +16,7 @@ from benchmarks import access
 
 logger = logging.getLogger(__name__)
 
-TOPICS = ("boards", "jobs", "studies")
+TOPICS = ("boards", "jobs")
 
 
 def announce(benchmark_id: int, topic: str = "boards") -> None:

@@ -14,6 +14,7 @@ FRONTEND = Path(__file__).resolve().parent.parent / "frontend"
 REDIS_URL = os.environ.get("REDIS_URL", "")
 SITE_URL = os.environ.get("IMAGEJURY_URL", "").rstrip("/")
 HTTP_THREADS = int(os.environ.get("IMAGEJURY_THREADS") or 8)
+JOINS_PER_HOUR = int(os.environ.get("IMAGEJURY_JOINS_PER_HOUR") or 2000)
 
 DEBUG = os.environ.get("IMAGEJURY_DEBUG") == "1"
 SECRET_KEY = os.environ.get("IMAGEJURY_SECRET_KEY") or home.secret_key(HOME)
@@ -142,7 +143,12 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "imagejury.middleware.api_exception",
     "URL_FORMAT_OVERRIDE": None,
 }
-SPECTACULAR_SETTINGS = {"TITLE": "imagejury", "VERSION": "1", "SERVE_INCLUDE_SCHEMA": False}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "imagejury",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "APPEND_COMPONENTS": {"securitySchemes": {"rater": {"type": "http", "scheme": "bearer"}}},
+}
 
 LOGGING = {
     "version": 1,

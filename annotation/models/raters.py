@@ -103,7 +103,9 @@ class Assignment(models.Model):
             models.Index(
                 fields=["rater"], condition=Q(state__in=["open", "expired"]), name="unanswered"
             ),
-            models.Index(fields=["study", "expires"], condition=Q(state="open"), name="open_leases"),
+            models.Index(
+                fields=["study", "expires"], condition=Q(state="open"), name="open_leases"
+            ),
             models.Index(
                 fields=["study"], condition=Q(reason__in=["broken", "offensive"]), name="reports"
             ),

@@ -48,7 +48,8 @@ class Dimension:
 
     def choices(self) -> list[JSON]:
         return [
-            choice(self.first + i, anchor, str((i + 1) % 10)) for i, anchor in enumerate(self.anchors)
+            choice(self.first + i, anchor, str((i + 1) % 10))
+            for i, anchor in enumerate(self.anchors)
         ]
 
     @property
@@ -74,6 +75,8 @@ def choice(value: int | str, label: str, *keys: str) -> JSON:
 
 class Protocol:
     """By default a task is one output, and its screen asks each dimension's question in turn."""
+
+    do_not_call_in_templates = True
 
     name: ClassVar[str]
     summary: ClassVar[str]

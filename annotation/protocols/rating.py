@@ -7,7 +7,9 @@ from annotation.protocols.base import Dimension, Protocol, chosen_dimensions
 from benchmarks.errors import UserError
 
 OVERALL = Dimension(
-    "overall", "How good is this image for the prompt?", ("Bad", "Poor", "Fair", "Good", "Excellent")
+    "overall",
+    "How good is this image for the prompt?",
+    ("Bad", "Poor", "Fair", "Good", "Excellent"),
 )
 
 

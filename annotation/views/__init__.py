@@ -1,0 +1,1 @@
+"""Pages: the rating screen, and those on which staff run a study."""

@@ -1,0 +1,32 @@
+"""A task as staff see it: its images with their models' names, and what was said of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from annotation import wording
+from annotation.models import Study, Task, counting
+from annotation.protocols.base import Subject
+from benchmarks.models import Output
+
+
+@dataclass(frozen=True)
+class Card:
+    task: Task
+    images: list[tuple[str, Output]]  # Each under the letter that `lines` uses for it.
+    lines: list[str]
+
+
+def card(study: Study, task: Task, answers: Iterable[Sequence[Any]] = ()) -> Card:
+    outputs = Output.objects.select_related("model", "image").in_bulk(task.outputs)
+    elements = list(task.prompt.elements.values_list("pk", "text"))
+    subject = Subject(task.prompt.text, task.outputs, elements=elements)
+    images = [(wording.LETTERS[i], outputs[pk]) for i, pk in enumerate(task.outputs)]
+    return Card(task, images, wording.describe(study.rules, subject, answers))
+
+
+def judged(study: Study, tasks: Iterable[Task]) -> list[Card]:
+    return [
+        card(study, task, counting(task.judgments.all()).values_list("labels", flat=True))
+        for task in tasks
+    ]

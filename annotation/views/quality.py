@@ -1,0 +1,95 @@
+"""A study's raters, controls and reports."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotation import controls, raters, reports, screening
+from annotation.models import Control, Rater, Study
+from annotation.views import cards
+from annotation.views.guard import manages_study
+from benchmarks.errors import UserError
+from benchmarks.models import Output
+
+
+@manages_study
+def people(request: HttpRequest, study: Study) -> HttpResponse:
+    from annotation import dashboard  # Loads SciPy.
+
+    crowd = study.raters.filter(role__in=Rater.CROWD)
+    if request.method == "POST":
+        rater = get_object_or_404(crowd, pk=_id(request, "rater"))
+        action = request.POST.get("action")
+        if action == "exclude":
+            screening.exclude(rater, f"By {request.user.get_username()}.")
+        elif action == "reinstate":
+            screening.reinstate(rater)
+        elif action == "erase":
+            raters.erase(rater)
+            messages.success(request, f"Nothing now says who {rater.name} is.")
+        return redirect(request.get_full_path())
+    if search := request.GET.get("q", "").strip():
+        crowd = crowd.filter(Q(name__icontains=search) | Q(worker__icontains=search))
+    page = Paginator(crowd.order_by("-answered", "pk"), 100).get_page(request.GET.get("page"))
+    conduct = dashboard.figures(study).conduct
+    rows = [(rater, conduct.get(rater.pk, dashboard.Conduct())) for rater in page]
+    context = {"study": study, "page": page, "rows": rows, "search": search}
+    return render(request, "annotation/raters.html", context)
+
+
+@manages_study
+def known_answers(request: HttpRequest, study: Study) -> HttpResponse:
+    known = Control.objects.filter(task__study=study).select_related("task__prompt")
+    if isinstance(upload := request.FILES.get("file"), UploadedFile):
+        _load(request, study, upload)
+    elif request.method == "POST":
+        control = get_object_or_404(known, pk=_id(request, "control"))
+        if "remove" in request.POST:
+            controls.forget(control.task, control.expert)
+        else:
+            control.feedback = request.POST.get("feedback", "").replace("\0", "").strip()
+            control.save(update_fields=["feedback"])
+    if request.method == "POST":
+        return redirect(request.get_full_path())
+    page = Paginator(known.order_by("-pk"), 24).get_page(request.GET.get("page"))
+    rows = [(each, cards.card(study, each.task, [each.labels])) for each in page]
+    return render(request, "annotation/controls.html", {"study": study, "page": page, "rows": rows})
+
+
+@manages_study
+def reported(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        ours = Output.objects.filter(prompt__benchmark=study.benchmark)
+        count = reports.withdraw(study, get_object_or_404(ours, pk=_id(request, "output")))
+        messages.success(request, f"Tasks withdrawn: {count:,}.")
+        return redirect(request.get_full_path())
+    listed = reports.reported(study).select_related("task__prompt", "rater")
+    page = Paginator(listed, 24).get_page(request.GET.get("page"))
+    rows = [(each, cards.card(study, each.task)) for each in page]
+    return render(request, "annotation/reports.html", {"study": study, "page": page, "rows": rows})
+
+
+def _id(request: HttpRequest, name: str) -> int:
+    try:
+        return int(request.POST.get(name, ""))
+    except ValueError:
+        raise Http404 from None
+
+
+def _load(request: HttpRequest, study: Study, upload: UploadedFile) -> None:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "controls"
+        with path.open("wb") as file:
+            file.writelines(upload.chunks())
+        try:
+            count = controls.load(study, path, upload.name)
+        except UserError as error:
+            messages.error(request, "\n".join(str(error).splitlines()[:12]))
+        else:
+            messages.success(request, f"Tasks given a known answer: {count:,}.")

@@ -1,0 +1,98 @@
+"""The rating screen and its images."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from annotation import api, raters, subjects
+from annotation.models import Assignment, Rater, Study
+from annotation.views.guard import manages_study
+from benchmarks import renditions
+
+# Asked for together, which saves a round trip for each level of imports.
+MODULES = ("desk", "dom", "gestures", "keys", "scene", "session", "stage")
+STAFF_NOTES = {
+    Rater.Role.PREVIEW: "This is a preview. Your answers count for nothing.",
+    Rater.Role.EXPERT: "Your answers become controls: known answers against which raters are held.",
+    Rater.Role.ADJUDICATOR: "These tasks are in dispute. Your answer replaces the raters'.",
+}
+
+
+@require_safe
+@never_cache
+def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
+    study = get_object_or_404(Study, name=name)
+    if not constant_time_compare(invite, study.invite):
+        raise Http404
+    worker = raters.platform_id(request.GET.get(study.worker_parameter or "PROLIFIC_PID", ""))
+    submission = request.GET.get(study.submission_parameter or "SESSION_ID", "")
+    joining = {"invite": invite, "worker": worker, "submission": raters.platform_id(submission)}
+    token = request.COOKIES.get(api.cookie_name(study, arena=False), "")
+    mine = raters.holding([token]).filter(study=study)
+    # Two workers may share a computer.
+    rater = (mine.filter(worker=worker) if worker else mine).first()
+    return _screen(request, study, Rater.Role.INVITED, rater, token, joining)
+
+
+@require_safe
+@never_cache
+def arena(request: HttpRequest, name: str) -> HttpResponse:
+    study = get_object_or_404(Study, name=name, arena=True, benchmark__public=True)
+    token = request.COOKIES.get(api.cookie_name(study, arena=True), "")
+    rater = raters.holding([token]).filter(study=study).first()
+    return _screen(request, study, Rater.Role.ARENA, rater, token, {})
+
+
+@require_safe
+@never_cache
+@manages_study
+def as_staff(request: HttpRequest, study: Study, role: str) -> HttpResponse:
+    if role not in STAFF_NOTES:
+        raise Http404
+    rater, token = raters.as_staff(study, Rater.Role(role), request.user.get_username())
+    return _screen(request, study, rater.role, rater, token, {})
+
+
+@require_safe
+def image(request: HttpRequest, id: str, slot: str, size: str) -> HttpResponse:
+    assignment = get_object_or_404(Assignment, pk=UUID(id))
+    if shown := subjects.image_in(assignment, slot):
+        return renditions.response(shown, size)
+    raise Http404
+
+
+def _screen(
+    request: HttpRequest,
+    study: Study,
+    role: str,
+    rater: Rater | None,
+    token: str,
+    joining: dict[str, str],
+) -> HttpResponse:
+    staff, benchmark = role not in Rater.CROWD, study.benchmark
+    config: dict[str, Any] = {
+        "api": reverse("api:join", args=[study.name]).removesuffix(f"studies/{study.name}/join"),
+        "study": study.name,
+        "joining": joining,
+        "token": token if rater else None,
+        "rater": rater and rater.name,
+        "arena": role == Rater.Role.ARENA,
+        "staff": staff,
+    }
+    # A board names the models, so invited raters of a real benchmark get no link to one.
+    shows_board = benchmark.public and (benchmark.simulated or role == Rater.Role.ARENA)
+    context = {
+        "study": study,
+        "config": config,
+        "modules": MODULES,
+        "staff_note": STAFF_NOTES.get(Rater.Role(role)),
+        "needs_consent": study.consent and not rater,
+        "board": shows_board and reverse("leaderboard:board", args=[benchmark.slug, study.name]),
+    }
+    return render(request, "annotation/rate.html", context)

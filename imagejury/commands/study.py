@@ -1,0 +1,169 @@
+"""Open a study of human judging, watch it, and run its crowd."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Q
+
+from annotation import controls, options, protocols, raters, screening, sheets, studies
+from annotation.forms import WORDING
+from annotation.models import Rater, Study
+from annotation.presets import PRESETS
+from benchmarks import access, address, observations
+from benchmarks.errors import UserError
+
+STATES = {"pause": Study.State.PAUSED, "resume": Study.State.OPEN, "close": Study.State.CLOSED}
+_FIXED = ("protocol", "name", "raters_per_task", "split", "sampling", "top")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
+
+    def action(name: str, act: Callable[..., None], about: str) -> argparse.ArgumentParser:
+        sub = actions.add_parser(name, help=about, description=about)
+        sub.set_defaults(act=act, usage=sub.error)
+        sub.add_argument("slug" if name == "create" else "study")
+        return sub
+
+    _add_design(action("create", _create, "open a study of a benchmark"))
+    _add_settings(action("set", _set, "change a study's settings"))
+    action("status", _status, "its progress").add_argument("--json", action="store_true")
+    for name in STATES:
+        action(name, _set_state, f"{name} it")
+    action("controls", _controls, "read known answers").add_argument("file", type=Path)
+    action("judgments", _sheet, "print every answer as CSV")
+    action("payments", _sheet, "print the payment sheet as CSV")
+    for name, about in {
+        "exclude": "stop counting a rater's answers, and reopen their tasks",
+        "reinstate": "undo an exclusion",
+        "erase": "forget who a rater is",
+    }.items():
+        action(name, _rater, about).add_argument("rater", help="a pseudonym or a worker id")
+
+
+def run(args: argparse.Namespace) -> None:
+    args.act(args)
+
+
+def _add_design(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--protocol", help=", ".join(protocols.known()))
+    parser.add_argument("--preset", choices=PRESETS, help="a published study's settings")
+    parser.add_argument(
+        "--raters", dest="raters_per_task", type=int, metavar="N", help="a task (3)"
+    )
+    parser.add_argument("--name", metavar="STUDY", help="also its board's (default: SLUG-PROTOCOL)")
+    parser.add_argument("--split", help="judge this split alone")
+    parser.add_argument(
+        "--dimension", action="append", default=[], help='"name | question | anchor | anchor …"'
+    )
+    parser.add_argument("--size", type=int, help="ranking: images a task, 3 to 8")
+    parser.add_argument("--tags", default="", help="regions: the tags, with commas between them")
+    parser.add_argument("--sampling", choices=Study.Sampling.values)
+    parser.add_argument("--top", type=int, metavar="K", help="adaptive: settle only the first K")
+    parser.add_argument("--json", action="store_true")
+    _add_settings(parser)
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    types: dict[str, Any] = {"FloatField": _finite, "DecimalField": _money}
+    for name, (label, about) in WORDING.items():
+        field: Any = Study._meta.get_field(name)
+        kind, how = field.get_internal_type(), dict[str, Any]()
+        if kind == "BooleanField":
+            how["action"] = argparse.BooleanOptionalAction
+        elif field.choices:
+            how["choices"] = [value for value, _ in field.choices]
+        else:
+            how["type"] = int if "Integer" in kind else types.get(kind, str)
+        parser.add_argument(f"--{name.replace('_', '-')}", help=f"{label}. {about}", **how)
+
+
+def _money(text: str) -> Decimal:
+    try:
+        return Decimal(text)
+    except InvalidOperation:
+        raise ValueError(text) from None
+
+
+def _finite(text: str) -> float:
+    if not _money(text).is_finite():
+        raise ValueError(text)
+    return float(text)
+
+
+def _given(args: argparse.Namespace) -> dict[str, Any]:
+    values = {name: getattr(args, name, None) for name in (*_FIXED, *WORDING)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _create(args: argparse.Namespace) -> None:
+    if not (args.protocol or args.preset):
+        args.usage("give --protocol or --preset")
+    settings = _given(args)
+    if chosen := options.parse(args.dimension, args.size, args.tags):
+        settings["options"] = chosen
+    study = studies.create(access.benchmark_named(args.slug), preset=args.preset or "", **settings)
+    for warning in studies.warnings(study):
+        print(f"Warning: {warning}", file=sys.stderr)
+    url = address.absolute(studies.invite_path(study))
+    if args.json:
+        facts = {"study": study.name, "tasks": study.task_count, "invite": study.invite, "url": url}
+        print(json.dumps(facts))
+    else:
+        print(f"{study.name} is open, with {study.task_count:,} tasks. Send raters to\n{url}")
+
+
+def _set(args: argparse.Namespace) -> None:
+    study, given = studies.named(args.study), _given(args)
+    vars(study).update(given)
+    studies.change(study, list(given))
+
+
+def _status(args: argparse.Namespace) -> None:
+    from annotation import dashboard  # Loads SciPy.
+
+    study = studies.named(args.study)
+    figures = dashboard.compute(study)
+    status = figures.status
+    if args.json:
+        print(json.dumps(status | {"agreement": [vars(each) for each in figures.agreement]}))
+        return
+    print(f"{study.name} is {study.state}. {study.closed_because}".strip())
+    print("{complete:,} of {tasks:,} tasks complete; {judgments:,} judgments".format(**status))
+    print("{raters:,} raters, {excluded:,} of them excluded".format(**status))
+    for each in figures.agreement:
+        if each.alpha is not None and each.kappa is not None:
+            print(f"{each.dimension}: α {each.alpha:.3f}, Fleiss' κ {each.kappa:.3f}")
+    print(address.absolute(studies.invite_path(study)))
+
+
+def _set_state(args: argparse.Namespace) -> None:
+    studies.set_state(studies.named(args.study), STATES[args.action])
+
+
+def _controls(args: argparse.Namespace) -> None:
+    print(f"Tasks given a known answer: {controls.load(studies.named(args.study), args.file):,}.")
+
+
+def _sheet(args: argparse.Namespace) -> None:
+    sheets.SHEETS[args.action](studies.named(args.study), sys.stdout)
+
+
+def _rater(args: argparse.Namespace) -> None:
+    study = studies.named(args.study)
+    crowd = study.raters.filter(role__in=Rater.CROWD)
+    rater = args.rater and crowd.filter(Q(name=args.rater) | Q(worker=args.rater)).first()
+    if not rater:
+        raise UserError(f'{study.name} has no rater with the pseudonym or id "{args.rater}".')
+    if args.action == "exclude":
+        screening.exclude(rater, "By hand.")
+    elif args.action == "reinstate":
+        screening.reinstate(rater)
+    else:
+        raters.erase(rater)
+    observations.settle.send(None, benchmark=study.benchmark)
