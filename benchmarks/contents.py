@@ -37,17 +37,6 @@ def contents(
     return Contents(reader.about(), reader.records(), reader.dimensions, reader.cases(progress))
 
 
-def prompt_record(prompt: Prompt) -> PromptRecord:
-    """What a model is given. It expects `categories` and `inputs__image` to be prefetched."""
-    return PromptRecord(
-        prompt.key,
-        prompt.text,
-        split=prompt.split,
-        categories=sorted(category.name for category in prompt.categories.all()),
-        inputs=[picture(each.image) for each in prompt.inputs.all()],
-    )
-
-
 class _Reader:
     def __init__(self, benchmark: Benchmark, public: bool) -> None:
         self.benchmark, self.public = benchmark, public
@@ -74,7 +63,11 @@ class _Reader:
         benchmark = self.benchmark
         pooled = benchmark.judges.filter(kind=Judge.Kind.RATER, excluded=False)
         return About(
-            *(getattr(benchmark, f) for f in ("name", "job", "description", "licence", "credit")),
+            name=benchmark.name,
+            job=benchmark.job,
+            description=benchmark.description,
+            licence=benchmark.licence,
+            credit=benchmark.credit,
             simulated=benchmark.simulated,
             public=benchmark.public,
             hidden_splits=list(benchmark.hidden_splits),
@@ -103,15 +96,23 @@ class _Reader:
                 yield Case(PromptRecord(""), votes=votes)
 
     def _cases(self, prompts: list[Prompt]) -> Iterator[Case]:
-        cases, elements = {}, {}
+        cases = {}
+        elements: dict[int, ElementRecord] = {}
         # A format's own fields may be labels too: relevance judgments, or raters' flags.
         hidden = self.benchmark.hidden_splits if self.public else []
         for prompt in prompts:
-            record = prompt_record(prompt)
-            own: dict[int, ElementRecord] = {e.pk: (e.text, e.skill) for e in prompt.elements.all()}
-            record.elements, record.explanation = list(own.values()), prompt.explanation
-            record.reference = picture(prompt.reference) if prompt.reference else None
-            record.extra = {} if prompt.split in hidden else prompt.extra
+            own = {e.pk: (e.text, e.skill) for e in prompt.elements.all()}
+            record = PromptRecord(
+                prompt.key,
+                prompt.text,
+                prompt.split,
+                prompt.explanation,
+                categories=sorted(category.name for category in prompt.categories.all()),
+                elements=list(own.values()),
+                inputs=[picture(each.image) for each in prompt.inputs.all()],
+                reference=picture(prompt.reference) if prompt.reference else None,
+                extra={} if prompt.split in hidden else prompt.extra,
+            )
             cases[prompt.pk] = Case(record)
             elements |= own
         outputs = {}
@@ -145,25 +146,10 @@ class _Reader:
     def _votes(
         self, source: Source, keys: dict[int | None, str], **where: Any
     ) -> Iterator[tuple[int, VoteRecord]]:
-        rows = (
-            self.votes[source]
-            .filter(**where)
-            .values_list(
-                *("prompt_id", "judge_id", "dimension", "model_a_id", "model_b_id", "outcome"),
-                *("output_a__sample", "output_b__sample", "category"),
-            )
-        )
-        for (
-            prompt,
-            judge,
-            dimension,
-            a,
-            b,
-            outcome,
-            sample_a,
-            sample_b,
-            category,
-        ) in rows.iterator():
+        fields = ["prompt_id", "judge_id", "dimension", "model_a_id", "model_b_id", "outcome"]
+        fields += ["category", "output_a__sample", "output_b__sample"]
+        rows = self.votes[source].filter(**where).values_list(*fields)
+        for prompt, judge, dimension, a, b, outcome, category, *samples in rows.iterator():
             if a in self.models and b in self.models:
                 vote = VoteRecord(
                     self._series(source, dimension, judge),
@@ -171,8 +157,8 @@ class _Reader:
                     self.models[a].name,
                     self.models[b].name,
                     _WINNERS.get(outcome, outcome),
-                    sample_a=sample_a or 0,
-                    sample_b=sample_b or 0,
+                    sample_a=samples[0] or 0,
+                    sample_b=samples[1] or 0,
                     category=category,
                 )
                 yield prompt, vote

@@ -4,13 +4,21 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from django.core.files import File
+
+from benchmarks import jobs, uploads
 from benchmarks.contents import contents
 from benchmarks.errors import UserError
 from benchmarks.formats import pixels, registry, tables
-from benchmarks.models import Benchmark
+from benchmarks.importing.fetching import scratch_folder
+from benchmarks.models import Benchmark, Export
+from benchmarks.phases import Dropped, Phases
+
+KEPT = 5
 
 
 def export_benchmark(
@@ -55,6 +63,29 @@ def export_benchmark(
         else:
             folder.rename(output)
     return [*omitted, *notes]
+
+
+def start(benchmark: Benchmark, format: str, with_hidden: bool) -> Export:
+    """Have a worker make a zip. Only a benchmark's latest few are kept."""
+    ended = benchmark.exports.exclude(state__in=Export.UNFINISHED).order_by("-pk")
+    for old in ended[KEPT - 1 :]:
+        uploads.remove(old.file)
+        old.delete()
+    job = Export.objects.create(benchmark=benchmark, format=format, with_hidden=with_hidden)
+    jobs.enqueue(job)
+    return job
+
+
+def steps(job: Export) -> Iterator[tuple[int, int]]:
+    with suppress(Dropped), scratch_folder() as scratch:
+        path, phases = scratch / f"{job.benchmark.slug}-{job.format}.zip", Phases(job)
+        notes = export_benchmark(
+            job.benchmark, job.format, path, public=not job.with_hidden, progress=phases
+        )
+        with path.open("rb") as file:
+            name = uploads.keep(File(file, path.name), "exports")
+        phases.update(file=name, size=path.stat().st_size, notes=notes)
+        yield 1, 1
 
 
 def omissions(benchmark: Benchmark) -> list[str]:

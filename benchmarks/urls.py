@@ -1,5 +1,30 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from benchmarks.api import PromptArchive, PromptList, SubmissionDetail, SubmissionList
+from benchmarks.views import exports, imports, prompts, settings, submissions, tokens
+
+PUBLIC = "benchmarks/<slug:slug>/"
+MANAGED = "manage/benchmarks/<slug:slug>/"
 
 app_name = "benchmarks"
-urlpatterns: list[URLPattern] = []
-api: list[URLPattern] = []
+urlpatterns = [
+    path("manage/import/", imports.choose, name="import"),
+    path("manage/import/<int:pk>/", imports.follow, name="import-job"),
+    path(MANAGED + "export/", exports.overview, name="export"),
+    path(MANAGED + "export/<int:pk>", exports.file, name="export-file"),
+    path(MANAGED + "settings/", settings.edit, name="settings"),
+    path(PUBLIC + "prompts/", prompts.browse, name="prompts"),
+    path(PUBLIC + "prompts.csv", prompts.file, {"form": "csv"}, name="prompts-csv"),
+    path(PUBLIC + "prompts.zip", prompts.file, {"form": "zip"}, name="prompts-zip"),
+    path(PUBLIC + "submissions/", submissions.overview, name="submissions"),
+    path(PUBLIC + "submissions/<int:pk>/", submissions.detail, name="submission"),
+    path(PUBLIC + "submissions/<int:pk>/missing.csv", submissions.missing, name="missing"),
+    path("tokens/", tokens.overview, name="tokens"),
+    path("tokens/<int:pk>/revoke", tokens.revoke, name="revoke-token"),
+]
+api = [
+    path(PUBLIC + "prompts", PromptList.as_view(), name="prompts"),
+    path(PUBLIC + "prompts.zip", PromptArchive.as_view(), name="prompts-zip"),
+    path(PUBLIC + "submissions", SubmissionList.as_view(), name="submissions"),
+    path(PUBLIC + "submissions/<int:pk>", SubmissionDetail.as_view(), name="submission"),
+]

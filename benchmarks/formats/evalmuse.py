@@ -83,7 +83,8 @@ class _Reader:
         named = re.match(r"(train|test|val)(idation)?(\b|_)", path.stem.lower())
         split = named[1].replace("val", "validation") if named else ""
         metric = reading.options.board or paths.key_of(path.stem)
-        found, lost = False, []
+        found = False
+        lost: list[tuple[str, int]] = []
         for row in table:
             output = self._output(row, folders)
             if output is None:

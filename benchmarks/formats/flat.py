@@ -40,8 +40,11 @@ ALIASES = plain.PROMPT_ALIASES | {
 }
 _FIELDS = ["id", "prompt", "model", "image", "value"]
 _FIELDS += [*plain.PROMPT_FIELDS, *plain.SERIES_FIELDS, *plain.SCORE_FIELDS]
-_COLUMNS = {"prompt_id": "text", "prompt": "text", "image": "text"} | plain_writer.HUMAN_SCORES
-_COLUMNS |= plain_writer.METRIC_SCORES
+_COLUMNS = {
+    **dict.fromkeys(["prompt_id", "prompt", "image"], "text"),
+    **plain_writer.HUMAN_SCORES,
+    **plain_writer.METRIC_SCORES,
+}
 
 
 def detect(reading: Reading) -> bool:
@@ -85,7 +88,7 @@ def _ids_number_rows(reading: Reading, files: list[Path]) -> bool:
     """Is `id` the row's own, so that one prompt has another for each model?"""
     if "id" in reading.options.columns or reading.known.prompts:
         return False
-    rows, ids, texts = 0, set(), set()
+    rows, ids, texts = 0, set[str](), set[str]()
     for path in files:
         if reading.has(path, "prompt_id") or not reading.has(
             path, "id", ["model", *ALIASES["model"]]

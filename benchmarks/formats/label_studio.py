@@ -55,17 +55,12 @@ def _objects(value: Any) -> list[dict[str, Any]]:
 def _results(row: Row) -> Iterator[tuple[dict[str, Any], str, str, dict[str, Any]]]:
     """Each result's annotation, type, control and value. Skipped tasks have none."""
     for annotation in _objects(row.nested("annotations")):
-        for result in (
-            _objects(annotation.get("result")) if not annotation.get("was_cancelled") else ()
-        ):
-            value = result.get("value") if isinstance(result.get("value"), dict) else {}
-            control = cells.text(result.get("from_name")) or OVERALL
-            yield (
-                annotation,
-                cells.text(result.get("type")),
-                control,
-                value | {"to": result.get("to_name")},
-            )
+        if annotation.get("was_cancelled"):
+            continue
+        for result in _objects(annotation.get("result")):
+            value = result["value"] if isinstance(result.get("value"), dict) else {}
+            kind, control = cells.text(result.get("type")), cells.text(result.get("from_name"))
+            yield annotation, kind, control or OVERALL, value | {"to": result.get("to_name")}
 
 
 def _choices(value: dict[str, Any]) -> list[str]:

@@ -38,6 +38,12 @@ def fit(*keys: str) -> bool:
     return all(0 < len(file_name(key).encode()) <= 220 for key in keys)
 
 
+def received(name: str) -> str:
+    """A harmless name for an uploaded or downloaded file, as near to its own as can be."""
+    last = shown(re.split(r"[/\\]", name)[-1]) or "data"
+    return on_disk(file_name(last if fit(last) else last[-40:]))
+
+
 def on_disk(name: str) -> str:
     """A name that the file system gets as UTF-8 under any locale."""
     return os.fsdecode(name.encode())

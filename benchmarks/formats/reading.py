@@ -62,6 +62,7 @@ class Reading:
         self.prompts = set(self.known.prompts)
         self.used_model = False
         self.title = paths.shown(self.only.stem if self.only else self.root.name)
+        self.source_name = self.name(self.only) if self.only else self.title
         self.opened: set[Path] = set()
         self._headers: dict[Path, frozenset[str]] = {}
         self.unreadable: dict[Path, InputError] = {}

@@ -15,10 +15,10 @@ from types import ModuleType
 
 from benchmarks.errors import InputError, Problem, UserError
 from benchmarks.formats import card, paths, plain, plain_writer
+from benchmarks.formats.glimpse import Glimpse, glimpses
 from benchmarks.formats.reading import SUPPLEMENT, Reading
 from benchmarks.formats.records import PromptRecord, Record
-from benchmarks.formats.report import Report, quoted
-from benchmarks.formats.tables import Table
+from benchmarks.formats.report import quoted
 from benchmarks.formats.writing import Contents, Export
 
 # In the order of detection: formats with telling names before those that take almost anything.
@@ -61,21 +61,28 @@ _NOT_DATA = {"croissant.json", "dataset_infos.json", "dataset_info.json", "bench
 
 
 class UnknownColumns(InputError):
-    """A table in no known format. Mapping its `columns` to ours would make it readable."""
+    """Tables in no known format. Mapping their columns to ours would make them readable."""
 
-    def __init__(self, file: str, columns: list[str]) -> None:
-        self.columns = columns
+    def __init__(self, tables: list[Glimpse]) -> None:
+        self.tables = tables
+        columns = ", ".join(map(quoted, tables[0].columns[:30]))
         cause = (
-            f"is in no known format. Its columns are {', '.join(map(quoted, columns[:30]))}. "
+            f"is in no known format. Its columns are {columns}. "
             "Say which holds what, as in --column prompt=Caption --column image=File."
         )
-        super().__init__([Problem(file, cause)])
+        super().__init__([Problem(tables[0].file, cause)])
 
 
 def format_named(name: str) -> ModuleType:
     if name not in NAMES:
         raise UserError(f"There is no format {quoted(name)}. Known: {', '.join(sorted(NAMES))}.")
     return import_module(f"benchmarks.formats.{name.replace('-', '_')}")
+
+
+def descriptions() -> dict[str, str]:
+    """By name, ours first."""
+    names = sorted(NAMES, key=lambda name: (name != "plain", name))
+    return {name: format_named(name).ABOUT for name in names}
 
 
 def detect(reading: Reading) -> str:
@@ -148,11 +155,8 @@ def _unknown(reading: Reading) -> InputError:
     problems += [problem for error in reading.unreadable.values() for problem in error.problems]
     if problems:
         return InputError(problems)
-    if reading.data_files:
-        path = reading.data_files[0]
-        return UnknownColumns(
-            reading.name(path), [*filter(None, Table(path, report=Report()).header)]
-        )
+    if tables := glimpses(reading):
+        return UnknownColumns(tables)
     suffixes = {path.suffix.lower() for path in reading.walk(reading.root)}
     if suffixes & _PICKLES:
         cause = "holds pickled data, which can run code when read. Save it as Parquet or CSV."

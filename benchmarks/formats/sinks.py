@@ -31,10 +31,14 @@ def as_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
-def _whole_if_it_is(value: Any) -> Any:
-    return (
-        int(value) if type(value) is float and value.is_integer() and abs(value) < 1e15 else value
-    )
+def flattened(value: Any) -> Any:
+    """A value as one cell of a CSV file holds it."""
+    if isinstance(value, list) and not any("|" in v or v.startswith("[") for v in value):
+        return "|".join(value)
+    if isinstance(value, dict | list):
+        return as_json(value) if value else ""
+    whole = type(value) is float and value.is_integer() and abs(value) < 1e15
+    return int(value) if whole else value
 
 
 class _Csv:
@@ -45,17 +49,10 @@ class _Csv:
         self.writer.writerow(columns)
 
     def add(self, record: Mapping[str, Any]) -> None:
-        self.writer.writerow([cells.escape(self._cell(record.get(c))) for c in self.columns])
+        self.writer.writerow([cells.escape(flattened(record.get(c))) for c in self.columns])
 
     def close(self) -> None:
         self.file.close()
-
-    def _cell(self, value: Any) -> Any:
-        if isinstance(value, list) and not any("|" in v or v.startswith("[") for v in value):
-            return "|".join(value)
-        if isinstance(value, dict | list):
-            return as_json(value) if value else ""
-        return _whole_if_it_is(value)
 
 
 class _Text:

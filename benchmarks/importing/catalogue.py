@@ -45,7 +45,6 @@ class Catalogue:
         self.benchmark, self.stage, self.db = benchmark, stage, stage.db
         self.models = dict(benchmark.ranked_models.values_list("name", "pk"))
         self.categories = dict(benchmark.categories.values_list("name", "pk"))
-        self.added: Counter[str] = Counter()
         self.replaced: Counter[str] = Counter()
 
     def write(self, progress: Callable[[int], None]) -> None:
@@ -91,7 +90,6 @@ class Catalogue:
             prompts.append((prompt, inputs if inputs != before else [], fields["categories"]))
         Prompt.objects.bulk_create(prompt for prompt, _, _ in prompts if not prompt.pk)
         Prompt.objects.bulk_update(changed, ["text", "split", "explanation", "reference", "extra"])
-        self.added["prompts"] += len(rows) - len(stored)
         self._relations(prompts)
         ids = {prompt.key: prompt.pk for prompt, _, _ in prompts}
         self.db.executemany("UPDATE prompts SET id = ?2 WHERE key = ?1", ids.items())
@@ -134,8 +132,7 @@ class Catalogue:
                     )
                     positions[pk] += 1
                 staged.append((stored[pk][label], rowid))
-        new = Element.objects.bulk_create(element for element, _ in staged if not element.pk)
-        self.added["elements"] += len(new)
+        Element.objects.bulk_create(element for element, _ in staged if not element.pk)
         self.db.executemany(
             "UPDATE elements SET id = ? WHERE rowid = ?", [(e.pk, rowid) for e, rowid in staged]
         )
@@ -166,7 +163,6 @@ class Catalogue:
                     )
                     self.stage.problem(file, row, cause)
                 self.replaced["images"] += 1
-            self.added["images"] += bool(image and not output.image_id)
             values = {
                 "image_id": image,
                 "state": state if image or state != "ok" else None,
@@ -175,9 +171,8 @@ class Catalogue:
             }
             if _assign(output, values) and output.pk:
                 changed.append(output)
-        new = Output.objects.bulk_create(output for output in outputs.values() if not output.pk)
+        Output.objects.bulk_create(output for output in outputs.values() if not output.pk)
         Output.objects.bulk_update(changed, ["image", "state", "name", "extra"], batch_size=500)
-        self.added["outputs"] += len(new)
         # The stored outputs go in too, because a vote may name them.
         self.db.executemany(
             "INSERT INTO outputs (prompt, model, sample, id) VALUES (?, ?, ?, ?)"

@@ -5,14 +5,20 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+from http.client import HTTPException
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import urlopen
 
 from django.conf import settings
 from filelock import FileLock, Timeout
 
 from benchmarks.errors import UserError
-from benchmarks.formats import archives, paths
+from benchmarks.formats import archives, limits, paths
 from benchmarks.formats.report import quoted
+
+_HUB_PAGE = r"https://huggingface\.co/datasets/([\w.-]+/[\w.-]+)(/|/tree/main/?)?"
 
 
 @contextmanager
@@ -35,9 +41,14 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def fetch(source: str | Path, scratch: Path) -> Path:
-    """A folder or one data file, downloaded and unpacked as need be."""
-    if isinstance(source, str) and source.startswith("hf://"):
-        return _from_the_hub(source, scratch)
+    """A folder or one data file, downloaded and unpacked as need be. A `Path` is never a URL."""
+    if isinstance(source, str):
+        if page := re.fullmatch(_HUB_PAGE, source):
+            source = f"hf://{page[1]}"
+        if source.startswith("hf://"):
+            return _from_the_hub(source, scratch)
+        if re.match("https?://", source):
+            source = _download(source, scratch / "download")
     path = Path(source).expanduser()
     if not (path.is_dir() or path.is_file()):
         raise UserError(f"{paths.shown(path)}: there is no such file or folder.")
@@ -45,6 +56,31 @@ def fetch(source: str | Path, scratch: Path) -> Path:
         # Named as the archive is, because a folder's name may be all that names a model.
         stem = re.sub(r"(\.tar)?\.\w+$", "", path.name).strip(".") or "archive"
         return archives.unpack(path, scratch / "unpacked" / stem, paths.shown(path.name))
+    return path
+
+
+def _download(url: str, folder: Path) -> Path:
+    folder.mkdir()
+    allowed = min(limits.DOWNLOAD_BYTES, shutil.disk_usage(folder).free)
+    too_large = UserError(f"{url}: is over {limits.size(allowed)}, the most that fits here.")
+    try:
+        with urlopen(url, timeout=60) as response:
+            promised = response.length
+            if (promised or 0) > allowed:
+                raise too_large
+            if response.headers.get_content_type() == "text/html":
+                raise UserError(f"{url}: is a web page. Give the address of the file itself.")
+            named = response.headers.get_filename() or unquote(urlsplit(url).path)
+            path = folder / paths.received(named)
+            with path.open("wb") as file:
+                while chunk := response.read(1 << 20):
+                    file.write(chunk)
+                    if file.tell() > allowed:
+                        raise too_large
+    except (OSError, ValueError, HTTPException) as error:
+        raise UserError(f"{url} could not be downloaded: {error}") from None
+    if promised and path.stat().st_size < promised:
+        raise UserError(f"{url}: the download was cut off. Try again.")
     return path
 
 
@@ -59,13 +95,14 @@ def _from_the_hub(source: str, scratch: Path) -> Path:
         raise UserError(f"{quoted(source)} is no dataset's address. Write hf://owner/name.")
     repository, revision, inside = found.groups()
     folder = scratch / "hub" / repository
+    wanted = [inside, f"{inside}/*", "README.md"] if inside else ["*"]
     try:
-        snapshot_download(
+        # Into the hub's cache, so that a preview and its import download once, and can resume.
+        snapshot = snapshot_download(
             repository,
             repo_type="dataset",
             revision=revision,
-            local_dir=folder,
-            allow_patterns=[inside, f"{inside}/*", "README.md"] if inside else None,
+            allow_patterns=wanted,
             ignore_patterns=["*.pkl", "*.pickle", "*.pt", "*.pth", "*.bin", "*.safetensors"],
         )
     except Exception as error:  # The hub's client raises its HTTP library's errors too.
@@ -74,10 +111,23 @@ def _from_the_hub(source: str, scratch: Path) -> Path:
             f"{source} could not be downloaded: {first_line}. "
             "Check the name. A private or gated dataset needs HF_TOKEN."
         ) from None
+    _link(Path(snapshot), wanted, folder)
     if not (folder / (inside or "")).exists():
         raise UserError(f"{source}: the dataset has no such file or folder.")
     _unpack_in_place(folder)
     return fetch(folder / inside, scratch) if inside and (folder / inside).is_file() else folder
+
+
+def _link(snapshot: Path, wanted: list[str], folder: Path) -> None:
+    """The cache may hold more than was asked for, and archives must not be unpacked into it."""
+    for path in snapshot.rglob("*"):
+        name = path.relative_to(snapshot).as_posix()
+        if path.is_file() and any(fnmatchcase(name, pattern) for pattern in wanted):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                (folder / name).hardlink_to(path.resolve())
+            except OSError:
+                shutil.copyfile(path, folder / name)
 
 
 def _unpack_in_place(folder: Path) -> None:

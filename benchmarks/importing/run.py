@@ -19,6 +19,8 @@ from benchmarks.importing.labels import Labels
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Output, Preference, Score
 
+SLUG = r"[\-A-Za-z0-9_]{1,80}"
+
 # Called with what is being done, how much of it is done, and the total or 0 if that is unknown.
 Progress = Callable[[str, int, int], None]
 Sieve = Callable[[Reading, Iterator[Record]], Iterator[Record]]
@@ -55,7 +57,7 @@ def staged(
     source: str | Path, slug: str, options: Options, progress: Progress, sieve: Sieve | None = None
 ) -> Iterator[tuple[Stage, str]]:
     """The files read and checked, with their format. Problems are left in the stage's report."""
-    if not re.fullmatch(r"[-\w]{1,80}", slug, re.ASCII):
+    if not re.fullmatch(SLUG, slug):
         raise UserError(f"{quoted(slug)} cannot name a benchmark. Use letters, digits, - and _.")
     with fetching.scratch_folder() as scratch:
         progress("Fetching", 0, 0)
@@ -69,7 +71,7 @@ def staged(
                 lambda done: progress("Reading", done, 0),
             )
             pictures.check(stage, lambda done, total: progress("Checking images", done, total))
-            name = reading.name(reading.only) if reading.only else reading.title
+            name = reading.source_name
             if not (stage.count("prompts") or stage.count("votes") or reading.report.problems):
                 reading.report.problem(name, "holds no prompts, outputs or labels.")
             if options.model and not reading.used_model:
@@ -78,7 +80,15 @@ def staged(
             yield stage, format or "plain"
 
 
-def save(stage: Stage, slug: str, format: str, *, dry_run: bool, progress: Progress) -> Summary:
+def save(
+    stage: Stage,
+    slug: str,
+    format: str,
+    *,
+    dry_run: bool,
+    progress: Progress,
+    before_commit: Callable[[Benchmark, Summary], None] = lambda *_: None,
+) -> Summary:
     """A dry run does the same writes and takes them back, so that it finds the same faults."""
     report = stage.report
     report.raise_problems()
@@ -105,14 +115,18 @@ def save(stage: Stage, slug: str, format: str, *, dry_run: bool, progress: Progr
         labels.write(advance)
         report.raise_problems()
         after = totals(benchmark)
+        added = {kind: after[kind] - before[kind] for kind in after}
+        warnings = [*report.warnings, *_changes(slug, written, labels)]
+        summary = Summary(format, after, added, warnings)
         observations.mark_all_changed(benchmark)
+        before_commit(benchmark, summary)
         if dry_run:
             transaction.set_rollback(True)
     advance(total - done)
-    if not dry_run and any(written.added[kind] for kind in ("outputs", "images", "elements")):
+    # Also if nothing is new: an earlier run may have been killed just before this line.
+    if not dry_run and (stage.count("pictures") or stage.count("elements")):
         observations.outputs_added.send(None, benchmark=benchmark)
-    added = {kind: after[kind] - before[kind] for kind in after}
-    return Summary(format, after, added, [*report.warnings, *_changes(slug, written, labels)])
+    return summary
 
 
 def totals(benchmark: Benchmark) -> dict[str, int]:

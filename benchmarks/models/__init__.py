@@ -10,13 +10,17 @@ from benchmarks.models.catalogue import (
 )
 from benchmarks.models.job import Job
 from benchmarks.models.observations import Change, Judge, Preference, Score, Source
+from benchmarks.models.transfers import ApiToken, Export, Import, Submission
 
 __all__ = [
+    "ApiToken",
     "Benchmark",
     "Category",
     "Change",
     "Element",
+    "Export",
     "Image",
+    "Import",
     "Job",
     "Judge",
     "Model",
@@ -26,4 +30,5 @@ __all__ = [
     "PromptInput",
     "Score",
     "Source",
+    "Submission",
 ]

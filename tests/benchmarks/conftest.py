@@ -1,6 +1,7 @@
 import itertools
 
 import pytest
+from django.test import Client
 
 from tests.benchmarks.files import write
 
@@ -20,3 +21,15 @@ def bring(cli, folder):
         return cli("import", folder(files) / only, "--benchmark", slug, "--json", *flags)
 
     return run
+
+
+@pytest.fixture
+def person(django_user_model):
+    """A client that is signed in as a new person."""
+
+    def sign_in(name, **roles):
+        client = Client()
+        client.force_login(django_user_model.objects.create_user(name, **roles))
+        return client
+
+    return sign_in

@@ -1,12 +1,16 @@
 """Users' files for tests, and what the database holds of them in a form that compares."""
 
+import io
 import json
+import zipfile
 from collections import Counter, defaultdict
 from statistics import fmean
 
 from django.apps import apps
+from django.core.files.uploadedfile import SimpleUploadedFile
 
-from benchmarks.models import Benchmark, Output, Preference, Score
+from benchmarks import jobs
+from benchmarks.models import Benchmark, Export, Import, Output, Preference, Score
 from tests.factories import png
 
 RED, GREEN, BLUE, GREY = (png(c, (8, 8)) for c in ("red", "green", "blue", "grey"))
@@ -26,14 +30,37 @@ PLAIN = {
 PLAIN_TOTALS = {"prompts": 2, "models": 2, "outputs": 4, "observations": 8}
 
 
+def _bytes(content):
+    """Bytes and text as they are, anything else as JSON."""
+    text = content if isinstance(content, bytes | str) else json.dumps(content, indent=1)
+    return text if isinstance(text, bytes) else text.encode()
+
+
 def write(folder, files):
-    """Bytes and text as they are, anything else as JSON. None leaves a file out."""
     for name, content in files.items():
-        if content is not None:
-            text = content if isinstance(content, bytes | str) else json.dumps(content, indent=1)
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(_bytes(content))
     return folder
+
+
+def zipped(files):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, _bytes(content))
+    return out.getvalue()
+
+
+def upload(files):
+    return SimpleUploadedFile("données 1.zip", zipped(files))
+
+
+def work():
+    """What a worker would do now."""
+    for job in [*Import.objects.all(), *Export.objects.all()]:
+        jobs.work(job)
+        job.refresh_from_db()
+        assert not job.error
 
 
 def means(slug, board):

@@ -1,0 +1,141 @@
+"""Imports from the site. A worker checks the files and, once they are confirmed, stores them."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import asdict
+from datetime import timedelta
+from functools import partial
+
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.db import transaction
+from django.utils import timezone
+
+from benchmarks import access, jobs, observations, uploads
+from benchmarks.errors import InputError, UserError
+from benchmarks.formats import cells, paths
+from benchmarks.formats.reading import Options
+from benchmarks.importing import preview, submitted
+from benchmarks.importing.run import Summary, save, staged
+from benchmarks.models import Benchmark, Import, Submission
+from benchmarks.phases import Dropped, Phases
+
+UNCONFIRMED_DAYS = 7
+
+
+def may_import(user: User, slug: str) -> bool:
+    """Staff may add to the benchmarks that they run, and start new ones."""
+    benchmark = Benchmark.objects.filter(slug=slug).first()
+    return access.manages(user, benchmark) if benchmark else user.is_staff or user.is_superuser
+
+
+def prepare(user: User, slug: str, source: File | str, options: Options) -> Import:
+    """An unsaved job, with its upload in storage. That may be slow: call it in no transaction."""
+    _discard_abandoned()
+    job = Import(user=user, slug=slug, options=asdict(options))
+    if isinstance(source, str):
+        job.title = source
+    else:
+        job.title, job.upload = paths.shown(source.name or ""), uploads.keep(source)
+    return job
+
+
+@transaction.atomic
+def start(job: Import) -> None:
+    job.save()
+    jobs.enqueue(job)
+
+
+@transaction.atomic
+def check_again(job: Import, options: Options) -> None:
+    job = _locked(job, "ready", "faulty", "failed")
+    job.options, job.confirmed, job.preview = asdict(options), False, None
+    _restart(job)
+
+
+@transaction.atomic
+def confirm(job: Import) -> None:
+    job = _locked(job, "ready")
+    job.confirmed = True
+    _restart(job)
+
+
+@transaction.atomic
+def retry(job: Import) -> None:
+    _restart(_locked(job, "failed"))
+
+
+@transaction.atomic
+def discard(job: Import) -> None:
+    job = _locked(job, "checking", "importing", "ready", "faulty", "failed")
+    if job.summary:
+        raise UserError("It has just been stored, and can no longer be stopped.")
+    Import.objects.filter(pk=job.pk).update(state=Import.State.CANCELLED, holder="")
+    transaction.on_commit(partial(uploads.remove, job.upload))
+
+
+def steps(job: Import) -> Iterator[tuple[int, int]]:
+    """One step, since an import is all or nothing. Killed before its commit, it starts again."""
+    phases = Phases(job)
+    with suppress(Dropped):
+        if job.summary:
+            observations.outputs_added.send(None, benchmark=access.benchmark_named(job.slug))
+        else:
+            try:
+                _read(job, phases)
+            except InputError as error:
+                phases.update(preview=cells.storable(preview.of_refusal(error)), confirmed=False)
+        if job.summary:
+            phases("Computing the boards", 0, 0)
+            observations.settle.send(None, benchmark=access.benchmark_named(job.slug))
+            uploads.remove(job.upload)
+        yield 1, 1
+
+
+def _read(job: Import, phases: Phases) -> None:
+    submission = Submission.objects.filter(job=job).first()
+    if not (submission or may_import(job.user, job.slug)):
+        raise UserError(f"{job.user.username} does not run the benchmark {job.slug}.")
+
+    def finish(benchmark: Benchmark, summary: Summary) -> None:
+        if not (submission or job.user.is_superuser):
+            benchmark.members.add(job.user)
+        found = asdict(summary) | {"warnings": list(map(str, summary.warnings))}
+        phases.update(summary=cells.storable(found))
+
+    sieve = partial(submitted.sieve, submission) if submission else None
+    with (
+        uploads.on_disk(job.upload) if job.upload else nullcontext(job.title) as source,
+        staged(source, job.slug, Options(**job.options), phases, sieve) as (stage, format),
+    ):
+        if job.confirmed:
+            save(stage, job.slug, format, dry_run=False, progress=phases, before_commit=finish)
+            job.refresh_from_db(fields=["summary"])
+            return
+        found = {"missing": submitted.missing(submission, stage)} if submission else {}
+        found |= preview.of_stage(stage, job.slug, format, phases)
+        phases.update(preview=cells.storable(found))
+
+
+def _locked(job: Import, *allowed: str) -> Import:
+    job = Import.objects.select_for_update().get(pk=job.pk)
+    if job.status not in allowed:
+        raise UserError(f"That cannot be done now: it is {job.status}.")
+    return job
+
+
+def _restart(job: Import) -> None:
+    job.phase, job.done, job.total = "", 0, 0
+    start(job)
+
+
+def _discard_abandoned() -> None:
+    old = Import.objects.filter(
+        state__in=[Import.State.DONE, Import.State.FAILED],
+        finished__lt=timezone.now() - timedelta(days=UNCONFIRMED_DAYS),
+        summary__isnull=True,
+        submission__isnull=True,
+    )
+    for job in old:
+        with suppress(UserError):
+            discard(job)

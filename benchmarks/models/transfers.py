@@ -1,0 +1,89 @@
+"""What comes in and goes out through the site: imports, exports, submissions and their tokens."""
+
+from django.conf import settings
+from django.db import models
+
+from benchmarks.models.catalogue import Benchmark
+from benchmarks.models.job import Job
+
+
+class Import(Job):
+    """Runs twice: once to check the files and, when `confirmed`, once more to store them."""
+
+    steps = "benchmarks.importing.background.steps"
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    slug = models.SlugField(max_length=80, help_text="Its benchmark, which may not exist yet.")
+    title = models.TextField(help_text="The upload's name, or the source that an admin named.")
+    upload = models.TextField(blank=True, help_text="Its name in storage, if it was uploaded.")
+    options = models.JSONField(default=dict)
+    phase = models.TextField(blank=True)
+    preview = models.JSONField(null=True, help_text="What the check found.")
+    confirmed = models.BooleanField(default=False)
+    summary = models.JSONField(null=True, help_text="Set in the transaction that stores the data.")
+
+    @property
+    def status(self) -> str:
+        if self.unfinished:
+            return "importing" if self.confirmed else "checking"
+        if self.summary:
+            return "imported"
+        if self.state != self.State.DONE:
+            return "failed" if self.state == self.State.FAILED else "discarded"
+        return "faulty" if not self.preview or self.preview["problems"] else "ready"
+
+
+class Export(Job):
+    steps = "benchmarks.exporting.steps"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="exports")
+    format = models.CharField(max_length=20)
+    with_hidden = models.BooleanField(default=False)
+    phase = models.TextField(blank=True)
+    file = models.TextField(blank=True, help_text="Its name in storage.")
+    size = models.PositiveBigIntegerField(default=0)
+    notes = models.JSONField(default=list)
+
+
+class Submission(models.Model):
+    """One model's outputs, which enter the benchmark only once they are approved."""
+
+    class Decision(models.TextChoices):
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        WITHDRAWN = "withdrawn"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="submissions")
+    job = models.OneToOneField(Import, models.CASCADE, related_name="submission")
+    model = models.TextField()
+    private = models.BooleanField(default=False)
+    notes = models.TextField(blank=True)
+    decision = models.CharField(max_length=10, choices=Decision, blank=True)
+    decided_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    reason = models.TextField(blank=True)
+
+    @property
+    def status(self) -> str:
+        if self.decision in (self.Decision.REJECTED, self.Decision.WITHDRAWN):
+            return self.decision
+        return {"ready": "waiting", "imported": "accepted"}.get(self.job.status, self.job.status)
+
+
+class ApiToken(models.Model):
+    """Only the hash of its secret is kept."""
+
+    class Scope(models.TextChoices):
+        READ = "read", "Read prompts and submissions"
+        SUBMIT = "submit", "Read and submit"
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=80)
+    sha256 = models.CharField(max_length=64, unique=True)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.SUBMIT)
+    benchmark = models.ForeignKey(
+        Benchmark, models.CASCADE, null=True, blank=True, related_name="+"
+    )
+    created = models.DateTimeField(auto_now_add=True)
+    last_used = models.DateTimeField(null=True)

@@ -1,0 +1,55 @@
+"""Files that pass between the site and a worker, which may be on another machine."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from django.core.files import File
+from django.core.files.storage import FileSystemStorage, default_storage
+from django.http import HttpRequest
+
+from benchmarks.errors import UserError
+from benchmarks.formats import limits, paths
+from benchmarks.importing.fetching import scratch_folder
+
+
+def too_large(request: HttpRequest) -> str | None:
+    """A refusal that needs only the headers, and so comes before the body is read."""
+    length = request.META.get("CONTENT_LENGTH", "")
+    if length.isascii() and length.isdigit() and float(length) > limits.UPLOAD_BYTES:
+        return (
+            f"The upload is over {limits.size(limits.UPLOAD_BYTES)}, the limit. Send it in parts."
+        )
+    return None
+
+
+def keep(file: File, kind: str = "uploads") -> str:
+    """Each gets a folder of its own, because an import looks for images beside its file."""
+    return default_storage.save(
+        f"{kind}/{uuid.uuid4().hex}/{paths.received(file.name or '')}", file
+    )
+
+
+@contextmanager
+def on_disk(name: str) -> Iterator[Path]:
+    if not default_storage.exists(name):
+        raise UserError("The upload is no longer there. Upload it again.")
+    if isinstance(default_storage, FileSystemStorage):
+        yield Path(default_storage.path(name))
+        return
+    with scratch_folder() as scratch:
+        path = scratch / "upload" / Path(name).name
+        path.parent.mkdir()
+        with default_storage.open(name) as stored, path.open("wb") as file:
+            shutil.copyfileobj(stored, file)
+        yield path
+
+
+def remove(name: str) -> None:
+    if name:
+        default_storage.delete(name)
+        if isinstance(default_storage, FileSystemStorage):
+            with suppress(OSError):
+                Path(default_storage.path(name)).parent.rmdir()
