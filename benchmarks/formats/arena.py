@@ -84,9 +84,10 @@ def _with_outputs(reading: Reading, row: Row, vote: VoteRecord) -> Iterator[Reco
 
 def write(export: Export) -> None:
     for case in export.cases():
-        prompt = case.take_prompt("text") if case.votes and case.prompt.text else None
         # With no text beside it, an id with a space would be read back as the text.
-        for vote in case.take_votes(bool) if prompt or " " not in case.prompt.key else ():
-            text = prompt.text if prompt else ""
+        if not case.votes or (" " in case.prompt.key and not case.prompt.text):
+            continue
+        text = case.take_prompt("text").text
+        for vote in case.take_votes(bool):
             record = plain_writer.vote_fields(vote) | {"prompt_id": vote.prompt, "prompt": text}
             export.add(export.alone or "votes.csv", _COLUMNS, record)

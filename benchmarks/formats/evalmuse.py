@@ -126,7 +126,7 @@ class _Reader:
         self, row: Row, key: str, split: str, elements: list[ElementRecord]
     ) -> Iterator[PromptRecord]:
         text, kind = row.text("prompt"), row.text("type")
-        if (mark := hash((key, text, kind, *elements))) not in self.described:
+        if (mark := hash((key, text, split, kind, *elements))) not in self.described:
             self.described.add(mark)
             categories = [kind] if kind else []
             yield PromptRecord(key, text, split, "", categories, elements, where=row.where)

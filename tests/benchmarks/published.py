@@ -142,7 +142,8 @@ ARENA = {"battles.json": ARENA_VOTES}
 TREC = {
     "topics.tsv": "q1\ta red door\nq2\ta blue door\n",
     "qrels.txt": "q1 0 d1 1\nq1 0 d2 0\nq1 0 d3 2\nq2 0 d9 1\n",
-    "clip.run": "q1 Q0 d2 1 0.9 clip\nq1 Q0 d3 2 0.8 clip\nq1 Q0 d1 3 0.7 clip\nq2 Q0 d1 1 3 clip\n",
+    "clip.run": "q1 Q0 d2 1 0.9 clip\nq1 Q0 d3 2 0.8 clip\n"
+    "q1 Q0 d1 3 0.7 clip\nq2 Q0 d1 1 3 clip\n",
     "images/d1.png": RED,
 }
 

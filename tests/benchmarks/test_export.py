@@ -29,10 +29,11 @@ AWKWARD = {
     "org/model v1.0,=cmd,model_a,007,=r,,,1\n=cmd,org/model v1.0,both_bad,007,,hard,style,\n"
     "=cmd,org/model v1.0,tie,,,,,\n=cmd,org/model v1.0,tie,,,,,\n",
     "ratings.csv": "prompt,model,rater,dimension,value,element,sample\n"
-    "007,=cmd,007,alignment,-0.1,,\n007,=cmd,,alignment,1.234,,\n007,=cmd,007,elements,1,red (color),\n"
+    "007,=cmd,007,alignment,-0.1,,\n007,=cmd,,alignment,1.234,,\n"
+    "007,=cmd,007,elements,1,red (color),\n"
     "007,org/model v1.0,NA,looks.good,3,,1\n",
-    "scores.csv": "prompt,model,metric,value,state,dimension\n007,=cmd,m,1e-9,,\n1e5,=cmd,m,,failed,\n"
-    "1e5,=cmd,m,,not-applicable,red\n",
+    "scores.csv": "prompt,model,metric,value,state,dimension\n007,=cmd,m,1e-9,,\n"
+    "1e5,=cmd,m,,failed,\n1e5,=cmd,m,,not-applicable,red\n",
 }
 
 
@@ -71,7 +72,13 @@ def test_a_formats_own_files_come_back_the_same_with_nothing_beside_them(
     assert beside <= {"benchmark.json", *BESIDE.get(format, ())}
 
 
-BESIDE = {"huggingface": ["ratings.csv"]}
+# outputs.csv keeps the names that the images had, and prompts.csv the numbers of KRIS's frames.
+BESIDE = {
+    "huggingface": ["ratings.csv", "outputs.csv"],
+    "flat": ["outputs.csv"],
+    "label-studio": ["outputs.csv"],
+    "kris": ["prompts.csv"],
+}
 
 
 @pytest.mark.parametrize("origin", ["awkward", *registry.NAMES])
