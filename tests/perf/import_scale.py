@@ -1,0 +1,99 @@
+"""`import` of an EvalMuse-sized file, as a whole process: python -m tests.perf.import_scale
+
+DATABASE_URL names a Postgres server, on which each run gets a database of its own. Size 1 is
+4,000 prompts, 40,000 outputs and 1,000,000 simulated labels. Linux only: it reads /proc.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import subprocess
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg2
+
+from tests.processes import IMAGEJURY
+
+SKILLS = ["object", "animal/human", "attribute", "color", "activity", "location", "spatial", "food"]
+
+
+def records(prompts):
+    """Three raters score each of ten outputs, and its seven or eight elements."""
+    draw = random.Random(0).choices
+    for prompt in range(prompts):
+        elements = [f"thing {prompt}-{n} ({s})" for n, s in enumerate(SKILLS[prompt % 3 > 0 :])]
+        for model in range(10):
+            yield {
+                "prompt_id": f"{prompt:05}",
+                "prompt": f"A photograph of {', '.join(elements)}",
+                "type": "real" if prompt % 2 else "synthetic",
+                "img_path": f"model-{model}/{prompt:05}.png",
+                "total_score": draw(range(1, 6), k=3),
+                "element_score": {element: draw((0, 1), k=3) for element in elements},
+                "promt_meaningless": [0, 0, 0],
+                "split_confidence": [0, 0, 0],
+                "attribute_confidence": [0, 0, 0],
+            }
+
+
+def write(path, size):
+    with path.open("w") as file:
+        for place, record in enumerate(records(round(4000 * size))):
+            file.write((",\n" if place else "[\n") + json.dumps(record, indent=4))
+        file.write("\n]\n")
+
+
+def connect(url):
+    connection = psycopg2.connect(url)
+    connection.autocommit = True
+    return closing(connection)
+
+
+@contextmanager
+def new_database():
+    server, name = os.environ["DATABASE_URL"], f"perf_import_{os.getpid()}"
+    with connect(server) as connection, connection.cursor() as cursor:
+        cursor.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        finally:
+            cursor.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def peak_megabytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def measure(size, folder):
+    """The command stores everything in one transaction, and then computes the boards."""
+    write(folder / "train_list.json", size)
+    with new_database() as url, connect(url) as connection, connection.cursor() as cursor:
+        env = os.environ | {"DATABASE_URL": url, "IMAGEJURY_HOME": str(folder / "home")}
+        subprocess.run([*IMAGEJURY, "board", "none"], env=env, capture_output=True)  # Migrates.
+        command = [*IMAGEJURY, "import", folder / "train_list.json", "--benchmark", "b", "--json"]
+        start = time.perf_counter()
+        child = subprocess.Popen(command, env=env, stdout=subprocess.PIPE)
+        while not cursor.execute("SELECT 1 FROM benchmarks_benchmark") and not cursor.rowcount:
+            assert child.poll() is None, "The import failed."
+            memory = peak_megabytes(child.pid)
+            time.sleep(0.1)
+        print(f"size {size:g}, stored: {time.perf_counter() - start:.1f} s, {memory:.0f} MB")
+        totals = json.load(child.stdout)
+        _, status, usage = os.wait4(child.pid, 0)
+        assert status == 0
+        seconds, memory = time.perf_counter() - start, usage.ru_maxrss / 1024
+        print(f"size {size:g}, with its boards: {seconds:.1f} s, {memory:.0f} MB; {totals}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=float, default=[1, 10])
+    for size in parser.parse_args().sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(size, Path(folder))
