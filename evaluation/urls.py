@@ -1,5 +1,12 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
+
+from evaluation import views
+
+MANAGED = "manage/benchmarks/<slug:slug>/"
 
 app_name = "evaluation"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path(MANAGED + "new-run/<slug:metric>/", views.new, name="new"),
+    path(MANAGED + "runs/<int:pk>/act", views.act, name="act"),
+]
 api: list[URLPattern] = []

@@ -1,0 +1,23 @@
+"""The metrics by name: ours, and those of the entry point group `imagejury.metrics`."""
+
+from functools import cache
+from importlib.metadata import entry_points
+
+from benchmarks.errors import UserError
+from evaluation.metrics.base import Metric
+from evaluation.metrics.clip_score import ClipScore
+from evaluation.metrics.color_shift import ColorShift
+
+BUILT_IN = (ClipScore, ColorShift)
+
+
+@cache
+def known() -> dict[str, type[Metric]]:
+    added = [entry.load() for entry in entry_points(group="imagejury.metrics")]
+    return {metric.name: metric for metric in (*BUILT_IN, *added)}
+
+
+def named(name: str) -> type[Metric]:
+    if name not in known():
+        raise UserError(f'There is no metric "{name}". Known: {", ".join(known())}.')
+    return known()[name]

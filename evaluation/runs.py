@@ -1,0 +1,92 @@
+"""Starting runs, and what has come of them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Max, QuerySet
+
+from annotation import studies
+from benchmarks import jobs
+from benchmarks.errors import UserError
+from benchmarks.models import Benchmark, Job, PromptInput, Source
+from evaluation import metrics, results, samples
+from evaluation.metrics.base import Metric, Needs
+from evaluation.models import Run
+
+
+@transaction.atomic
+def start(
+    benchmark: Benchmark, metric: str, options: Mapping[str, Any] | None = None, *, name: str = ""
+) -> Run:
+    """Queue a run, or return the same one if it is under way. `name` is its board's."""
+    checked = metrics.named(metric)(options)
+    if why := unfit(benchmark, type(checked)):
+        raise UserError(why)
+    _check_name(benchmark, name := name or metric)
+    for run in benchmark.runs.filter(name=name, state__in=Job.UNFINISHED):
+        if (run.metric, run.options) == (metric, checked.options):
+            return run
+        jobs.cancel(run)
+    return _queue(benchmark, metric, name, checked.options)
+
+
+def unfit(benchmark: Benchmark, metric: type[Metric]) -> str:
+    """Why the metric cannot run on the benchmark, if it cannot."""
+    if not samples.scorable(benchmark).filter(image__isnull=False).exists():
+        return f"{benchmark.slug} has no images to score. Import its outputs."
+    inputs = PromptInput.objects.filter(prompt__benchmark=benchmark)
+    if Needs.INPUT_IMAGE in metric.needs and not inputs.exists():
+        return f"{metric.name} needs an input image, and no prompt of {benchmark.slug} has one."
+    return ""
+
+
+@transaction.atomic
+def resume(run: Run, *, retry_failures: bool = False) -> None:
+    if run not in latest(run.benchmark):
+        raise UserError("A later run has taken this one's place.")
+    if retry_failures:
+        if run.unfinished:
+            raise UserError("Wait for the run to end before you retry its failures.")
+        results.forget_failures(run)
+    jobs.enqueue(run)
+
+
+def latest(benchmark: Benchmark) -> QuerySet[Run]:
+    """The newest run behind each board."""
+    newest = benchmark.runs.values("name").annotate(newest=Max("pk")).values("newest")
+    return benchmark.runs.filter(pk__in=newest).order_by("-pk")
+
+
+def counts(run: Run) -> dict[str, int]:
+    """Outputs by what the run's version made of them: ok, failed or not_applicable."""
+    found = {"ok": 0, "failed": 0, "not_applicable": 0}
+    if run.judge:
+        for state, count in run.judge.evaluations.values_list("state").annotate(Count("pk")):
+            found[state.replace("-", "_")] = count
+    return found
+
+
+def score_new_outputs(benchmark: Benchmark, **_: Any) -> None:
+    """A run that was cancelled or failed waits for a person."""
+    for run in latest(benchmark).filter(state__in=[Job.State.DONE, Job.State.RUNNING]):
+        outputs = samples.scorable(benchmark)
+        if run.judge is None or outputs.exclude(evaluations__judge=run.judge).exists():
+            # A running one has already listed its outputs. Its successor takes over the rest.
+            jobs.cancel(run)
+            _queue(benchmark, run.metric, run.name, run.options)
+
+
+def _queue(benchmark: Benchmark, metric: str, name: str, options: Mapping[str, Any]) -> Run:
+    run = benchmark.runs.create(metric=metric, name=name, options=options)
+    jobs.enqueue(run)
+    return run
+
+
+def _check_name(benchmark: Benchmark, name: str) -> None:
+    if not re.fullmatch(r"\w[\w-]{0,79}", name):
+        raise UserError(f'"{name}" cannot name a board. Use up to 80 letters, digits or -.')
+    by_people = benchmark.sources.filter(name=name).exclude(kind=Source.Kind.METRIC)
+    if name in studies.RESERVED or by_people.exists():
+        raise UserError(f'"{name}" names a board of human labels. Choose another name.')
