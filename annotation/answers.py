@@ -36,7 +36,7 @@ def skip(rater: Rater, pk: UUID, reason: str, note: str = "") -> None:
         seats.release(assignment.task_id)
     _update(assignment, state=Assignment.State.SKIPPED, seated=False, reason=reason, note=note)
     _clock(rater, assignment)
-    raters.store(rater, *_PROGRESS)
+    rater.save(update_fields=_PROGRESS)
 
 
 @transaction.atomic
@@ -60,7 +60,7 @@ def undo(rater: Rater, pk: UUID) -> None:
         _seat_late(rater, assignment)
     _update(assignment, state=Assignment.State.OPEN, seated=assignment.seated, reason="", note="")
     rater.last = None
-    raters.store(rater, *_PROGRESS)
+    rater.save(update_fields=_PROGRESS)
     transaction.on_commit(lambda: consensus_boards.mark_stale(rater.study))
 
 
@@ -87,7 +87,7 @@ def _store(rater: Rater, pk: UUID, answer: JSON, seconds: float | None) -> Assig
     _update(assignment, state=Assignment.State.ANSWERED, seated=assignment.seated, reason="")
     _apply(rater, assignment, judgment, labels)
     _tally(rater, labels, 1)
-    raters.store(rater, *_PROGRESS)
+    rater.save(update_fields=_PROGRESS)
     return assignment
 
 

@@ -69,7 +69,7 @@ def _top_up(rater: Rater, wanted: int, *, wait: bool) -> tuple[list[Assignment],
             break
         held.append(lease)
     if before != (rater.handed, rater.qualified):
-        raters.store(rater, "handed", "cursor", "qualified")
+        rater.save(update_fields=["handed", "cursor", "qualified"])
     return held, ending
 
 

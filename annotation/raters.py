@@ -31,10 +31,6 @@ def lock(rater: Rater) -> None:
     vars(rater).update(fresh.get())
 
 
-def store(rater: Rater, *fields: str) -> None:
-    rater.save(update_fields=fields)
-
-
 def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 

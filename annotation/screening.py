@@ -38,7 +38,7 @@ def review(rater: Rater, assignment: Assignment) -> None:
         study.qualification_tasks, study.control_count
     )
     rater.control_score, rater.trusted = score, verdict == gate.Verdict.TRUST
-    raters.store(rater, "control_score", "trusted")
+    rater.save(update_fields=["control_score", "trusted"])
     if gated and (verdict == gate.Verdict.STOP or (round_is_over and score < study.gate_threshold)):
         measure = study.get_gate_display()
         exclude(
@@ -78,7 +78,7 @@ def exclude(rater: Rater, reason: str) -> None:
     if not rater.excluded:
         tasks = seats.vacate(rater)
         rater.excluded = reason
-        raters.store(rater, "excluded")
+        rater.save(update_fields=["excluded"])
         _spread(rater, tasks)
 
 
@@ -87,7 +87,7 @@ def reinstate(rater: Rater) -> None:
     raters.lock(rater)
     if rater.excluded:
         rater.excluded, rater.pardoned = "", True
-        raters.store(rater, "excluded", "pardoned")
+        rater.save(update_fields=["excluded", "pardoned"])
         _spread(rater, seats.reseat(rater))
 
 

@@ -32,6 +32,7 @@ urlpatterns = [
         auth.PasswordChangeView.as_view(template_name="accounts/password.html", success_url="/"),
         name="password",
     ),
+    path("demo", views.demo, name="demo"),
     path("manage/", views.overview, name="manage"),
     path("manage/people/", accounts.people, name="people"),
     path("manage/people/<int:pk>/toggle", accounts.toggle_person, name="toggle-person"),

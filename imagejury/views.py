@@ -1,12 +1,20 @@
 """Pages that span every app."""
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
+from annotation import studies
 from benchmarks import access
+from benchmarks.errors import UserError
 from benchmarks.models import Benchmark
+from evaluation import metrics, runs
+from evaluation.models import Run
+from imagejury.demo.making import demo_study
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
@@ -20,9 +28,39 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def overview(request: HttpRequest) -> HttpResponse:
-    return render(request, "base.html")
+    benchmarks = access.managed_benchmarks(request.user).order_by("name")
+    context = {
+        "benchmarks": benchmarks.prefetch_related("studies"),
+        "running": Run.objects.filter(benchmark__in=benchmarks, state__in=Run.UNFINISHED),
+        "empty_install": not Benchmark.objects.exists(),
+    }
+    return render(request, "manage/overview.html", context)
 
 
 @access.manages_benchmark
 def benchmark_overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    return render(request, "base.html")
+    context = {
+        "benchmark": benchmark,
+        "prompts": benchmark.prompts.count(),
+        "models": benchmark.ranked_models.count(),
+        "studies": [
+            (study, studies.status(study), request.build_absolute_uri(studies.invite_path(study)))
+            for study in benchmark.studies.order_by("-pk")
+        ],
+        "runs": [(run, runs.counts(run)) for run in runs.latest(benchmark)],
+        "metrics": [(each, runs.unfit(benchmark, each)) for each in metrics.known().values()],
+    }
+    return render(request, "manage/benchmark.html", context)
+
+
+@require_POST
+def demo(request: HttpRequest) -> HttpResponse:
+    """Open to whoever finds an install that has neither people nor benchmarks yet."""
+    untouched = not User.objects.exists() and not Benchmark.objects.filter(simulated=False).exists()
+    if not (untouched or getattr(request.user, "is_superuser", False)):
+        return redirect("sign-in")
+    try:
+        return redirect(studies.invite_path(demo_study()))
+    except UserError as error:
+        messages.error(request, str(error))
+        return redirect("/")

@@ -8,16 +8,19 @@ import sys
 import uvicorn
 from django.conf import settings
 
+from annotation import studies
 from benchmarks import address
 from benchmarks.errors import UserError
 from imagejury import accounts, children
 from imagejury.commands import worker
+from imagejury.demo.making import demo_study
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other devices in")
     parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
     parser.add_argument("--no-worker", action="store_true", help="workers run elsewhere")
+    parser.add_argument("--demo", action="store_true", help="add a simulated benchmark to try")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -34,9 +37,12 @@ def run(args: argparse.Namespace) -> None:
         timeout_graceful_shutdown=3,
     )
     config.load()
+    demo = demo_study() if args.demo else None
     print(f"imagejury is at {address.absolute('/')} (state in {settings.HOME})")
     if link := accounts.setup_link():
         print(f"Make the first admin, once, at {link}")
+    if demo:
+        print(f"Rate the demo at {address.absolute(studies.invite_path(demo))}")
     sys.stdout.flush()
     # Uvicorn stops cleanly and then raises the signal again, which must not cut our clean-up short.
     for number in (signal.SIGINT, signal.SIGTERM):
