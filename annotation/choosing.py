@@ -41,7 +41,7 @@ def choose(rater: Rater) -> Choice | None:
         task = _any(unseen.filter(is_control=True)) or _any(unseen)
     else:
         task = _any(unseen)
-    return task and Choice(task.pk, _shuffled(study, task.prompt_id, task.outputs))
+    return Choice(task.pk, _shuffled(study, task.prompt_id, task.outputs)) if task else None
 
 
 def last_seat(rater: Rater) -> Choice | None:

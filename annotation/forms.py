@@ -56,7 +56,7 @@ SECTIONS = {
 WORDING = {name: words for fields in SECTIONS.values() for name, words in fields.items()}
 
 
-class SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
+class SettingsForm(forms.ModelForm):
     """What may change while a study runs."""
 
     completion_url = forms.URLField(required=False, max_length=500, assume_scheme="https")

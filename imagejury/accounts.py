@@ -62,7 +62,7 @@ def people(request: HttpRequest) -> HttpResponse:
 @admin_only
 @require_POST
 def toggle_person(request: HttpRequest, pk: int) -> HttpResponse:
-    person = get_object_or_404(User.objects.exclude(pk=request.user.pk), pk=pk)
+    person = get_object_or_404(User.objects.exclude(username=request.user.get_username()), pk=pk)
     person.is_active = not person.is_active
     person.save(update_fields=["is_active"])
     return redirect("people")

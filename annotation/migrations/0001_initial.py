@@ -11,232 +11,692 @@ import annotation.models.studies
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('benchmarks', '0002_output_name_and_extra'),
+        ("benchmarks", "0002_output_name_and_extra"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Tally',
+            name="Tally",
             fields=[
-                ('key', models.CharField(max_length=64, primary_key=True, serialize=False)),
-                ('count', models.PositiveIntegerField()),
-                ('ends', models.BigIntegerField(db_index=True, help_text='In seconds since 1970.')),
+                ("key", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("count", models.PositiveIntegerField()),
+                ("ends", models.BigIntegerField(db_index=True, help_text="In seconds since 1970.")),
             ],
         ),
         migrations.CreateModel(
-            name='Study',
+            name="Study",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.SlugField(max_length=120, unique=True)),
-                ('protocol', models.CharField(max_length=40)),
-                ('options', models.JSONField(blank=True, default=dict, help_text="The protocol's own settings.")),
-                ('state', models.CharField(choices=[('open', 'Open'), ('paused', 'Paused'), ('closed', 'Closed')], default='open', max_length=10)),
-                ('closed_because', models.TextField(blank=True)),
-                ('invite', models.CharField(default=annotation.models.studies.new_secret, max_length=32)),
-                ('raters_per_task', models.PositiveSmallIntegerField(default=3, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000)])),
-                ('split', models.CharField(blank=True, help_text='Empty for all prompts.', max_length=200)),
-                ('task_count', models.PositiveIntegerField(default=0)),
-                ('control_count', models.PositiveIntegerField(default=0)),
-                ('created', models.DateTimeField(auto_now_add=True)),
-                ('sampling', models.CharField(choices=[('uniform', 'Uniform: every task, in random order'), ('adaptive', 'Adaptive: the pairs most in doubt first')], default='uniform', max_length=10)),
-                ('top', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)])),
-                ('budget', models.PositiveIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)])),
-                ('pair_weights', models.JSONField(blank=True, default=dict, help_text='By `Task.pair`.')),
-                ('instructions', models.TextField(blank=True)),
-                ('consent', models.TextField(blank=True)),
-                ('content_warning', models.TextField(blank=True)),
-                ('arena', models.BooleanField(default=False)),
-                ('lease_minutes', models.PositiveSmallIntegerField(default=10, validators=[django.core.validators.MinValueValidator(1)])),
-                ('max_tasks', models.PositiveIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)])),
-                ('worker_parameter', models.CharField(blank=True, max_length=60)),
-                ('submission_parameter', models.CharField(blank=True, max_length=60)),
-                ('completion_url', models.URLField(blank=True, max_length=500)),
-                ('completion_code', models.CharField(blank=True, max_length=100)),
-                ('screened_url', models.URLField(blank=True, max_length=500)),
-                ('screened_code', models.CharField(blank=True, max_length=100)),
-                ('hourly_pay', models.DecimalField(blank=True, decimal_places=2, max_digits=8, null=True, validators=[django.core.validators.MinValueValidator(0)])),
-                ('control_share', models.FloatField(default=0.1, validators=[django.core.validators.MinValueValidator(0.0), django.core.validators.MaxValueValidator(0.5)])),
-                ('repeat_share', models.FloatField(default=0, validators=[django.core.validators.MinValueValidator(0.0), django.core.validators.MaxValueValidator(0.5)])),
-                ('qualification_tasks', models.PositiveSmallIntegerField(default=0)),
-                ('gate', models.CharField(choices=[('none', 'None'), ('accuracy', 'Accuracy'), ('kappa', "Cohen's κ")], default='none', max_length=10)),
-                ('gate_threshold', models.FloatField(default=0.7, validators=[django.core.validators.MinValueValidator(0.05), django.core.validators.MaxValueValidator(1.0)])),
-                ('dispute_gap', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0.01)])),
-                ('extra_raters', models.PositiveSmallIntegerField(default=2, validators=[django.core.validators.MaxValueValidator(100)])),
-                ('consensus', models.CharField(choices=[('mean', 'Mean'), ('majority', 'Majority'), ('dawid-skene', 'Dawid–Skene'), ('pqpp', "PQPP's rule")], default='mean', max_length=15)),
-                ('consensus_due', models.DateTimeField(help_text='Set while its consensus is stale.', null=True)),
-                ('benchmark', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='studies', to='benchmarks.benchmark')),
-                ('source', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='study', to='benchmarks.source')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.SlugField(max_length=120, unique=True)),
+                ("protocol", models.CharField(max_length=40)),
+                (
+                    "options",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="The protocol's own settings."
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("paused", "Paused"), ("closed", "Closed")],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("closed_because", models.TextField(blank=True)),
+                (
+                    "invite",
+                    models.CharField(default=annotation.models.studies.new_secret, max_length=32),
+                ),
+                (
+                    "raters_per_task",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000),
+                        ],
+                    ),
+                ),
+                (
+                    "split",
+                    models.CharField(
+                        blank=True, help_text="Empty for all prompts.", max_length=200
+                    ),
+                ),
+                ("task_count", models.PositiveIntegerField(default=0)),
+                ("control_count", models.PositiveIntegerField(default=0)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                (
+                    "sampling",
+                    models.CharField(
+                        choices=[
+                            ("uniform", "Uniform: every task, in random order"),
+                            ("adaptive", "Adaptive: the pairs most in doubt first"),
+                        ],
+                        default="uniform",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "top",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
+                (
+                    "budget",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
+                (
+                    "pair_weights",
+                    models.JSONField(blank=True, default=dict, help_text="By `Task.pair`."),
+                ),
+                ("instructions", models.TextField(blank=True)),
+                ("consent", models.TextField(blank=True)),
+                ("content_warning", models.TextField(blank=True)),
+                ("arena", models.BooleanField(default=False)),
+                (
+                    "lease_minutes",
+                    models.PositiveSmallIntegerField(
+                        default=10, validators=[django.core.validators.MinValueValidator(1)]
+                    ),
+                ),
+                (
+                    "max_tasks",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
+                ("worker_parameter", models.CharField(blank=True, max_length=60)),
+                ("submission_parameter", models.CharField(blank=True, max_length=60)),
+                ("completion_url", models.URLField(blank=True, max_length=500)),
+                ("completion_code", models.CharField(blank=True, max_length=100)),
+                ("screened_url", models.URLField(blank=True, max_length=500)),
+                ("screened_code", models.CharField(blank=True, max_length=100)),
+                (
+                    "hourly_pay",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=2,
+                        max_digits=8,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "control_share",
+                    models.FloatField(
+                        default=0.1,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.0),
+                            django.core.validators.MaxValueValidator(0.5),
+                        ],
+                    ),
+                ),
+                (
+                    "repeat_share",
+                    models.FloatField(
+                        default=0,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.0),
+                            django.core.validators.MaxValueValidator(0.5),
+                        ],
+                    ),
+                ),
+                ("qualification_tasks", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "gate",
+                    models.CharField(
+                        choices=[
+                            ("none", "None"),
+                            ("accuracy", "Accuracy"),
+                            ("kappa", "Cohen's κ"),
+                        ],
+                        default="none",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "gate_threshold",
+                    models.FloatField(
+                        default=0.7,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.05),
+                            django.core.validators.MaxValueValidator(1.0),
+                        ],
+                    ),
+                ),
+                (
+                    "dispute_gap",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0.01)],
+                    ),
+                ),
+                (
+                    "extra_raters",
+                    models.PositiveSmallIntegerField(
+                        default=2, validators=[django.core.validators.MaxValueValidator(100)]
+                    ),
+                ),
+                (
+                    "consensus",
+                    models.CharField(
+                        choices=[
+                            ("mean", "Mean"),
+                            ("majority", "Majority"),
+                            ("dawid-skene", "Dawid–Skene"),
+                            ("pqpp", "PQPP's rule"),
+                        ],
+                        default="mean",
+                        max_length=15,
+                    ),
+                ),
+                (
+                    "consensus_due",
+                    models.DateTimeField(help_text="Set while its consensus is stale.", null=True),
+                ),
+                (
+                    "benchmark",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="studies",
+                        to="benchmarks.benchmark",
+                    ),
+                ),
+                (
+                    "source",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="study",
+                        to="benchmarks.source",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Rater',
+            name="Rater",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(help_text='A pseudonym; for staff, their user name.', max_length=200)),
-                ('role', models.CharField(choices=[('invited', 'Invited'), ('arena', 'Arena'), ('expert', 'Expert'), ('adjudicator', 'Adjudicator'), ('preview', 'Preview')], default='invited', max_length=12)),
-                ('token_hash', models.CharField(max_length=64, unique=True)),
-                ('worker', models.CharField(blank=True, help_text="A crowd platform's id.", max_length=200)),
-                ('submission', models.CharField(blank=True, max_length=200)),
-                ('erased', models.BooleanField(default=False)),
-                ('joined', models.DateTimeField(default=django.utils.timezone.now)),
-                ('seen', models.DateTimeField(default=django.utils.timezone.now, help_text='Their last answer or skip.')),
-                ('cursor', models.BigIntegerField(default=-1, help_text='The position of their last task.')),
-                ('handed', models.PositiveIntegerField(default=0)),
-                ('answered', models.PositiveIntegerField(default=0)),
-                ('seconds', models.FloatField(default=0, help_text="Time worked, by the server's clock.")),
-                ('last', models.UUIDField(help_text='The assignment that they may undo.', null=True)),
-                ('left', models.PositiveIntegerField(default=0, help_text='Votes for the left image.')),
-                ('right', models.PositiveIntegerField(default=0)),
-                ('qualified', models.BooleanField(default=False)),
-                ('trusted', models.BooleanField(default=False, help_text='The gate no longer doubts them.')),
-                ('pardoned', models.BooleanField(default=False, help_text='No rule may exclude them again.')),
-                ('control_score', models.FloatField(null=True)),
-                ('excluded', models.TextField(blank=True, help_text='Why their answers do not count.')),
-                ('judge', models.OneToOneField(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='rater', to='benchmarks.judge')),
-                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='raters', to='annotation.study')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="A pseudonym; for staff, their user name.", max_length=200
+                    ),
+                ),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("invited", "Invited"),
+                            ("arena", "Arena"),
+                            ("expert", "Expert"),
+                            ("adjudicator", "Adjudicator"),
+                            ("preview", "Preview"),
+                        ],
+                        default="invited",
+                        max_length=12,
+                    ),
+                ),
+                ("token_hash", models.CharField(max_length=64, unique=True)),
+                (
+                    "worker",
+                    models.CharField(
+                        blank=True, help_text="A crowd platform's id.", max_length=200
+                    ),
+                ),
+                ("submission", models.CharField(blank=True, max_length=200)),
+                ("erased", models.BooleanField(default=False)),
+                ("joined", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "seen",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Their last answer or skip."
+                    ),
+                ),
+                (
+                    "cursor",
+                    models.BigIntegerField(
+                        default=-1, help_text="The position of their last task."
+                    ),
+                ),
+                ("handed", models.PositiveIntegerField(default=0)),
+                ("answered", models.PositiveIntegerField(default=0)),
+                (
+                    "seconds",
+                    models.FloatField(default=0, help_text="Time worked, by the server's clock."),
+                ),
+                (
+                    "last",
+                    models.UUIDField(help_text="The assignment that they may undo.", null=True),
+                ),
+                (
+                    "left",
+                    models.PositiveIntegerField(default=0, help_text="Votes for the left image."),
+                ),
+                ("right", models.PositiveIntegerField(default=0)),
+                ("qualified", models.BooleanField(default=False)),
+                (
+                    "trusted",
+                    models.BooleanField(default=False, help_text="The gate no longer doubts them."),
+                ),
+                (
+                    "pardoned",
+                    models.BooleanField(default=False, help_text="No rule may exclude them again."),
+                ),
+                ("control_score", models.FloatField(null=True)),
+                (
+                    "excluded",
+                    models.TextField(blank=True, help_text="Why their answers do not count."),
+                ),
+                (
+                    "judge",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="rater",
+                        to="benchmarks.judge",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="raters",
+                        to="annotation.study",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Assignment',
+            name="Assignment",
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('number', models.PositiveIntegerField(help_text="Its place among the rater's assignments.")),
-                ('kind', models.CharField(choices=[('task', 'Task'), ('qualification', 'Qualification'), ('repeat', 'Repeat')], default='task', max_length=15)),
-                ('shown', models.JSONField(help_text="The outputs' ids, in the order drawn for this rater.")),
-                ('seated', models.BooleanField(help_text="It holds one of the task's `quota` seats.")),
-                ('state', models.CharField(choices=[('open', 'Open'), ('answered', 'Answered'), ('skipped', 'Skipped'), ('expired', 'Expired')], default='open', max_length=10)),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('expires', models.DateTimeField()),
-                ('reason', models.CharField(blank=True, choices=[('skip', 'Skipped'), ('broken', 'Broken'), ('offensive', 'Offensive')], max_length=10)),
-                ('note', models.TextField(blank=True)),
-                ('rater', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotation.rater')),
-                ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotation.study')),
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                (
+                    "number",
+                    models.PositiveIntegerField(
+                        help_text="Its place among the rater's assignments."
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("task", "Task"),
+                            ("qualification", "Qualification"),
+                            ("repeat", "Repeat"),
+                        ],
+                        default="task",
+                        max_length=15,
+                    ),
+                ),
+                (
+                    "shown",
+                    models.JSONField(
+                        help_text="The outputs' ids, in the order drawn for this rater."
+                    ),
+                ),
+                (
+                    "seated",
+                    models.BooleanField(help_text="It holds one of the task's `quota` seats."),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("answered", "Answered"),
+                            ("skipped", "Skipped"),
+                            ("expired", "Expired"),
+                        ],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires", models.DateTimeField()),
+                (
+                    "reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("skip", "Skipped"),
+                            ("broken", "Broken"),
+                            ("offensive", "Offensive"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                (
+                    "rater",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="annotation.rater",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="annotation.study",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Task',
+            name="Task",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('outputs', models.JSONField(help_text='Their ids, ascending.')),
-                ('key', models.CharField(help_text="Tells it from the study's other tasks.", max_length=40)),
-                ('pair', models.CharField(blank=True, help_text='Of models: `priorities.pair_key`.', max_length=40)),
-                ('position', models.BigIntegerField(help_text='Random. Tasks are handed out in this order.')),
-                ('quota', models.PositiveSmallIntegerField()),
-                ('taken', models.PositiveSmallIntegerField(default=0, help_text='Seats leased or judged.')),
-                ('judged', models.PositiveSmallIntegerField(default=0)),
-                ('gap', models.FloatField(default=0, help_text='How far apart its raters are.')),
-                ('dispute', models.CharField(blank=True, choices=[('', 'None'), ('extended', 'Given more raters'), ('waiting', 'Waits for adjudication'), ('settled', 'Adjudicated')], max_length=10)),
-                ('is_control', models.BooleanField(default=False)),
-                ('withdrawn', models.BooleanField(default=False, help_text='No rater is given it.')),
-                ('prompt', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='benchmarks.prompt')),
-                ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='tasks', to='annotation.study')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("outputs", models.JSONField(help_text="Their ids, ascending.")),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="Tells it from the study's other tasks.", max_length=40
+                    ),
+                ),
+                (
+                    "pair",
+                    models.CharField(
+                        blank=True, help_text="Of models: `priorities.pair_key`.", max_length=40
+                    ),
+                ),
+                (
+                    "position",
+                    models.BigIntegerField(help_text="Random. Tasks are handed out in this order."),
+                ),
+                ("quota", models.PositiveSmallIntegerField()),
+                (
+                    "taken",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Seats leased or judged."
+                    ),
+                ),
+                ("judged", models.PositiveSmallIntegerField(default=0)),
+                ("gap", models.FloatField(default=0, help_text="How far apart its raters are.")),
+                (
+                    "dispute",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("", "None"),
+                            ("extended", "Given more raters"),
+                            ("waiting", "Waits for adjudication"),
+                            ("settled", "Adjudicated"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("is_control", models.BooleanField(default=False)),
+                (
+                    "withdrawn",
+                    models.BooleanField(default=False, help_text="No rater is given it."),
+                ),
+                (
+                    "prompt",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="benchmarks.prompt",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tasks",
+                        to="annotation.study",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Judgment',
+            name="Judgment",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('answer', models.JSONField()),
-                ('labels', models.JSONField(help_text='`labels.Label` rows.')),
-                ('seated', models.BooleanField(help_text='False for a repeat, or where the task was full.')),
-                ('superseded', models.BooleanField(default=False)),
-                ('seconds', models.FloatField(help_text="Time on task, by the browser's clock if it said.")),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('assignment', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to='annotation.assignment')),
-                ('rater', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to='annotation.rater')),
-                ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='judgments', to='annotation.study')),
-                ('task', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to='annotation.task')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("answer", models.JSONField()),
+                ("labels", models.JSONField(help_text="`labels.Label` rows.")),
+                (
+                    "seated",
+                    models.BooleanField(
+                        help_text="False for a repeat, or where the task was full."
+                    ),
+                ),
+                ("superseded", models.BooleanField(default=False)),
+                (
+                    "seconds",
+                    models.FloatField(help_text="Time on task, by the browser's clock if it said."),
+                ),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "assignment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="judgments",
+                        to="annotation.assignment",
+                    ),
+                ),
+                (
+                    "rater",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="judgments",
+                        to="annotation.rater",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="judgments",
+                        to="annotation.study",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="judgments",
+                        to="annotation.task",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Control',
+            name="Control",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('expert', models.TextField(blank=True)),
-                ('labels', models.JSONField(help_text='`labels.Label` rows.')),
-                ('feedback', models.TextField(blank=True, help_text='Shown in the qualification round.')),
-                ('task', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='controls', to='annotation.task')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("expert", models.TextField(blank=True)),
+                ("labels", models.JSONField(help_text="`labels.Label` rows.")),
+                (
+                    "feedback",
+                    models.TextField(blank=True, help_text="Shown in the qualification round."),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="controls",
+                        to="annotation.task",
+                    ),
+                ),
             ],
         ),
         migrations.AddField(
-            model_name='assignment',
-            name='task',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotation.task'),
+            model_name="assignment",
+            name="task",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="assignments",
+                to="annotation.task",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='rater',
-            constraint=models.UniqueConstraint(condition=models.Q(('worker', ''), _negated=True), fields=('study', 'worker'), name='one_rater_a_worker'),
+            model_name="rater",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("worker", ""), _negated=True),
+                fields=("study", "worker"),
+                name="one_rater_a_worker",
+            ),
         ),
         migrations.AddIndex(
-            model_name='task',
-            index=models.Index(condition=models.Q(('taken__lt', models.F('quota'))), fields=['study', 'position'], name='free_tasks'),
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("taken__lt", models.F("quota"))),
+                fields=["study", "position"],
+                name="free_tasks",
+            ),
         ),
         migrations.AddIndex(
-            model_name='task',
-            index=models.Index(condition=models.Q(('taken__lt', models.F('quota'))), fields=['study', 'pair', 'taken', 'position'], name='free_tasks_by_pair'),
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("taken__lt", models.F("quota"))),
+                fields=["study", "pair", "taken", "position"],
+                name="free_tasks_by_pair",
+            ),
         ),
         migrations.AddIndex(
-            model_name='task',
-            index=models.Index(fields=['study', 'position'], name='tasks_in_order'),
+            model_name="task",
+            index=models.Index(fields=["study", "position"], name="tasks_in_order"),
         ),
         migrations.AddIndex(
-            model_name='task',
-            index=models.Index(condition=models.Q(('is_control', True)), fields=['study', 'position'], name='control_tasks'),
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("is_control", True)),
+                fields=["study", "position"],
+                name="control_tasks",
+            ),
         ),
         migrations.AddIndex(
-            model_name='task',
-            index=models.Index(condition=models.Q(('gap__gt', 0)), fields=['study', '-gap'], name='disputed_tasks'),
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("gap__gt", 0)), fields=["study", "-gap"], name="disputed_tasks"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='task',
-            constraint=models.UniqueConstraint(fields=('study', 'key'), name='one_task_a_key'),
+            model_name="task",
+            constraint=models.UniqueConstraint(fields=("study", "key"), name="one_task_a_key"),
         ),
         migrations.AddConstraint(
-            model_name='task',
-            constraint=models.CheckConstraint(condition=models.Q(('taken__lte', models.F('quota'))), name='no_more_than_quota'),
+            model_name="task",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("taken__lte", models.F("quota"))), name="no_more_than_quota"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='task',
-            constraint=models.CheckConstraint(condition=models.Q(('judged__lte', models.F('taken'))), name='judged_in_a_seat'),
+            model_name="task",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("judged__lte", models.F("taken"))), name="judged_in_a_seat"
+            ),
         ),
         migrations.AddIndex(
-            model_name='judgment',
-            index=models.Index(fields=['study', 'id'], name='judgments_in_order'),
+            model_name="judgment",
+            index=models.Index(fields=["study", "id"], name="judgments_in_order"),
         ),
         migrations.AddConstraint(
-            model_name='judgment',
-            constraint=models.UniqueConstraint(condition=models.Q(('superseded', False)), fields=('assignment',), name='one_judgment_a_lease'),
+            model_name="judgment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("superseded", False)),
+                fields=("assignment",),
+                name="one_judgment_a_lease",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='control',
-            constraint=models.UniqueConstraint(fields=('task', 'expert'), name='one_control_an_expert'),
+            model_name="control",
+            constraint=models.UniqueConstraint(
+                fields=("task", "expert"), name="one_control_an_expert"
+            ),
         ),
         migrations.AddIndex(
-            model_name='assignment',
-            index=models.Index(condition=models.Q(('state__in', ['open', 'expired'])), fields=['rater'], name='unanswered'),
+            model_name="assignment",
+            index=models.Index(
+                condition=models.Q(("state__in", ["open", "expired"])),
+                fields=["rater"],
+                name="unanswered",
+            ),
         ),
         migrations.AddIndex(
-            model_name='assignment',
-            index=models.Index(condition=models.Q(('state', 'open')), fields=['study', 'expires'], name='open_leases'),
+            model_name="assignment",
+            index=models.Index(
+                condition=models.Q(("state", "open")),
+                fields=["study", "expires"],
+                name="open_leases",
+            ),
         ),
         migrations.AddIndex(
-            model_name='assignment',
-            index=models.Index(condition=models.Q(('reason__in', ['broken', 'offensive'])), fields=['study'], name='reports'),
+            model_name="assignment",
+            index=models.Index(
+                condition=models.Q(("reason__in", ["broken", "offensive"])),
+                fields=["study"],
+                name="reports",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='assignment',
-            constraint=models.UniqueConstraint(condition=models.Q(('kind', 'repeat'), _negated=True), fields=('task', 'rater'), name='one_lease_a_rater'),
+            model_name="assignment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "repeat"), _negated=True),
+                fields=("task", "rater"),
+                name="one_lease_a_rater",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='assignment',
-            constraint=models.UniqueConstraint(fields=('rater', 'number'), name='one_lease_a_number'),
+            model_name="assignment",
+            constraint=models.UniqueConstraint(
+                fields=("rater", "number"), name="one_lease_a_number"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='assignment',
-            constraint=models.CheckConstraint(condition=models.Q(('kind', 'repeat'), ('seated', True), _negated=True), name='a_repeat_has_no_seat'),
+            model_name="assignment",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("kind", "repeat"), ("seated", True), _negated=True),
+                name="a_repeat_has_no_seat",
+            ),
         ),
     ]

@@ -5,50 +5,138 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('benchmarks', '0002_output_name_and_extra'),
+        ("benchmarks", "0002_output_name_and_extra"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Run',
+            name="Run",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], db_index=True, default='queued', max_length=10)),
-                ('done', models.PositiveIntegerField(default=0)),
-                ('total', models.PositiveIntegerField(default=0)),
-                ('error', models.TextField(blank=True)),
-                ('holder', models.CharField(blank=True, help_text='Who is working on it.', max_length=32)),
-                ('due', models.DateTimeField(help_text='When to presume its holder or message lost.', null=True)),
-                ('crashes', models.PositiveSmallIntegerField(default=0, help_text='Deaths since its last batch.')),
-                ('created', models.DateTimeField(auto_now_add=True)),
-                ('finished', models.DateTimeField(null=True)),
-                ('metric', models.CharField(max_length=100)),
-                ('name', models.TextField(help_text='Of its source, and so of its board.')),
-                ('options', models.JSONField(default=dict)),
-                ('benchmark', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='benchmarks.benchmark')),
-                ('judge', models.ForeignKey(help_text='Set by the worker.', null=True, on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='benchmarks.judge')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "holder",
+                    models.CharField(blank=True, help_text="Who is working on it.", max_length=32),
+                ),
+                (
+                    "due",
+                    models.DateTimeField(
+                        help_text="When to presume its holder or message lost.", null=True
+                    ),
+                ),
+                (
+                    "crashes",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Deaths since its last batch."
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("finished", models.DateTimeField(null=True)),
+                ("metric", models.CharField(max_length=100)),
+                ("name", models.TextField(help_text="Of its source, and so of its board.")),
+                ("options", models.JSONField(default=dict)),
+                (
+                    "benchmark",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="benchmarks.benchmark",
+                    ),
+                ),
+                (
+                    "judge",
+                    models.ForeignKey(
+                        help_text="Set by the worker.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="benchmarks.judge",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Evaluation',
+            name="Evaluation",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('ok', 'Ok'), ('failed', 'Failed'), ('not-applicable', 'Not Applicable')], max_length=15)),
-                ('reason', models.TextField(blank=True)),
-                ('details', models.JSONField(default=dict)),
-                ('judge', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='evaluations', to='benchmarks.judge')),
-                ('output', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='evaluations', to='benchmarks.output')),
-                ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='evaluations', to='benchmarks.source')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("ok", "Ok"),
+                            ("failed", "Failed"),
+                            ("not-applicable", "Not Applicable"),
+                        ],
+                        max_length=15,
+                    ),
+                ),
+                ("reason", models.TextField(blank=True)),
+                ("details", models.JSONField(default=dict)),
+                (
+                    "judge",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="evaluations",
+                        to="benchmarks.judge",
+                    ),
+                ),
+                (
+                    "output",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="evaluations",
+                        to="benchmarks.output",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="evaluations",
+                        to="benchmarks.source",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('judge', 'output'), name='one_evaluation_an_output')],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("judge", "output"), name="one_evaluation_an_output"
+                    )
+                ],
             },
         ),
     ]

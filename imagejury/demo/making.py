@@ -65,7 +65,9 @@ def _draw(folder: Path, rng: random.Random) -> Faults:
                 drawn, path = painter.attempt(scene, rng), folder / "outputs" / painter.name
                 path.mkdir(parents=True, exist_ok=True)
                 scenes.draw(drawn, rng, painter.blur).save(path / f"{number}.png")
-                faults[str(number), painter.name] = scenes.mistakes(scene, drawn) + painter.blur / 10
+                faults[str(number), painter.name] = (
+                    scenes.mistakes(scene, drawn) + painter.blur / 10
+                )
     return faults
 
 
