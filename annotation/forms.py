@@ -99,7 +99,7 @@ class NewStudyForm(SettingsForm):
     )
     size = forms.IntegerField(label="Images to rank", required=False, min_value=3, max_value=8)
     tags = forms.CharField(required=False, help_text="Up to 9, with commas between them.")
-    sampling = forms.ChoiceField(choices=Study.Sampling)
+    sampling = forms.ChoiceField(choices=Study.Sampling, initial=Study.Sampling.UNIFORM)
     top = forms.IntegerField(
         label="Top K", required=False, min_value=1, help_text="Adaptive: settle only the first K."
     )

@@ -117,9 +117,10 @@ def status(study: Study) -> dict[str, Any]:
     )
     crowd = study.raters.filter(role__in=Rater.CROWD).aggregate(
         raters=Count("pk"),
-        excluded=Count("pk", filter=~Q(excluded="")),
+        stopped=Count("pk", filter=~Q(excluded="")),
         arena_votes=Sum("answered", filter=Q(role=Rater.Role.ARENA, excluded=""), default=0),
     )
+    crowd["excluded"] = crowd.pop("stopped")  # In the query that name would hide the field.
     return {**tasks, **crowd, "state": study.state}
 
 
