@@ -19,22 +19,30 @@ from tests.perf.worlds import World
 
 SETTINGS = [(8, 1, 12_000), (20, 1, 30_000), (20, 2, 30_000)]
 GROWTH = 1.25
-FIXED_REPEATS = 4
+FIXED_REPEATS = 2
 
 
-def errors(wins, mu, top):
+def errors(wins, mu):
+    """In the full order, and in the top 3."""
     theta = maximise(wins, wins, 0.01)[0][:-1]
     order = theta[np.argsort(-mu)]
     wrong = np.triu(np.subtract.outer(order, order) < 0, 1)
-    return wrong[:top].sum()
+    return wrong.sum(), wrong[:3].sum()
+
+
+def batches(world, budget):
+    """The weights are renewed when the votes have grown by a quarter; a study does it sooner."""
+    cast = 0
+    while cast < budget:
+        batch = min(max(int(cast * (GROWTH - 1)), 10 * world.models), budget - cast)
+        yield batch
+        cast += batch
 
 
 def adaptive(world, mu, budget, top, rng):
-    """The weights are renewed when the votes have grown by a quarter; a study does it sooner."""
     chances, upper = world.chances(mu), np.triu_indices(world.models, 1)
     wins = np.zeros((world.models,) * 2)
-    while (cast := int(wins.sum())) < budget:
-        batch = min(max(int(cast * (GROWTH - 1)), 10 * world.models), budget - cast)
+    for batch in batches(world, budget):
         weights = pair_weights(wins, top=top)[upper]
         asked = rng.multinomial(batch, weights / weights.sum())
         won = rng.binomial(asked, chances[upper])
@@ -63,7 +71,7 @@ def fixed(world, mu, totals, raters, rng):
         )
         wins[upper] += tasks @ k
         wins.T[upper] += tasks @ k[::-1]
-        found.append((errors(wins, mu, None), errors(wins, mu, 3)))
+        found.append(errors(wins, mu))
     return found
 
 
@@ -75,7 +83,7 @@ def coverage(world, mu, wins):
 
 
 def saving(totals, curve, error):
-    """Where the other design's error, made to fall steadily, reaches this one."""
+    """Where the other design's error, made to fall steadily, reaches this one, if it does."""
     falling = np.log(np.maximum(np.minimum.accumulate(curve), 1e-9))
     return np.exp(np.interp(-np.log(max(error, 1e-9)), -falling, np.log(totals)))
 
@@ -87,9 +95,9 @@ def measure(index, runs):
     ours, covered, others = [], [], []
     for _ in range(runs):
         mu = rng.normal(0, deviation, models)
-        ends = [(adaptive(world, mu, budget, top, rng), top) for top in (None, 3)]
-        ours.append([errors(wins, mu, top) for wins, top in ends])
-        covered.append([coverage(world, mu, wins) for wins, _ in ends])
+        ends = [adaptive(world, mu, budget, top, rng) for top in (None, 3)]
+        ours.append([errors(wins, mu)[goal] for goal, wins in enumerate(ends)])
+        covered.append([coverage(world, mu, wins) for wins in ends])
         designs = [[fixed(world, mu, totals, n, rng) for n in (3, 1)] for _ in range(FIXED_REPEATS)]
         others.append(np.mean(designs, axis=0))
     ours, others = np.array(ours), np.array(others)
