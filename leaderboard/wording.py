@@ -81,7 +81,7 @@ def decimals(board: JSON) -> int:
     halves = [half for half in halves if half > 1e-12]
     if not halves:
         return 0 if board["method"] == "bradley-terry" else 2
-    return min(max(-math.floor(math.log10(median(halves) / 3)), 0), 10)
+    return min(max(-math.floor(math.log10(median(halves) / 5)), 0), 10)
 
 
 def figure(value: float | None, places: int, *, signed: bool = False) -> str:

@@ -18,6 +18,8 @@ from leaderboard.stats.sampler import pair_weights
 from tests.perf.worlds import World
 
 SETTINGS = [(8, 1, 12_000), (20, 1, 30_000), (20, 2, 30_000)]
+GOALS = [("full order", None), ("top 3", 3)]
+RUNS = {8: 1200, 20: 300}
 GROWTH = 1.25
 FIXED_REPEATS = 2
 
@@ -88,38 +90,52 @@ def saving(totals, curve, error):
     return np.exp(np.interp(-np.log(max(error, 1e-9)), -falling, np.log(totals)))
 
 
-def measure(index, runs):
-    models, deviation, budget = SETTINGS[index]
-    world, rng = World(models=models), np.random.default_rng(index)
-    totals = (budget * 2.0 ** np.arange(-1, 6)).astype(int)
-    ours, covered, others = [], [], []
-    for _ in range(runs):
+def draw_strengths(models, deviation, top, rng):
+    """μ, and how many draws it stands for.
+
+    In most draws no design ever errs among the first three. Such draws are mostly passed over, and
+    those kept weigh more (Horvitz–Thompson), which leaves every mean unbiased.
+    """
+    while True:
         mu = rng.normal(0, deviation, models)
-        ends = [adaptive(world, mu, budget, top, rng) for top in (None, 3)]
-        ours.append([errors(wins, mu)[goal] for goal, wins in enumerate(ends)])
-        covered.append([coverage(world, mu, wins) for wins in ends])
+        closest = np.diff(np.sort(-mu))[:top].min()
+        chance = max(np.exp(-((closest / 0.05) ** 2)), 0.05) if top else 1
+        if rng.random() < chance:
+            return mu, 1 / chance
+
+
+def measure(index, goal, runs):
+    (models, deviation, budget), (name, top) = SETTINGS[index], GOALS[goal]
+    world, rng = World(models=models), np.random.default_rng([index, goal])
+    totals = (budget * 2.0 ** np.arange(-1, 6)).astype(int)
+    runs = runs or RUNS[models]
+    found = []
+    for _ in range(runs):
+        mu, weight = draw_strengths(models, deviation, top, rng)
+        wins = adaptive(world, mu, budget, top, rng)
         designs = [[fixed(world, mu, totals, n, rng) for n in (3, 1)] for _ in range(FIXED_REPEATS)]
-        others.append(np.mean(designs, axis=0))
-    ours, others = np.array(ours), np.array(others)
+        curves = np.mean(designs, axis=0)[..., goal]
+        found.append((weight, errors(wins, mu)[goal], curves, coverage(world, mu, wins)))
+    weight, ours, others, covered = map(np.array, zip(*found, strict=True))
 
-    def ratio(sample, design, goal):
-        curve = others[sample, design, :, goal].mean(axis=0)
-        return saving(totals, curve, ours[sample, goal].mean()) / budget
+    def ratio(sample, design):
+        curve = weight[sample] @ others[sample, design]
+        return saving(totals, curve, weight[sample] @ ours[sample]) / budget
 
-    print(f"{models} models, deviation {deviation}, {budget:,} votes, {runs} runs")
-    for goal, name in enumerate(("full order", "top 3")):
-        for design, against in enumerate(("3 raters a task", "1 rater a task")):
-            again = [ratio(rng.integers(runs, size=runs), design, goal) for _ in range(300)]
-            low, high = np.percentile(again, [2.5, 97.5])
-            found = ratio(np.arange(runs), design, goal)
-            print(f"  {name}, against {against}: {found:.1f}x ({low:.1f} to {high:.1f})")
-        print(f"  {name}, coverage: {np.mean(covered, axis=0)[goal]:.1%}", flush=True)
+    print(f"{models} models, deviation {deviation}, {budget:,} votes, {name}, {runs} runs")
+    for design, against in enumerate(("3 raters a task", "1 rater a task")):
+        again = [ratio(rng.integers(runs, size=runs), design) for _ in range(300)]
+        low, high = np.percentile(again, [2.5, 97.5])
+        whole = ratio(np.arange(runs), design)
+        print(f"  against {against}: {whole:.1f}x ({low:.1f} to {high:.1f})")
+    print(f"  coverage: {np.average(covered, weights=weight):.1%}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int)
     parser.add_argument("--world", type=int, choices=range(len(SETTINGS)))
     options = parser.parse_args()
-    for index in range(len(SETTINGS)) if options.world is None else [options.world]:
-        measure(index, options.runs)
+    for goal in reversed(range(len(GOALS))):
+        for index in range(len(SETTINGS)) if options.world is None else [options.world]:
+            measure(index, goal, options.runs)

@@ -13,7 +13,7 @@ from scipy.special import expit
 from leaderboard.stats.bradley_terry import bradley_terry
 from leaderboard.stats.observations import Votes
 from leaderboard.stats.sampler import LEVEL, pair_weights, settled
-from tests.perf.adaptive import SETTINGS, batches, errors
+from tests.perf.adaptive import GOALS, SETTINGS, batches, errors
 from tests.perf.worlds import World
 
 
@@ -68,7 +68,7 @@ def measure(index, runs):
     models, deviation, budget = SETTINGS[index]
     world, rng = World(models=models), np.random.default_rng(index)
     print(f"{models} models, deviation {deviation}, {budget:,} votes, {runs} runs")
-    for goal, (name, top) in enumerate((("full order", None), ("top 3", 3))):
+    for goal, (name, top) in enumerate(GOALS):
         coverage, wrong, stops = [], [], []
         for _ in range(runs):
             mu, tastes = rng.normal(0, deviation, models), world.tastes(rng)
@@ -92,7 +92,7 @@ def measure(index, runs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--world", type=int, choices=range(len(SETTINGS)))
     options = parser.parse_args()
     for index in range(len(SETTINGS)) if options.world is None else [options.world]:
