@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.errors import UserError
 
 # These store nothing, so they need neither a home nor the time that Django takes to start.
-STANDALONE = {"rank", "consensus", "sample"}
+STANDALONE = {"rank", "consensus", "sample", "verify"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -7,13 +7,14 @@ import hashlib
 import io
 import json
 import math
+import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -126,21 +127,38 @@ def _key(checksums: dict[str, str]) -> str:
 
 
 def _unpack(path: Path, folder: Path) -> dict[str, str]:
-    """Only files of the known names are taken out, so no path in the zip is ever followed."""
     checksums = {}
-    with zipfile.ZipFile(path) as archive:
-        names = archive.namelist()
-        if missing := sorted({MANIFEST, "board.json", "settings.json"} - set(names)):
-            raise UserError(f"{path.name} is not a bundle: it has no {missing[0]}.")
-        for name in {MANIFEST, *FILES}.intersection(names):
-            if names.count(name) > 1:
-                raise UserError(f"{path.name} holds {name} twice.")
-            if archive.getinfo(name).file_size > limits.TABLE_BYTES:
-                raise UserError(f"{path.name}: {name} is over {limits.size(limits.TABLE_BYTES)}.")
-            with Path(archive.extract(name, folder)).open("rb") as file:
-                checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    for name, size, stream in _members(path):
+        if name in checksums:
+            raise UserError(f"{path.name} holds {name} twice.")
+        if size > limits.TABLE_BYTES:
+            raise UserError(f"{path.name}: {name} is over {limits.size(limits.TABLE_BYTES)}.")
+        with (folder / name).open("w+b") as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            checksums[name] = hashlib.file_digest(copy, "sha256").hexdigest()
+    if missing := sorted({MANIFEST, "board.json", "settings.json"} - set(checksums)):
+        raise UserError(f"{path.name} is not a bundle: it has no {missing[0]}.")
     del checksums[MANIFEST]
     return checksums
+
+
+def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Files of the known names only, so no path in a zip is ever followed.
+
+    Some browsers unpack a zip as they download it, and people zip that folder again.
+    """
+    known = {MANIFEST, *FILES}
+    if path.is_dir():
+        for file in filter(Path.is_file, (path / name for name in known)):
+            with file.open("rb") as stream:
+                yield file.name, file.stat().st_size, stream
+        return
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            if (name := member.filename.rpartition("/")[2]) in known:
+                with archive.open(member) as packed:
+                    yield name, member.file_size, packed
 
 
 def _recompute(folder: Path, recipe: Recipe) -> JSON:

@@ -7,7 +7,9 @@ from importlib.metadata import PackageNotFoundError, version
 import numpy as np
 
 from annotation.models import Study
+from benchmarks import access
 from benchmarks.models import Judge, Preference, Score
+from benchmarks.observations import settle
 from leaderboard import catalogue, columns
 from leaderboard.selection import WIN_RATE, Selection
 from leaderboard.sheet import Sheet
@@ -166,6 +168,13 @@ class Computation:
         keep = sheet.mask(replace(self.selection, pool=""))
         hidden = [] if self.selection.private else self.boards.benchmark.hidden_splits
         return keep & ~np.any([sheet.matching("split", split) for split in hidden], axis=0)
+
+
+def settled_entry(slug: str, name: str | None) -> catalogue.Entry:
+    """For commands, which cannot count on a worker having derived a study's consensus."""
+    benchmark = access.benchmark_named(slug)
+    settle.send(None, benchmark=benchmark)
+    return catalogue.named(benchmark, name)
 
 
 def fresh(entry: catalogue.Entry, selection: Selection) -> Computation:

@@ -42,7 +42,8 @@ def steer(whole: Computation) -> None:
     offered[ends[:, 0], ends[:, 1]] = offered[ends[:, 1], ends[:, 0]] = True
     playing = np.flatnonzero((offered | (wins + wins.T > 0)).any(axis=1))
     if _has_settled(whole.ranking, len(playing), study.top):
-        goal = f"The first {study.top} places have" if study.top else "The ranking has"
+        goals = {None: "The ranking has", 1: "The first place has"}
+        goal = goals.get(study.top, f"The first {study.top} places have")
         priorities.stop(study, f"{goal} settled.")
         return
     among = np.ix_(playing, playing)

@@ -3,7 +3,6 @@
 import argparse
 import sys
 
-from benchmarks import access
 from leaderboard import arguments, catalogue, computing
 from leaderboard.selection import Selection
 
@@ -15,9 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    benchmark = access.benchmark_named(args.slug)
-    entry = catalogue.named(benchmark, args.board)
-    others = [each.name for each in catalogue.entries(benchmark) if each != entry]
+    entry = computing.settled_entry(args.slug, args.board)
+    others = [each.name for each in catalogue.entries(entry.source.benchmark) if each != entry]
     if args.board is None and others:
         print(f"This is {entry.name}. Other boards: {', '.join(others)}.", file=sys.stderr)
     board = computing.fresh(entry, Selection.of(vars(args)))

@@ -2,8 +2,7 @@
 
 import argparse
 
-from benchmarks import access
-from leaderboard import arguments, catalogue, computing, verdicts
+from leaderboard import arguments, computing, verdicts
 from leaderboard.downloads import as_json
 from leaderboard.selection import Selection
 
@@ -17,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    entry = catalogue.named(access.benchmark_named(args.slug), args.board)
+    entry = computing.settled_entry(args.slug, args.board)
     board = computing.fresh(entry, Selection.of(vars(args)))
     summary = board.summary
     found = verdicts.verdict(summary, board.ranking.pairs, args.a, args.b)

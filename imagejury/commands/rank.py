@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from benchmarks.errors import UserError
 from benchmarks.formats.report import Report
 from benchmarks.formats.votes import read_votes
 from leaderboard import arguments
@@ -32,5 +33,7 @@ def run(args: argparse.Namespace) -> None:
     selection.check({"category": sorted({*file.category.values} - {""}) if file.category else []})
     if selection.category and file.category:
         votes = votes.where(file.category.codes == file.category.values.index(selection.category))
+    if (votes.a == votes.b).all():
+        raise UserError(f"{args.votes.name} holds no vote between two different models.")
     ranking = rank(votes, Recipe(side_bias=args.side_bias, win_rate=bool(args.method)))
     arguments.show({"filters": selection.chosen, **ranking.summary}, args)

@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import access, address
-from leaderboard import arguments, catalogue, snapshots
+from benchmarks import address
+from leaderboard import arguments, computing, snapshots
 from leaderboard.selection import Selection
 
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    entry = catalogue.named(access.benchmark_named(args.slug), args.board)
+    entry = computing.settled_entry(args.slug, args.board)
     snapshot = snapshots.freeze(entry, Selection.of(vars(args)))
     if args.output:
         args.output.write_bytes(snapshot.bundle)

@@ -7,7 +7,7 @@ from leaderboard import bundles, wording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bundle", type=Path, help="the zip from a snapshot's page")
+    parser.add_argument("bundle", type=Path, help="the zip from a snapshot's page, or its folder")
     parser.add_argument("--id", help="also fail unless it is this snapshot, as a paper cites it")
 
 

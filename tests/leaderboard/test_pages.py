@@ -33,8 +33,8 @@ def crawl(client, benchmark, most=400):
         response = client.get(address)
         assert response.status_code == 200, address
         if address.endswith(".zip"):
-            bundle = zipfile.ZipFile(io.BytesIO(response.content))
-            found[address] = "".join(bundle.read(name).decode() for name in bundle.namelist())
+            bundle = zipfile.ZipFile(io.BytesIO(response.getvalue()))
+            found[address] = b"".join(map(bundle.read, bundle.namelist())).decode(errors="ignore")
             continue
         found[address] = response.text
         for link in re.findall(r'href="((?:/benchmarks/|/snapshots/|\?)[^"]*)"', response.text):
