@@ -11,6 +11,14 @@ class LeaderboardConfig(AppConfig):
 
         jobs.tick.connect(_queue_stale)
         observations.settle.connect(_settle)
+        observations.outputs_added.connect(_steer_again)
+
+
+def _steer_again(benchmark: Any, **_: Any) -> None:
+    """The refresh that follows gives a new model its share of an adaptive study's votes."""
+    from benchmarks.observations import mark_changed
+
+    mark_changed(benchmark.studies.filter(sampling="adaptive").values_list("source", flat=True))
 
 
 # These import late, so that a command which touches no board does not wait for SciPy to load.

@@ -19,7 +19,7 @@ from typing import IO, Any
 import numpy as np
 
 from benchmarks.errors import UserError
-from benchmarks.formats import limits
+from benchmarks.formats import cells, limits
 from benchmarks.formats.tables import Table, write_csv
 from benchmarks.formats.votes import read_votes
 from leaderboard.downloads import as_json
@@ -180,6 +180,8 @@ def _read_scores(path: Path, prompts: dict[str, int]) -> Scores:
 
 
 def _differences(frozen: list[JSON], found: list[JSON]) -> Iterator[str]:
+    # Reading a table trims and normalises its text.
+    frozen = [{**row, "model": cells.text(row["model"])} for row in frozen]
     if [row["model"] for row in frozen] != [row["model"] for row in found]:
         yield "The models, or their order, differ."
     scale = max((abs(row["score"]) for row in found), default=0)

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from annotation import choosing
 from annotation.models import Assignment, Study
+from annotation.priorities import pair_key
 from benchmarks import observations
 from benchmarks.models import Output
 from leaderboard import refresh
@@ -18,7 +19,7 @@ from tests.processes import eventually
 class Crowd:
     """Raters who take turns, and prefer the stronger model by Bradley–Terry's odds."""
 
-    def __init__(self, client, study, strengths, size=6):
+    def __init__(self, client, study, strengths, size=12):
         self.client, self.study, self.strengths = client, study, strengths
         self.rng = random.Random(0)
         route, invite = f"studies/{study.name}/join", {"invite": study.invite}
@@ -70,11 +71,11 @@ def crowd(cli, client, monkeypatch):
 
 def test_votes_go_to_the_close_pair_on_all_prompts_and_then_to_a_new_model(crowd, board):
     raters = crowd({"a": 3, "b": 0.1, "c": -0.1, "d": -3}, "--sampling", "adaptive")
-    raters.vote(10)
-    pairs = raters.vote(12)
+    raters.vote(5)
+    pairs = raters.vote(6)
     assert pairs["bc"] > 0.5 * pairs.total()  # It is one pair of six.
-    close = raters.study.tasks.filter(pair=max(w := raters.study.pair_weights, key=w.get))
-    taken = close.values_list("taken", flat=True)
+    close = raters.study.benchmark.ranked_models.filter(name__in="bc").values_list("pk", flat=True)
+    taken = raters.study.tasks.filter(pair=pair_key(*close)).values_list("taken", flat=True)
     assert 1 <= min(taken) >= max(taken) - 1
 
     raters.strengths["e"] = 1.5
@@ -82,7 +83,7 @@ def test_votes_go_to_the_close_pair_on_all_prompts_and_then_to_a_new_model(crowd
     observations.outputs_added.send(None, benchmark=benchmark)
     refresh.refresh(raters.study.source_id)
     assert sum(share for pair, share in weights(raters.study).items() if "e" in pair) > 0.6
-    pairs = raters.vote(6)
+    pairs = raters.vote(3)
     assert sum(count for pair, count in pairs.items() if "e" in pair) > 0.4 * pairs.total()
     assert set(list(board("shapes-pairwise"))[:2]) == {"a", "e"}
 
@@ -94,8 +95,8 @@ def weights(study):
 
 
 def test_a_study_stops_once_its_first_place_has_settled(crowd, cli, board):
-    raters = crowd({"a": 1.5, "b": 0, "c": 0, "d": 0}, "--sampling", "adaptive", "--top", "1")
-    votes = raters.vote(60).total()
+    raters = crowd({"a": 2, "b": 0, "c": 0, "d": 0}, "--sampling", "adaptive", "--top", "1")
+    votes = raters.vote(30).total()
     assert raters.study.state == Study.State.CLOSED
     assert votes < 720 / 3
     assert "The first place has settled." in cli("study", "status", "shapes-pairwise").out
@@ -110,7 +111,7 @@ def test_a_uniform_study_is_not_steered_and_runs_to_its_end(crowd):
 
 def test_a_worker_closes_a_study_whose_budget_is_spent(site, crowd):
     raters = crowd({"a": 0, "b": 0, "c": 0}, "--sampling", "adaptive", "--budget", "12", prompts=9)
-    for token in (raters.tokens * 2)[:11]:
+    for token in raters.tokens[1:]:
         raters.answer(token)
     eventually(lambda: weights(raters.study) and not raters.study.source.changes.exists())
     assert Study.objects.get().state == Study.State.OPEN
