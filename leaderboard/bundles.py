@@ -182,10 +182,15 @@ def _read_scores(path: Path, prompts: dict[str, int]) -> Scores:
 def _differences(frozen: list[JSON], found: list[JSON]) -> Iterator[str]:
     # Reading a table trims and normalises its text.
     frozen = [{**row, "model": cells.text(row["model"])} for row in frozen]
-    if [row["model"] for row in frozen] != [row["model"] for row in found]:
-        yield "The models, or their order, differ."
+    by_name = {row["model"]: row for row in found}
+    if sorted(row["model"] for row in frozen) != sorted(by_name):
+        yield "The models differ."
     scale = max((abs(row["score"]) for row in found), default=0)
-    for said, row in zip(frozen, found, strict=False):
+    for said, placed in zip(frozen, found, strict=True):
+        row = by_name[said["model"]]
+        # Models with equal scores may stand in either order.
+        if abs(abs(row["score"]) - abs(placed["score"])) > TOLERANCE * scale:
+            yield f"{row['model']} stands where {placed['model']} should."
         width = 0 if row["low"] is None else row["high"] - row["low"]
         for name in ("score", "low", "high", "rank_best", "rank_worst", "n", *said):
             old, new = said[name], row[name]

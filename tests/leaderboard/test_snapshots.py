@@ -101,6 +101,16 @@ def test_a_changed_score_on_the_board_is_found_too(judged, freeze, cli):
     assert "beta: low is" in cli("verify", path).err
 
 
+def test_a_board_in_another_order_is_found_too(judged, freeze, cli):
+    def reverse(data):
+        board = json.loads(data)
+        return json.dumps({**board, "rows": board["rows"][::-1]}).encode()
+
+    _, path = freeze()
+    rewrite(path, "board.json", reverse, reseal=True)
+    assert "gamma stands where alpha should" in cli("verify", path).err
+
+
 @pytest.mark.parametrize("damage", ["cut", "text", "no manifest", "null settings", "absent"])
 def test_what_is_no_bundle_is_refused_in_one_line(judged, freeze, cli, damage):
     _, path = freeze()

@@ -127,7 +127,8 @@ def measure(index, goal, runs):
         again = [ratio(rng.integers(runs, size=runs), design) for _ in range(300)]
         low, high = np.percentile(again, [2.5, 97.5])
         whole = ratio(np.arange(runs), design)
-        print(f"  against {against}: {whole:.1f}x ({low:.1f} to {high:.1f})")
+        capped = " or more, where the search ends" if whole > 0.999 * totals[-1] / budget else ""
+        print(f"  against {against}: {whole:.1f}x ({low:.1f} to {high:.1f}){capped}")
     print(f"  coverage: {np.average(covered, weights=weight):.1%}", flush=True)
 
 
