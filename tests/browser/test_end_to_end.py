@@ -1,0 +1,80 @@
+"""From files to a board that moves, with the real site and its workers."""
+
+from playwright.sync_api import expect
+
+from annotation import studies
+from tests.browser.checks import PHONE, overflows, serious_findings, sign_in
+from tests.browser.rating import begin, press, ready
+from tests.factories import make_benchmark
+
+
+def watch(browser, site, study):
+    """A signed-out page on the study's board, marked so that a reload would show."""
+    page = browser.new_page()
+    page.goto(f"{site.url}/benchmarks/{study.benchmark.slug}/boards/{study.name}/")
+    page.evaluate("window.untouched = true")
+    return page
+
+
+def test_a_signed_out_page_follows_a_rater_on_real_data(shared, cli, browser, page, site):
+    assert cli("import", shared / "avt", "--benchmark", "avt").code == 0
+    for protocol, key, models in (("pairwise", "ArrowLeft", 2), ("rating", "4", 1)):
+        name = cli("study", "create", "avt", "--protocol", protocol, "--json").json["study"]
+        study = studies.named(name)
+        watcher = watch(browser, site, study)
+        rows = watcher.locator("main tbody tr")
+        expect(rows).to_have_count(0)
+        begin(page, site, study)
+        press(page, key)
+        expect(rows).to_have_count(models)
+        before = rows.all_inner_texts()
+        for _ in range(5):
+            ready(page)
+            press(page, key)
+        expect(rows).not_to_have_text(before, use_inner_text=True)
+        assert watcher.evaluate("window.untouched")
+
+
+def test_a_newcomer_tries_the_demo_and_moves_its_board(browser, page, site):
+    page.goto(site.url)
+    page.get_by_role("button", name="Try the demo").click()
+    expect(page.get_by_text("Its images and models are simulated")).to_be_visible()
+    study = studies.named("demo-pairwise")
+    watcher = watch(browser, site, study)
+    expect(watcher.locator(".badge.simulated").first).to_be_visible()
+    rows = watcher.locator("main tbody tr")
+    expect(rows).to_have_count(4)
+    before = rows.all_inner_texts()
+    begin(page, site, study)
+    press(page, "ArrowRight")
+    expect(rows).not_to_have_text(before, use_inner_text=True)
+
+
+def test_an_admin_opens_a_study_and_runs_a_metric_from_the_page(browser, page, site, admin_user):
+    make_benchmark(editing=True)
+    sign_in(page, site, admin_user)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(site.url + "/manage/")
+    page.get_by_role("link", name="shapes").click()
+    page.get_by_role("link", name="Run color-shift").click()
+    page.locator("main button.primary").click()
+    expect(page.locator("#runs")).to_contain_text("9 of 9")
+    expect(page.locator("#runs .badge")).to_have_text("done")
+    page.get_by_role("link", name="New study").click()
+    page.get_by_role("link", name="KRIS-Bench").click()
+    page.get_by_role("button", name="Open the study").click()
+    page.get_by_role("button", name="Copy link").click()
+    study = studies.named("shapes-rubric")
+    assert page.evaluate("navigator.clipboard.readText()") == site.url + studies.invite_path(study)
+
+    rater = browser.new_page()
+    begin(rater, site, study)
+    press(rater, "1", "2", "3")
+    expect(page.locator(".stats > div", has_text="Judgments").locator("dd")).to_contain_text("1")
+
+    phone = browser.new_page(**PHONE)
+    sign_in(phone, site, admin_user)
+    tabs = [f"studies/{study.name}/{tab}" for tab in ("", "raters/", "controls/", "settings/")]
+    for path in ("", "people/", "benchmarks/shapes/", *tabs):
+        phone.goto(f"{site.url}/manage/{path}")
+        assert serious_findings(phone) == [] and not overflows(phone), path
