@@ -84,7 +84,7 @@ def test_every_protocol_by_touch_on_a_phone(browser, site_without_worker, every_
             if target == "drag":
                 drag_a_finger(page, (0.42, 0.4), (0.55, 0.5), (0.62, 0.62))
             elif isinstance(target, int):
-                page.locator("#stage figure:not(.input) .frame").nth(target).tap()
+                page.get_by_alt_text(f"Image {'ABC'[target]}").tap()
             else:
                 page.get_by_role("button", name=target, exact=True).tap()
         expect(page.locator("#end")).to_be_visible()
@@ -100,7 +100,9 @@ def test_nothing_that_the_browser_receives_tells_a_model_a_file_or_a_control(
     page, site_without_worker, cli, tmp_path
 ):
     secrets = ("quokka", "axolotl", "narwhal", "shot-")
-    (tmp_path / "prompts.csv").write_text("id,prompt,input\nshot-1,a cat,in.png\nshot-2,a cat,in.png")
+    (tmp_path / "prompts.csv").write_text(
+        "id,prompt,input\nshot-1,a cat,in.png\nshot-2,a cat,in.png"
+    )
     PIL.Image.new("RGB", (64, 64), "grey").save(tmp_path / "in.png")
     for k, (model, kind) in enumerate(zip(secrets[:3], ("jpg", "png", "webp"), strict=True)):
         (folder := tmp_path / "outputs" / model).mkdir(parents=True)
@@ -134,11 +136,11 @@ def test_nothing_that_the_browser_receives_tells_a_model_a_file_or_a_control(
             assert not [each for each in (*secrets, *hashes) if each.encode() in everything]
             if "/shown/" in response.url:
                 image = PIL.Image.open(io.BytesIO(body))
-                kinds.add((image.format, response.headers["content-type"], len(image.getexif())))
+                kinds.add((response.url.rpartition("/")[2], image.format, len(image.getexif())))
             elif "/api/" in response.url and "assignment" in (reply := response.json()):
                 tasks = filter(None, [reply["assignment"], *reply["upcoming"]])
                 payloads |= {task["id"]: str(task).replace(task["id"], "") for task in tasks}
-        assert len(kinds) == 1 and kinds.pop()[2] == 0
+        assert kinds == {("screen", "JPEG", 0), ("full", "PNG", 0)}
         # But for their ids, all tasks read the same, whether they are controls or not.
         assert len(set(payloads.values())) == 1
         were = Assignment.objects.filter(pk__in=payloads).values_list("task__is_control", flat=True)

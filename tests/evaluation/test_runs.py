@@ -27,7 +27,9 @@ def evaluate(cli):
     return [row for row in rows if row["dimension"] == "overall"]
 
 
-def test_a_run_scores_every_output_once_and_gives_a_board_with_the_least_shift_first(benchmark, cli):
+def test_a_run_scores_every_output_once_and_gives_a_board_with_the_least_shift_first(
+    benchmark, cli
+):
     rows = evaluate(cli)
     assert len(rows) == 9 and evaluate(cli) == rows
     first = {"prompt": "p0", "model": "alpha", "sample": 0, "dimension": "overall"}
@@ -39,7 +41,9 @@ def test_a_run_scores_every_output_once_and_gives_a_board_with_the_least_shift_f
 def test_a_run_that_was_cut_off_goes_on_where_it_stopped(benchmark, cli, monkeypatch):
     scored, score = [], ColorShift.score
     monkeypatch.setattr(ColorShift, "batch_size", 2)
-    monkeypatch.setattr(ColorShift, "score", lambda m, batch: scored.extend(batch) or score(m, batch))
+    monkeypatch.setattr(
+        ColorShift, "score", lambda m, batch: scored.extend(batch) or score(m, batch)
+    )
     steps = runner.steps(runs.start(benchmark, "color-shift"))
     assert [next(steps) for _ in range(3)] == [(0, 9), (2, 9), (4, 9)]
     steps.close()
