@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from django.db.models import F
-
 from annotation.labels import by_item
-from annotation.models import Judgment, Rater, Study, Task, counting
+from annotation.models import COUNTING, Judgment, Rater, Study, Task
 from annotation.quality import disputes
-from benchmarks import observations
+from benchmarks import observations, quick
 from benchmarks.models import Preference, Score
 
 
@@ -20,15 +18,17 @@ def examine(study: Study, task_id: int, dispute: str) -> None:
     gap = disputes.gap(items)
     if not gap and not dispute:
         return
-    task = Task.objects.filter(pk=task_id)
+    extra = 0
     if study.dispute_gap is None or gap < study.dispute_gap:
-        task.update(gap=gap, dispute=dispute and Task.Dispute.EXTENDED)
+        dispute = dispute and Task.Dispute.EXTENDED
     elif not dispute and study.extra_raters:
-        task.update(gap=gap, dispute=Task.Dispute.EXTENDED, quota=F("quota") + study.extra_raters)
+        dispute, extra = Task.Dispute.EXTENDED, study.extra_raters
     elif study.extra_raters and disputes.gap_without_outlier(items) < study.dispute_gap:
-        task.update(gap=gap, dispute=Task.Dispute.EXTENDED)
+        dispute = Task.Dispute.EXTENDED
     else:
-        task.update(gap=gap, dispute=Task.Dispute.WAITING)
+        dispute = Task.Dispute.WAITING
+    sql = "UPDATE annotation_task SET gap = %s, dispute = %s, quota = quota + %s WHERE id = %s"
+    quick.rows(sql, gap, str(dispute), extra, task_id)
 
 
 def reconsider(study: Study, task_ids: Iterable[int]) -> None:
@@ -66,7 +66,7 @@ def _standing(task_id: int) -> list[int]:
 
 def _values(task_id: int) -> list[list[float]]:
     items = defaultdict(list)
-    for labels in counting(Judgment.objects.filter(task=task_id)).values_list("labels", flat=True):
-        for item, value in by_item(labels).items():
+    for judgment in quick.select(Judgment, f"task_id = %s AND {COUNTING}", task_id):
+        for item, value in by_item(judgment.labels).items():
             items[item].append(value)
     return list(items.values())

@@ -11,7 +11,7 @@ from annotation.labels import Label
 from annotation.models import Assignment, Judgment, Rater, Task
 from annotation.protocols.base import JSON
 from annotation.recording import as_observations
-from benchmarks import observations
+from benchmarks import observations, quick
 from benchmarks.errors import UserError
 
 _PROGRESS = ("answered", "seconds", "seen", "last", "left", "right")
@@ -36,7 +36,7 @@ def skip(rater: Rater, pk: UUID, reason: str, note: str = "") -> None:
         seats.release(assignment.task_id)
     _update(assignment, state=Assignment.State.SKIPPED, seated=False, reason=reason, note=note)
     _clock(rater, assignment)
-    rater.save(update_fields=_PROGRESS)
+    quick.update(rater, *_PROGRESS)
 
 
 @transaction.atomic
@@ -60,7 +60,7 @@ def undo(rater: Rater, pk: UUID) -> None:
         _seat_late(rater, assignment)
     _update(assignment, state=Assignment.State.OPEN, seated=assignment.seated, reason="", note="")
     rater.last = None
-    rater.save(update_fields=_PROGRESS)
+    quick.update(rater, *_PROGRESS)
     transaction.on_commit(lambda: consensus_boards.mark_stale(rater.study))
 
 
@@ -74,7 +74,7 @@ def _store(rater: Rater, pk: UUID, answer: JSON, seconds: float | None) -> Assig
     labels = study.rules.labels(subject, answer)
     _seat_late(rater, assignment)
     worked = _clock(rater, assignment)
-    judgment = Judgment.objects.create(
+    judgment = Judgment(
         study_id=study.pk,
         assignment_id=assignment.pk,
         rater_id=rater.pk,
@@ -84,10 +84,11 @@ def _store(rater: Rater, pk: UUID, answer: JSON, seconds: float | None) -> Assig
         seated=assignment.seated,
         seconds=worked if seconds is None else seconds,
     )
+    quick.insert(judgment)
     _update(assignment, state=Assignment.State.ANSWERED, seated=assignment.seated, reason="")
     _apply(rater, assignment, judgment, labels)
     _tally(rater, labels, 1)
-    rater.save(update_fields=_PROGRESS)
+    quick.update(rater, *_PROGRESS)
     return assignment
 
 
@@ -123,7 +124,9 @@ def _retract(rater: Rater, assignment: Assignment, judgment: Judgment) -> None:
 
 def _locked(rater: Rater, pk: UUID) -> Assignment:
     raters.lock(rater)
-    return Assignment.objects.select_related("task").get(pk=pk, rater=rater)
+    for assignment in quick.select(Assignment, "id = %s AND rater_id = %s", pk.hex, rater.pk):
+        return assignment
+    raise Assignment.DoesNotExist
 
 
 def _seat_late(rater: Rater, assignment: Assignment) -> None:
@@ -135,7 +138,7 @@ def _seat_late(rater: Rater, assignment: Assignment) -> None:
 
 def _update(assignment: Assignment, **fields: object) -> None:
     vars(assignment).update(fields)
-    assignment.save(update_fields=list(fields))
+    quick.update(assignment, *fields)
 
 
 def _clock(rater: Rater, assignment: Assignment) -> float:

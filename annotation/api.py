@@ -16,6 +16,7 @@ from rest_framework.views import APIView
 from annotation import answers, raters, replies, schemas
 from annotation.models import Assignment, Rater, Study
 from annotation.throttle import Limit
+from benchmarks import quick
 
 COOKIE = "rater-"  # And the study's id: one browser may take part in several.
 COOKIE_DAYS = 90
@@ -52,13 +53,21 @@ class RaterView(APIView):
         if wait := limit.wait(self.request._request):
             raise exceptions.Throttled(wait)
 
-    def rater(self, **where: Any) -> Rater:
+    def rater(self, study: str = "", assignment: UUID | None = None) -> Rater:
+        """Of those whose token was sent, the one in the study or with the assignment."""
         known = raters.holding(tokens(self.request))
-        for rater in known.filter(**where).select_related("study"):
-            return rater
-        if "assignments" in where and known.exists():
-            raise Http404
+        if assignment and len(known) > 1:
+            owner = Assignment.objects.filter(pk=assignment).values_list("rater", flat=True).first()
+            known.sort(key=lambda rater: rater.pk != owner)
+        for rater in known:
+            (rater.study,) = quick.select(Study, "id = %s", rater.study_id)
+            if assignment or rater.study.name == study:
+                return rater
         raise exceptions.NotAuthenticated("Join the study first, and send its token.")
+
+    def handle_exception(self, exc: Exception) -> Response:
+        unknown = isinstance(exc, Assignment.DoesNotExist)
+        return super().handle_exception(Http404() if unknown else exc)
 
 
 class Join(RaterView):
@@ -88,7 +97,7 @@ class Next(RaterView):
     @extend_schema(request=schemas.Ahead, responses=schemas.Reply, auth=schemas.BEARER)
     def post(self, request: Request, study: str) -> Response:
         """The open assignment. Asking again returns the same one."""
-        rater = self.rater(study__name=study)
+        rater = self.rater(study=study)
         return Response(replies.what_next(rater, self.read(schemas.Ahead)["ahead"]))
 
 
@@ -96,7 +105,7 @@ class Answer(RaterView):
     @extend_schema(request=schemas.Answer, responses=schemas.Reply, auth=schemas.BEARER)
     def post(self, request: Request, id: UUID) -> Response:
         """Store an answer, once however often it is sent, and reply as `next` does."""
-        rater, body = self.rater(assignments=id), self.read(schemas.Answer)
+        rater, body = self.rater(assignment=id), self.read(schemas.Answer)
         if rater.role == Rater.Role.ARENA:
             self.limit(ARENA_VOTES)
         assignment = answers.submit(rater, id, body["answer"], body.get("seconds"))
@@ -108,7 +117,7 @@ class Skip(RaterView):
     @extend_schema(request=schemas.Skip, responses=schemas.Reply, auth=schemas.BEARER)
     def post(self, request: Request, id: UUID) -> Response:
         """Pass over a task, or report it as broken or offensive."""
-        rater, body = self.rater(assignments=id), self.read(schemas.Skip)
+        rater, body = self.rater(assignment=id), self.read(schemas.Skip)
         if rater.role == Rater.Role.ARENA:
             self.limit(ARENA_VOTES)
         answers.skip(rater, id, body.get("reason", Assignment.Reason.SKIP), body.get("note", ""))
@@ -119,6 +128,6 @@ class Undo(RaterView):
     @extend_schema(request=schemas.Ahead, responses=schemas.Reply, auth=schemas.BEARER)
     def post(self, request: Request, id: UUID) -> Response:
         """Take back the last answer or skip. That assignment is then the open one."""
-        rater, body = self.rater(assignments=id), self.read(schemas.Ahead)
+        rater, body = self.rater(assignment=id), self.read(schemas.Ahead)
         answers.undo(rater, id)
         return Response(replies.what_next(rater, body["ahead"]))

@@ -9,10 +9,12 @@ from django.utils import timezone
 
 from annotation import choosing, raters, seats
 from annotation.models import Assignment, Rater, Study
+from benchmarks import quick
 
 MOST_AHEAD = 4
 # Seats held for tasks that are not on screen yet should not keep other raters waiting long.
 AHEAD_LEASE = timedelta(minutes=2)
+_UNANSWERED = "rater_id = %s AND state IN ('open', 'expired') ORDER BY number"
 
 
 class Ending(StrEnum):
@@ -48,14 +50,14 @@ def _top_up(rater: Rater, wanted: int, *, wait: bool) -> tuple[list[Assignment],
     if rater.excluded:
         return [], Ending.EXCLUDED
     study, now = rater.study, timezone.now()
-    unanswered = (Assignment.State.OPEN, Assignment.State.EXPIRED)
-    held = list(Assignment.objects.filter(rater=rater, state__in=unanswered).order_by("number"))
+    held = quick.select(Assignment, _UNANSWERED, rater.pk)
     lapsed = [each for each in held if each.state == Assignment.State.EXPIRED]
     held = [each for each in held if each.state == Assignment.State.OPEN]
     if study.state != Study.State.OPEN and rater.role in Rater.CROWD:
         return held, Ending(study.state)
     if held and held[0].expires < _expiry(study, now) - timedelta(seconds=30):
-        Assignment.objects.filter(pk=held[0].pk).update(expires=_expiry(study, now))
+        held[0].expires = _expiry(study, now)
+        quick.update(held[0], "expires")
     ending, before = None, (rater.handed, rater.qualified)
     # Feedback on a qualification task decides whether there is a next one.
     while len(held) < (wanted if rater.qualified else 1):
@@ -69,7 +71,7 @@ def _top_up(rater: Rater, wanted: int, *, wait: bool) -> tuple[list[Assignment],
             break
         held.append(lease)
     if before != (rater.handed, rater.qualified):
-        rater.save(update_fields=["handed", "cursor", "qualified"])
+        quick.update(rater, "handed", "cursor", "qualified")
     return held, ending
 
 
@@ -82,7 +84,7 @@ def _lease(rater: Rater, expires: datetime, wait: bool) -> Assignment | None:
     if choice is None:
         return None
     rater.handed += 1
-    return Assignment.objects.create(
+    lease = Assignment(
         study_id=rater.study_id,
         rater_id=rater.pk,
         task_id=choice.task,
@@ -92,6 +94,7 @@ def _lease(rater: Rater, expires: datetime, wait: bool) -> Assignment | None:
         seated=choice.seated,
         expires=expires,
     )
+    return quick.insert(lease)
 
 
 def _revive(lapsed: list[Assignment], expires: datetime) -> Assignment | None:

@@ -6,29 +6,26 @@ import secrets
 from collections.abc import Iterable
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 
 from annotation.models import Rater, Study
+from benchmarks import quick
 from benchmarks.errors import UserError
 from benchmarks.models import Judge
 
 # What a crowd platform leaves in a link that it did not fill in.
 _PLACEHOLDER = re.compile(r"[{}%$<>\[\]]")
-_CHANGING = (
-    *("cursor", "handed", "answered", "seconds", "seen", "last", "left", "right"),
-    *("qualified", "trusted", "pardoned", "excluded"),
-)
 _TAKEN = "You have already joined this study. Go on in the browser in which you started."
 
 
-def holding(tokens: Iterable[str]) -> QuerySet[Rater]:
-    return Rater.objects.filter(token_hash__in=[digest(token) for token in tokens])
+def holding(tokens: Iterable[str]) -> list[Rater]:
+    digests = [digest(token) for token in tokens]
+    return quick.select(Rater, f"token_hash IN ({quick.marks(digests)}) ORDER BY id", *digests)
 
 
 def lock(rater: Rater) -> None:
     """Hold the rater's row for the rest of the transaction, and read it again."""
-    fresh = Rater.objects.select_for_update(no_key=True).filter(pk=rater.pk).values(*_CHANGING)
-    vars(rater).update(fresh.get())
+    (fresh,) = quick.select(Rater, "id = %s", rater.pk, lock=True)
+    vars(rater).update(vars(fresh), _state=rater._state)
 
 
 def digest(token: str) -> str:

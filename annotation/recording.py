@@ -6,7 +6,10 @@ from typing import Any
 
 from annotation.labels import Label
 from annotation.models import Study
+from benchmarks import quick
 from benchmarks.models import Output, Preference, Score
+
+_FACTS = "SELECT id, prompt_id, model_id FROM benchmarks_output WHERE id IN (%s)"
 
 
 def as_observations(
@@ -16,8 +19,8 @@ def as_observations(
     compared = {
         output for each in labels if each.rival is not None for output in (each.output, each.rival)
     }
-    outputs = Output.objects.filter(pk__in=compared)
-    facts = {pk: rest for pk, *rest in outputs.values_list("pk", "prompt", "model")}
+    sql = _FACTS % quick.marks(compared)
+    facts = {pk: rest for pk, *rest in quick.rows(sql, *compared)} if compared else {}
     twins = _twins(each.output for each in labels) if study.rules.pools_images else {}
     observations: list[Score | Preference] = []
     for dimension, output, value, rival, element in labels:

@@ -6,9 +6,9 @@ from django.db import transaction
 
 from annotation import adjudication, consensus_boards, raters, seats
 from annotation.labels import by_item
-from annotation.models import Assignment, Control, Rater, Study
+from annotation.models import Assignment, Control, Rater, Study, Task
 from annotation.quality import gate
-from benchmarks import observations
+from benchmarks import observations, quick
 
 
 def review(rater: Rater, assignment: Assignment) -> None:
@@ -21,7 +21,9 @@ def review(rater: Rater, assignment: Assignment) -> None:
         side = "left" if rater.left > rater.right else "right"
         exclude(rater, f"Nearly always chose the {side} image.")
         return
-    if not assignment.task.is_control or assignment.kind == Assignment.Kind.REPEAT:
+    if not study.control_count or assignment.kind == Assignment.Kind.REPEAT:
+        return
+    if not quick.select(Task, "id = %s AND is_control", assignment.task_id):
         return
     score, labels, controls = control_score(rater)
     if score is None:

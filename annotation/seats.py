@@ -6,7 +6,7 @@ Every change is one conditional UPDATE, and a check constraint holds `judged <= 
 import json
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import F
@@ -14,6 +14,7 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from annotation.models import Assignment, Rater, Study, Task, counting
+from benchmarks import quick
 
 
 class Claimed(NamedTuple):
@@ -49,8 +50,9 @@ def claim(rater: Rater, *, after: int = -1, pair: str = "", wait: bool = False) 
         order="taken, position" if pair else "position",
         lock=lock if connection.vendor == "postgresql" else "",
     )
-    row = _one(sql, rater.study_id, pair or after, rater.pk)
-    return Claimed(row[0], row[1], json.loads(row[2]), row[3]) if row else None
+    for task, prompt, outputs, position in quick.rows(sql, rater.study_id, pair or after, rater.pk):
+        return Claimed(task, prompt, json.loads(outputs), position)
+    return None
 
 
 def any_free(study: Study) -> bool:
@@ -72,7 +74,7 @@ def release(task_id: int) -> None:
 def count_judged(task_id: int, change: int) -> tuple[bool, str]:
     """Whether the task now has all its judgments, and the state of its dispute."""
     sql = "UPDATE annotation_task SET judged = judged + %s WHERE id = %s"
-    full, dispute = _one(sql + " RETURNING judged >= quota, dispute", change, task_id)
+    ((full, dispute),) = quick.rows(sql + " RETURNING judged >= quota, dispute", change, task_id)
     return bool(full), dispute
 
 
@@ -118,9 +120,3 @@ def reseat(rater: Rater) -> list[int]:
 def in_lock_order(tasks: Iterable[int]) -> list[int]:
     """All who wait for several tasks do so in one order, and so never deadlock."""
     return list(Task.objects.filter(pk__in=tasks).order_by("position").values_list("pk", flat=True))
-
-
-def _one(sql: str, *parameters: Any) -> Any:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return cursor.fetchone()

@@ -2,23 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from django.urls import get_script_prefix
 
-from annotation.models import Assignment, Study, Task
+from annotation.models import Assignment, Study
 from annotation.protocols.base import JSON, REFERENCE, Subject
-from benchmarks.models import Element, Image, Output, Prompt, PromptInput
+from benchmarks import quick
+from benchmarks.models import Element, Image, Prompt, PromptInput
+
+_PROMPTS = """
+SELECT t.id, p.id, p.text, p.explanation,
+  (SELECT COUNT(*) FROM benchmarks_promptinput WHERE prompt_id = p.id)
+FROM annotation_task t JOIN benchmarks_prompt p ON p.id = t.prompt_id WHERE t.id IN (%s)
+"""
+_IMAGE_OF_OUTPUT = "id = (SELECT image_id FROM benchmarks_output WHERE id = %s)"
 
 
 def subjects(study: Study, assignments: Sequence[Assignment]) -> list[Subject]:
-    tasks = Task.objects.filter(pk__in=[each.task_id for each in assignments])
-    facts = ("pk", "prompt", "prompt__text", "prompt__explanation", "prompt__inputs")
+    tasks = {each.task_id for each in assignments}
     prompts: dict[int, tuple[int, str, str]] = {}
-    inputs: dict[int, int] = defaultdict(int)
-    for task, prompt, text, explanation, given in tasks.values_list(*facts):
-        prompts[task] = prompt, text, explanation
-        inputs[task] += given is not None
+    inputs = {}
+    for task, prompt, text, explanation, count in quick.rows(_PROMPTS % quick.marks(tasks), *tasks):
+        prompts[task], inputs[task] = (prompt, text, explanation), count
     categories, elements = defaultdict(list), defaultdict(list)
     if study.rules.reads_details:
         ids = [prompt for prompt, _, _ in prompts.values()]
@@ -57,17 +62,15 @@ def payloads(study: Study, assignments: Sequence[Assignment]) -> list[JSON]:
 def image_in(assignment: Assignment, slot: str) -> Image | None:
     """The image behind one of `_addresses`."""
     number = int(slot.removeprefix("input-"))
-    row: Any
     if slot.startswith("input-"):
         inputs = PromptInput.objects.filter(prompt=assignment.task.prompt_id)
         row = inputs.select_related("image")[number : number + 1].first()
-    elif number >= len(assignment.shown):
+        return row.image if row else None
+    if number >= len(assignment.shown):
         return None
-    elif assignment.shown[number] == REFERENCE:
+    if assignment.shown[number] == REFERENCE:
         return assignment.task.prompt.reference
-    else:
-        row = Output.objects.select_related("image").get(pk=assignment.shown[number])
-    return row.image if row else None
+    return next(iter(quick.select(Image, _IMAGE_OF_OUTPUT, assignment.shown[number])), None)
 
 
 def _addresses(assignment: Assignment, slot: str) -> dict[str, str]:

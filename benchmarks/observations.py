@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.dispatch import Signal
 
+from benchmarks import quick
 from benchmarks.models import Benchmark, Change, Judge, Preference, Score
 
 # Sent with `benchmark=` by a command that has finished writing and cannot count on a worker:
@@ -16,8 +17,11 @@ outputs_added = Signal()
 
 def record(observations: Sequence[Score | Preference]) -> None:
     """Call it inside the transaction that stores what the observations came from."""
-    Score.objects.bulk_create(each for each in observations if isinstance(each, Score))
-    Preference.objects.bulk_create(each for each in observations if isinstance(each, Preference))
+    if len(observations) == 1:
+        quick.insert(observations[0])
+    else:
+        Score.objects.bulk_create(row for row in observations if isinstance(row, Score))
+        Preference.objects.bulk_create(row for row in observations if isinstance(row, Preference))
     mark_changed({each.source_id for each in observations})
 
 
@@ -36,7 +40,8 @@ def set_excluded(judge: Judge, excluded: bool) -> None:
 
 
 def mark_changed(source_ids: Iterable[int]) -> None:
-    Change.objects.bulk_create(Change(source_id=pk) for pk in source_ids)
+    for pk in source_ids:
+        quick.insert(Change(source_id=pk))
 
 
 def mark_all_changed(benchmark: Benchmark) -> None:

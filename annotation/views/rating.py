@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from annotation import api, raters, subjects
 from annotation.models import Assignment, Rater, Study
 from annotation.views.guard import manages_study
-from benchmarks import renditions
+from benchmarks import quick, renditions
 
 # Asked for together, which saves a round trip for each level of imports.
 MODULES = ("desk", "dom", "gestures", "keys", "scene", "session", "stage")
@@ -34,9 +34,9 @@ def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
     submission = request.GET.get(study.submission_parameter or "SESSION_ID", "")
     joining = {"invite": invite, "worker": worker, "submission": raters.platform_id(submission)}
     token = request.COOKIES.get(api.cookie_name(study, arena=False), "")
-    mine = raters.holding([token]).filter(study=study)
-    # Two workers may share a computer.
-    rater = (mine.filter(worker=worker) if worker else mine).first()
+    rater = _holder(study, token)
+    if rater and worker and rater.worker != worker:  # Two workers may share a computer.
+        rater = None
     return _screen(request, study, Rater.Role.INVITED, rater, token, joining)
 
 
@@ -45,8 +45,7 @@ def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
 def arena(request: HttpRequest, name: str) -> HttpResponse:
     study = get_object_or_404(Study, name=name, arena=True, benchmark__public=True)
     token = request.COOKIES.get(api.cookie_name(study, arena=True), "")
-    rater = raters.holding([token]).filter(study=study).first()
-    return _screen(request, study, Rater.Role.ARENA, rater, token, {})
+    return _screen(request, study, Rater.Role.ARENA, _holder(study, token), token, {})
 
 
 @require_safe
@@ -61,10 +60,14 @@ def as_staff(request: HttpRequest, study: Study, role: str) -> HttpResponse:
 
 @require_safe
 def image(request: HttpRequest, id: str, slot: str, size: str) -> HttpResponse:
-    assignment = get_object_or_404(Assignment, pk=UUID(id))
-    if shown := subjects.image_in(assignment, slot):
-        return renditions.response(shown, size)
+    for assignment in quick.select(Assignment, "id = %s", UUID(id).hex):
+        if shown := subjects.image_in(assignment, slot):
+            return renditions.response(shown, size)
     raise Http404
+
+
+def _holder(study: Study, token: str) -> Rater | None:
+    return next((each for each in raters.holding([token]) if each.study_id == study.pk), None)
 
 
 def _screen(
