@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     files = {path.stem: path for path in (Path(__file__).parent / "commands").glob("[!_]*.py")}
     if not arguments or arguments[0] not in files:
         _overview(files).parse_args(arguments[:1])  # Prints help or the usage error, and exits.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Names must come out whole in any locale.
     try:
         _run(arguments[0], arguments[1:])
         sys.stdout.flush()

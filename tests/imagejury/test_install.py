@@ -91,3 +91,9 @@ def test_a_stranger_cannot_add_the_demo_once_there_is_an_admin(admin_user, clien
     client.force_login(admin_user)
     assert client.post("/demo").url == client.post("/demo").url
     assert Benchmark.objects.get().simulated
+
+
+def test_results_are_utf_8_in_any_locale(tmp_path):
+    (tmp_path / "labels.csv").write_text("item,rater,label\ncafé,a,1\n")
+    env = embedded_environment(tmp_path) | {"PYTHONIOENCODING": "ascii"}
+    assert "café" in run(*IMAGEJURY, "consensus", tmp_path / "labels.csv", env=env)

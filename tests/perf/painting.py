@@ -23,7 +23,8 @@ addEventListener("keydown", ({ timeStamp }) => {
   const before = shown()[0].src;
   const frame = () => {
     const now = shown();
-    if (now.length < 2 || now[0].src === before || !now.every((i) => i.complete && i.naturalWidth)) {
+    const decoded = now.every((image) => image.complete && image.naturalWidth);
+    if (now.length < 2 || now[0].src === before || !decoded) {
       return requestAnimationFrame(frame);
     }
     const { port1, port2 } = new MessageChannel();
