@@ -65,6 +65,8 @@ class Row:
 
     def as_number(self, value: Any, column: str) -> float | None:
         """A number from inside a cell, such as one of a list."""
+        if type(value) is int and -100 < value < 100:
+            return float(value)
         if type(value) is str and len(value) < 3 and value.isascii() and value.isdigit():
             return float(value)
         try:

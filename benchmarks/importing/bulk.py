@@ -1,15 +1,15 @@
 """Inserts many rows by the fastest way that each database has."""
 
+import csv
 import io
 from collections.abc import Sequence
 from typing import Any
 
 from django.db import connection, models
 
-_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
-
 
 def insert(model: type[models.Model], columns: Sequence[str], rows: Sequence[Any]) -> None:
+    """Call it inside a transaction, after all that the rows refer to is written."""
     quote = connection.ops.quote_name
     table = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor:
@@ -17,12 +17,14 @@ def insert(model: type[models.Model], columns: Sequence[str], rows: Sequence[Any
             marks = ", ".join(["%s"] * len(columns))
             cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
             return
-        lines = "\n".join(["\t".join(map(_cell, row)) for row in rows])
+        lines = io.StringIO()
+        csv.writer(lines).writerows(rows)
+        lines.seek(0)
+        # None and "" are both an empty cell, so the column decides which it is.
+        nullable = {field.column for field in model._meta.fields if field.null}
+        never_null = ", ".join(quote(column) for column in columns if column not in nullable)
+        copy = f"COPY {table} FROM STDIN (FORMAT csv, FORCE_NOT_NULL ({never_null}))"
         with connection.wrap_database_errors:
-            cursor.copy_expert(f"COPY {table} FROM STDIN", io.StringIO(lines))
-
-
-def _cell(value: Any) -> str:
-    if value is None:
-        return "\\N"
-    return value.translate(_ESCAPES) if type(value) is str else str(value)
+            cursor.copy_expert(copy, lines)
+        # Left to the commit, the checks of foreign keys would pile up in the server's memory.
+        connection.check_constraints()
