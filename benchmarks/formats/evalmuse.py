@@ -83,7 +83,7 @@ class _Reader:
         named = re.match(r"(train|test|val)(idation)?(\b|_)", path.stem.lower())
         split = named[1].replace("val", "validation") if named else ""
         metric = reading.options.board or paths.key_of(path.stem)
-        found = False
+        found, has_prompts = False, bool(reading.prompts)
         lost: list[tuple[str, int]] = []
         for row in table:
             output = self._output(row, folders)
@@ -92,6 +92,13 @@ class _Reader:
             found = found or bool(output.image)
             if not output.image and len(lost) < 100:
                 lost.append((f"there is no image {quoted(output.name)}.", row.line))
+            if (
+                has_prompts
+                and "score_result" in row.columns
+                and output.prompt not in reading.prompts
+            ):
+                cause = f"predicts for {quoted(row.text('prompt'))}, which is a new prompt."
+                reading.report.warn(table.name, cause, row.line)
             elements = _by_element(row, "element_score")
             yield from self._prompt(row, output.prompt, split, list(elements))
             yield output

@@ -65,6 +65,8 @@ class Table:
         self.header_row = 0
         self.grid: Grid | None = None
         self.encoding = ""
+        # The first row of several names under each separator, or on each sheet.
+        self._other_headers: list[str] = []
         self._raises = report is None
         self._wanted = {
             column: [cells.header_key(n) for n in (aliases or {}).get(column, ())]
@@ -105,7 +107,7 @@ class Table:
 
     def likely_names(self) -> set[str]:
         """Keys that may be column names, for a caller who does not yet know what to ask for."""
-        names = list(self.header)
+        names = [*self.header, *self._other_headers]
         for _, values in islice(self.grid.rows(Report()), self.header_row + 1) if self.grid else ():
             names += values
         return set(map(cells.header_key, names))
@@ -171,6 +173,7 @@ class Table:
                 (number, [cells.unescape(cells.text(value)) for value in values])
                 for number, values in islice(grid.rows(Report()), _HEADER_WITHIN)
             ]
+            self._other_headers += next((row for _, row in rows if _filled(row) > 1), [])
             for place, (number, names) in enumerate(rows):
                 located = self._locate(names)
                 found = sum(column in located for column in self.required)

@@ -1,8 +1,9 @@
 """TREC runs and qrels. Each run is a model, and its ranked documents are its outputs."""
 
+import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from benchmarks.formats.records import (
     Series,
     Where,
 )
-from benchmarks.formats.report import quoted
+from benchmarks.formats.report import quoted, refusal
 from benchmarks.formats.writing import Case, Export
 
 ABOUT = "TREC runs and qrels, with optional topics.tsv and images/"
@@ -28,6 +29,10 @@ ALONE = ()
 _RUN = re.compile(r"\S+\s+(Q0|0)\s+\S+\s+[0-9.]+\s+[-+0-9.,e]+\s+\S+", re.IGNORECASE)
 _QRELS = re.compile(r"\S+\s+(Q0|[0-9.]+)\s+\S+\s+-?[0-9]+(\.0)?", re.IGNORECASE)
 _TOPICS = re.compile(r"(.*[._-])?(topics|queries)([._-].*)?", re.IGNORECASE)
+_TOPIC_COLUMNS = {
+    "id": ["id", "qid", "query_id", "topic_id", "topic"],
+    "text": ["text", "query", "title", "prompt", "caption"],
+}
 
 Ranking = list[str]
 
@@ -50,6 +55,8 @@ def _files(reading: Reading) -> dict[Path, str]:
     kinds = {}
     for path in [reading.only] if reading.only else reading.walk(reading.root):
         if is_image(path) or path.suffix.lower() in {".md", ".json", ".parquet", ".xlsx"}:
+            if _TOPICS.fullmatch(path.name) and reading.has(path, *_TOPIC_COLUMNS.values()):
+                kinds[path] = "topics"
             continue
         lines = [line.strip() for line in reading.opening(path).splitlines()]
         first = [line for line in lines if line and not line.startswith(("#", "```"))][:3]
@@ -100,16 +107,22 @@ def read(reading: Reading) -> Iterator[Record]:
     for path, kind in _files(reading).items():
         files[kind].append(path)
     yield About(job="retrieval")
-    for line, where in _lines(reading, files["topics"]):
-        key, text = [*line.split(None, 1), ""][:2]
-        if where[1] != 1 or cells.header_key(key) not in {"id", "qid", "queryid"}:
-            yield PromptRecord(key, cells.unescape(text), where=where)
+    topics: dict[str, Where] = {}
+    for path in files["topics"]:
+        with reading.collecting():
+            for topic in _topics(reading, path):
+                topics[topic.key] = topic.where
+                yield topic
     qrels: defaultdict[str, dict[str, int]] = defaultdict(dict)
     places: dict[str, Where] = {}
     for fields, grade, where in _fields(reading, files["qrels"], "query 0 document relevance", 3):
         qrels[fields[0]][fields[2]] = int(grade)
         places.setdefault(fields[0], where)
     rankings = _runs(reading, files["run"], places)
+    if topics and places:
+        _warn_of_unmatched(reading, topics, places, "are in no run or qrels")
+        known = topics.keys() | reading.known.prompts.keys()
+        _warn_of_unmatched(reading, places, known, "have no topic, and so no text")
     for key, where in places.items():
         judged = dict(reading.known.extra(key).get("qrels") or {}) | qrels[key]
         qrels[key] = judged
@@ -122,6 +135,41 @@ def read(reading: Reading) -> Iterator[Record]:
     for (key, model), ranking in (earlier | rankings).items():
         for board, value in measures(ranking, qrels[key]).items() if qrels[key] else ():
             yield ScoreRecord(Series(board), key, model, 0, value, places[key])
+
+
+def _topics(reading: Reading, path: Path) -> Iterator[PromptRecord]:
+    """A table with a header or, as is usual, lines of an id and a text without one."""
+    if reading.has(path, *_TOPIC_COLUMNS.values()):
+        for row in reading.table(path, list(_TOPIC_COLUMNS), [], _TOPIC_COLUMNS):
+            if key := row.need("id"):
+                yield PromptRecord(key, row.text("text"), where=row.where)
+        return
+    for line, where in _lines(reading, [path]):
+        if line.startswith("<"):
+            raise refusal(where[0], "is markup. Give each topic a line: id, tab, text.", where[1])
+        after_id = re.match(r'[^\t]*(\t)|"[^"]*"([,;| ])|[^\s,;|]*([,;| ])', line)
+        separator = after_id[after_id.lastindex or 0] if after_id else "\t"
+        if line.startswith('"') or (separator in ",;|" and f'{separator}"' in line):
+            key, *parts = next(csv.reader([line], delimiter=separator))
+        else:
+            key, *parts = line.split(separator)
+        if separator == "\t" and any(parts[1:]):
+            reading.report.warn(where[0], "has over two columns. Only the first two were read.")
+        text = separator.join(parts[:1] if separator == "\t" else parts).strip()
+        if len(key.split()) == 1:
+            yield PromptRecord(key.strip(), cells.unescape(text), where=where)
+        else:
+            cause = f"starts with {quoted(key)}, which is no id. A line is: id, tab, text."
+            reading.report.problem(where[0], cause, where[1])
+
+
+def _warn_of_unmatched(
+    reading: Reading, named: Mapping[str, Where], others: Container[str], fault: str
+) -> None:
+    if keys := [key for key in named if key not in others]:
+        listed = ", ".join(map(quoted, keys[:5])) + ", …" * (len(keys) > 5)
+        file, row = named[keys[0]]
+        reading.report.warn(file, f"these queries {fault}: {listed}.", row)
 
 
 def _runs(
@@ -159,13 +207,13 @@ def write(export: Export) -> None:
     retrieval = export.contents.about.job == "retrieval"
     for case in export.cases():
         key, qrels = case.prompt.key, case.prompt.extra.get("qrels")
-        if not (retrieval and _is_word(key)):
+        if not (retrieval and _is_word(key)) or re.search(r'[,;|"<]', key):
             continue
         whole = isinstance(qrels, dict) and all(
             _is_word(n) and type(g) is int for n, g in qrels.items()
         )
         qrels = qrels if whole and qrels else {}
-        one_line = "\n" not in case.prompt.text
+        one_line = not re.search("[\n\t]", case.prompt.text)
         prompt = case.take_prompt(*["text"] * one_line, extra=["qrels"] if qrels else [])
         line = f"{key}\t{cells.escape(prompt.text) if one_line else ''}"
         export.add("topics.tsv", {}, {"line": line})

@@ -14,7 +14,7 @@ from benchmarks.formats import registry
 from benchmarks.formats.reading import Known, Options, Reading
 from benchmarks.formats.records import OutputRecord, Record
 from benchmarks.formats.report import quoted
-from benchmarks.importing import catalogue, fetching, pictures
+from benchmarks.importing import catalogue, fetching, lookalikes, pictures
 from benchmarks.importing.labels import Labels
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Output, Preference, Score
@@ -107,6 +107,7 @@ def save(
         benchmarks = Benchmark.objects.select_for_update(no_key=True)
         benchmark, created = benchmarks.get_or_create(slug=slug, defaults={"name": slug})
         before = totals(benchmark)
+        lookalikes.warn_of(stage, benchmark)
         pictures.register(stage)
         written = catalogue.Catalogue(benchmark, stage)
         written.write(advance)

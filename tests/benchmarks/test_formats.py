@@ -202,3 +202,35 @@ def test_a_pickle_is_refused_under_any_name(bring, name):
     refused = bring({name: pickle.dumps([{"id": 1, "prompt": "x"}])})
     assert refused.code == 1 and "pickle" in refused.err
     assert not any(row_counts().values())
+
+
+@pytest.mark.parametrize(
+    ("name", "topics"),
+    [
+        ("topics.txt", "q1 a door, red\nq2 a blue door\n"),
+        ("topics.csv", 'q1,"a door, red"\nq2,a blue door\n'),
+        ("topics.csv", "q1;a door, red\r\nq2;a blue door\r\n"),
+        ("topics.tsv", '"q1"\t"a door, red"\n"q2"\t"a blue door"\n'),
+        ("topics.tsv", "q1\ta door, red\tchecked\nq2\ta blue door\t\n"),
+        ("topics.csv", "Our topics\n\nQuery;Query ID\na door, red;q1\na blue door;q2\n"),
+        ("queries.jsonl", '{"_id":"q1","text":"a door, red"}\n{"_id":"q2","text":"a blue door"}'),
+    ],
+)
+def test_trec_topics_read_the_same_however_they_were_saved(bring, name, topics):
+    files = {path: each for path, each in published.TREC.items() if path != "topics.tsv"}
+    assert bring(files | {name: topics}).code == 0
+    texts = {key: prompt["text"] for key, prompt in holdings("b")["prompts"].items()}
+    assert texts == {"q1": "a door, red", "q2": "a blue door"}
+
+
+def test_trec_topics_that_do_not_fit_the_runs_are_named(bring):
+    done = bring(published.TREC | {"topics.tsv": "Q1\ta red door\nq2\ta blue door\n"})
+    assert 'are in no run or qrels: "Q1"' in done.err and 'and so no text: "q1"' in done.err
+    refused = bring(published.TREC | {"topics.tsv": "<top>\n<num> q1\n</top>\n"})
+    assert refused.code == 1 and "topics.tsv, row 1: is markup" in refused.err
+
+
+def test_an_evalmuse_prediction_for_a_reworded_prompt_is_warned_of(bring):
+    assert "new prompt" not in bring(published.EVALMUSE).err
+    reworded = [published.EVALMUSE_PREDICTIONS[0] | {"prompt": "a gray cat on a mat"}]
+    assert '"a gray cat on a mat", which is a new prompt' in bring({"m.json": reworded}).err

@@ -199,3 +199,17 @@ def test_an_import_killed_halfway_shows_nothing_and_completes_when_run_again(
     subprocess.run([*IMAGEJURY, *arguments], env=environment(), check=True, capture_output=True)
     assert (Output.objects.count(), Score.objects.count()) == (4, 20_006)
     assert not [path for path in (settings.HOME / "scratch").iterdir() if path.is_dir()]
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ("1,FLUX 1,ann,look,3", '"flux-1" and "FLUX 1" look alike, and count as two models'),
+        ("1,flux-1,ａnn,look,3", '"ann" and "ａnn" look alike, and count as two raters'),
+        ("1,flux-1,ann,look.,3", '"look" and "look." look alike, and count as two dimensions'),
+    ],
+)
+def test_one_name_typed_in_two_ways_is_warned_of(bring, row, said):
+    ratings = "prompt,model,rater,dimension,value\n1,flux-1,ann,look,4\n1,flux-1.1,bo,look,2\n"
+    assert "alike" not in bring({"prompts.csv": "id,prompt\n1,x\n", "ratings.csv": ratings}).err
+    assert said in bring({"ratings.csv": ratings + row}).err
