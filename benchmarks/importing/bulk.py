@@ -26,5 +26,13 @@ def insert(model: type[models.Model], columns: Sequence[str], rows: Sequence[Any
         copy = f"COPY {table} FROM STDIN (FORMAT csv, FORCE_NOT_NULL ({never_null}))"
         with connection.wrap_database_errors:
             cursor.copy_expert(copy, lines)
-        # Left to the commit, the checks of foreign keys would pile up in the server's memory.
+    check_keys()
+
+
+def check_keys() -> None:
+    """Check foreign keys now. Left to the commit, the checks pile up in the server's memory."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            # A plan cached while a table was small would read the whole table for every row.
+            cursor.execute("DISCARD PLANS")
         connection.check_constraints()

@@ -14,7 +14,7 @@ from benchmarks.formats import registry
 from benchmarks.formats.reading import Known, Options, Reading
 from benchmarks.formats.records import OutputRecord, Record
 from benchmarks.formats.report import quoted
-from benchmarks.importing import catalogue, fetching, lookalikes, pictures
+from benchmarks.importing import bulk, catalogue, fetching, lookalikes, pictures
 from benchmarks.importing.labels import Labels
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Output, Preference, Score
@@ -111,6 +111,7 @@ def save(
         pictures.register(stage)
         written = catalogue.Catalogue(benchmark, stage)
         written.write(advance)
+        bulk.check_keys()
         catalogue.describe(benchmark, stage, created)
         labels = Labels(benchmark, stage, written.models)
         labels.write(advance)

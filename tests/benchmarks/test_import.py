@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from django.conf import settings
+from django.db import connection
 from pytest import approx
 
 from benchmarks import images, observations
@@ -213,3 +214,19 @@ def test_one_name_typed_in_two_ways_is_warned_of(bring, row, said):
     ratings = "prompt,model,rater,dimension,value\n1,flux-1,ann,look,4\n1,flux-1.1,bo,look,2\n"
     assert "alike" not in bring({"prompts.csv": "id,prompt\n1,x\n", "ratings.csv": ratings}).err
     assert said in bring({"ratings.csv": ratings + row}).err
+
+
+def test_a_large_import_after_a_small_one_reads_no_table_once_a_row(bring):
+    if connection.vendor != "postgresql":
+        pytest.skip("Only Postgres caches the plans that check foreign keys.")
+    bring(PLAIN)
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE benchmarks_output, benchmarks_prompt")
+        bring(PLAIN, slug="small")
+        scanned = "SELECT sum(seq_tup_read) FROM pg_stat_xact_user_tables"
+        cursor.execute(scanned)
+        (before,) = cursor.fetchone()
+        rows = "".join(f"prompt {n},alpha,3\n" for n in range(2000))
+        assert bring({"t.csv": f"prompt,model,score\n{rows}"}, slug="large").code == 0
+        cursor.execute(scanned)
+        assert cursor.fetchone()[0] - before < 2000 * 200

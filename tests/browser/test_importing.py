@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.models import Benchmark, Output, Score
-from tests.benchmarks.files import BLUE, PLAIN, RED, holdings, means, write, zipped
+from tests.benchmarks.files import GREY, PLAIN, RED, holdings, means, write, zipped
 from tests.browser.checks import overflows, serious_findings, sign_in
+from tests.factories import png
 from tests.processes import eventually
 
 pytestmark = pytest.mark.once
@@ -87,8 +88,12 @@ def test_an_approved_submission_is_scored_and_joins_the_open_study(
 ):
     files = {
         "prompts.csv": "id,prompt,input\n1,make it red,in.png\n2,make it redder,in.png\n",
-        "in.png": BLUE,
-        **{f"outputs/{model}/{key}.png": RED for model in ("alpha", "beta") for key in "12"},
+        "in.png": GREY,
+        **{
+            f"outputs/{model}/{key}.png": png((160, 120, 120))
+            for model in ("alpha", "beta")
+            for key in "12"
+        },
     }
     cli("import", write(tmp_path / "edits", files), "--benchmark", "edits")
     assert cli("evaluate", "edits", "--metric", "color-shift", "--wait").code == 0
@@ -97,7 +102,7 @@ def test_an_approved_submission_is_scored_and_joins_the_open_study(
 
     sign_in(page, site, django_user_model.objects.create_user("rae"))
     page.goto(f"{site.url}/benchmarks/edits/submissions/")
-    archive = write(tmp_path, {"mine.zip": zipped({"mine/1.png": BLUE})}) / "mine.zip"
+    archive = write(tmp_path, {"mine.zip": zipped({"mine/1.png": GREY})}) / "mine.zip"
     page.get_by_label("Choose files").set_input_files(archive)
     page.get_by_label("Model's name").fill("gamma")
     sound(page)
@@ -111,7 +116,8 @@ def test_an_approved_submission_is_scored_and_joins_the_open_study(
     press(page, "Approve")
     expect(page.get_by_text("It is in the benchmark")).to_be_visible()
     eventually(Score.objects.filter(output__model__name="gamma").exists)
-    assert means("edits", "color-shift")["gamma"] == 0
+    shifts = means("edits", "color-shift")
+    assert shifts["gamma"] == 0 < shifts["alpha"]
     assert cli("study", "status", study["study"], "--json").json["tasks"] == 4
     page.reload()
     expect(page.get_by_role("row", name="color-shift").first).to_be_visible()

@@ -1,7 +1,8 @@
 """`import` of an EvalMuse-sized file, as a whole process: python -m tests.perf.import_scale
 
 DATABASE_URL names a Postgres server, on which each run gets a database of its own. Size 1 is
-4,000 prompts, 40,000 outputs and 1,000,000 simulated labels. Linux only: it reads /proc.
+4,000 prompts, 40,000 outputs and 1,000,000 simulated labels. It reads /proc, so it
+needs Linux, and the server on the same machine. CPU time is the command's and its connection's.
 """
 
 import argparse
@@ -70,6 +71,19 @@ def peak_megabytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def server_processes(cursor):
+    cursor.execute(
+        "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+        " AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    )
+    return [pid for (pid,) in cursor]
+
+
 def measure(size, folder):
     """The command stores everything in one transaction, and then computes the boards."""
     write(folder / "train_list.json", size)
@@ -83,7 +97,9 @@ def measure(size, folder):
             assert child.poll() is None, "The import failed."
             memory = peak_megabytes(child.pid)
             time.sleep(0.1)
-        print(f"size {size:g}, stored: {time.perf_counter() - start:.1f} s, {memory:.0f} MB")
+        seconds = time.perf_counter() - start
+        cpu = sum(map(cpu_seconds, [child.pid, *server_processes(cursor)]))
+        print(f"size {size:g}, stored: {seconds:.1f} s, {cpu:.1f} s of CPU, {memory:.0f} MB")
         totals = json.load(child.stdout)
         _, status, usage = os.wait4(child.pid, 0)
         assert status == 0
