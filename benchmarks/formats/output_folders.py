@@ -22,7 +22,7 @@ def outputs_in(reading: Reading, folder: Path, model: str) -> Iterator[OutputRec
     """Takes `<id>.<ext>`, and for several samples `<id>/<any>.<ext>` or `<id>_<n>.<ext>`."""
     found: defaultdict[str, list[tuple[Path, str | None]]] = defaultdict(list)
     strays = []
-    for path in reading.walk(folder):
+    for path in [reading.only] if reading.only else reading.walk(folder):
         if match := _match(reading, path.relative_to(folder)):
             found[match[0]].append((path, match[1]))
         elif is_image(path):

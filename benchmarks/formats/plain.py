@@ -64,7 +64,7 @@ def is_certain(reading: Reading) -> bool:
 
 def detect(reading: Reading) -> bool:
     if reading.only:
-        return bool(_kind_of(reading, reading.only))
+        return is_image(reading.only) or bool(_kind_of(reading, reading.only))
     if _tables(reading, reading.root) or reading.folder_named("outputs")(reading.root):
         return True
     listed = reading.having(["image", "file_name", "image_path"])
@@ -72,6 +72,11 @@ def detect(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Record]:
+    if reading.only and is_image(reading.only):
+        if not (reading.prompts and reading.model()):
+            cause = "is one image. Import the prompts first, and name the model that made it."
+            raise refusal(reading.source_name, cause)
+        return outputs_in(reading, reading.root, reading.model())
     if reading.only:
         found = {_kind_of(reading, reading.only) or "prompts": reading.only}
         return Folder(reading, reading.root, found).records()
@@ -213,8 +218,8 @@ class Folder:
 
     def _votes(self, path: Path) -> Iterator[Record]:
         for row in open_votes(self.reading, path, {}):
+            self._check_models(row, row.text("model_a"), row.text("model_b"))
             if vote := vote_in(self.reading, row, row.text("prompt")):
-                self._check_models(row, vote.model_a, vote.model_b)
                 if vote.prompt and "prompts" not in self.tables and not self.reading.known.prompts:
                     yield PromptRecord(vote.prompt, where=row.where)
                 yield vote

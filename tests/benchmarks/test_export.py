@@ -92,6 +92,19 @@ def test_any_benchmark_comes_back_the_same_through_every_format(bring, tmp_path,
         assert holdings(f"from-{format}") == held, format
 
 
+def test_the_boards_are_the_same_after_every_format(bring, cli, tmp_path):
+    def boards(slug):
+        names = ("votes", "ratings.quality", "sharp")
+        return [cli("board", slug, "--board", n, "--format", "json").json["rows"] for n in names]
+
+    bring(PLAIN)
+    first = boards("b")
+    assert all(first)
+    for format in registry.NAMES:
+        there_and_back(format, tmp_path / format)
+        assert boards(f"from-{format}") == first, format
+
+
 @pytest.mark.parametrize("name", ["out.zip", "out.tar", "out.tar.gz"])
 def test_an_archive_gives_the_same_boards(bring, cli, tmp_path, name):
     bring(PLAIN)

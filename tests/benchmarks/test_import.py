@@ -28,6 +28,19 @@ AVT = {
     "midjourney": (3.5249, 3.6812, 2.3233),
     "stable_diffusion": (3.5263, 3.0875, 2.7870),
 }
+# Two of these are rounded from an exact half, such as 3.83875.
+TIFA = {
+    "mini_dalle": 3.8388,
+    "stable_diffusion_v1_1": 3.7313,
+    "stable_diffusion_v1_5": 3.9897,
+    "stable_diffusion_v2_1": 4.1456,
+    "vq_diffusion": 3.6081,
+}
+
+
+def board(cli, slug, name):
+    rows = cli("board", slug, "--board", name, "--format", "json").json["rows"]
+    return {row["model"]: row["score"] for row in rows}
 
 
 def test_avt_gives_its_published_means(cli, shared):
@@ -35,13 +48,13 @@ def test_avt_gives_its_published_means(cli, shared):
     assert totals == {"prompts": 27, "models": 5, "outputs": 134, "observations": 9288}
     for place, dimension in enumerate(("alignment", "appeal", "realism")):
         expected = {model: values[place] for model, values in AVT.items()}
-        assert means("avt", f"ratings.{dimension}") == approx(expected, abs=5e-5)
+        assert board(cli, "avt", f"ratings.{dimension}") == approx(expected, abs=5e-5)
 
 
 def test_tifa_imports_as_labels_without_images(cli, shared):
     totals = cli("import", shared / "tifa160", "--benchmark", "tifa", "--json").json
     assert totals == {"prompts": 160, "models": 5, "outputs": 800, "observations": 3995 + 3200}
-    assert means("tifa", "ratings.alignment")["vq_diffusion"] == approx(3.6081, abs=5e-5)
+    assert board(cli, "tifa", "ratings.alignment") == approx(TIFA, abs=5.1e-5)
     assert len(means("tifa", "spice")) == 5
 
 
@@ -144,6 +157,18 @@ def test_a_folder_of_images_adds_a_model_and_says_so(bring):
     more = {"007_0.png": RED, "007_1.png": BLUE, "NA.png": GREEN}
     assert bring(more, "--model", "gamma").json["outputs"] == 7
     assert heard == [(observations.outputs_added, "b"), (observations.settle, "b")]
+
+
+def test_one_image_is_imported_without_its_neighbours(bring):
+    bring(PLAIN)
+    files = {"007.png": RED, "NA.png": BLUE}
+    assert "name the model" in bring(files, only="007.png").err
+    assert bring(files, "--model", "gamma", only="007.png").json["outputs"] == 5
+
+
+def test_both_faults_of_one_row_are_named(bring):
+    refused = bring(PLAIN | {"votes.csv": "model_a,model_b,winner\nalpha,gamma,lft\n"})
+    assert 'row 2: winner is "lft"' in refused.err and 'row 2: the model "gamma"' in refused.err
 
 
 def test_an_image_that_was_judged_here_is_not_replaced(bring):
