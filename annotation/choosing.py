@@ -11,7 +11,7 @@ from annotation.protocols.base import REFERENCE
 from benchmarks.models import Output, Prompt
 
 # A gate can only judge from controls, so they come often until it has made up its mind.
-CONTROL_SHARE_IN_DOUBT = 0.75
+CONTROL_SHARE_IN_DOUBT = 0.9
 REPEAT_AFTER = 5  # Tasks, at the least.
 ARENA_DRAWS = 50
 

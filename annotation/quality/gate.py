@@ -1,7 +1,8 @@
 """When a rater's answers to control tasks are reason to stop them, or to trust them.
 
-A bare threshold, checked after every answer, stops many honest raters for an early slip. So the
-gate acts early only on a clear result, and uses the bare threshold once, at the deciding control.
+A bare threshold, checked after every answer, stops many honest raters for an early slip. So a verdict
+needs a margin, which narrows with each control and is gone at the deciding one: a triangular
+sequential test.
 """
 
 import math
@@ -11,11 +12,11 @@ from enum import StrEnum
 
 from annotation.quality.agreement import cohen_kappa
 
-DECIDING_CONTROL = 24
+DECIDING_CONTROL = 40
 FEWEST_CONTROLS = 4  # Before any early verdict.
 FEWEST_LABELS = 12  # For the bare threshold, in a study with fewer controls than the above.
-CLEARLY_BELOW = 2.6  # Standard errors.
-CLEARLY_ABOVE = 1.65
+CLEARLY_BELOW = 3.0  # Standard errors, before they narrow.
+CLEARLY_ABOVE = 2.0
 ONE_SIDED_VOTES = 20
 ONE_SIDED_SHARE = 0.95
 
@@ -50,12 +51,16 @@ def verdict(
     deciding = min(DECIDING_CONTROL, available)
     if controls == deciding and labels >= FEWEST_LABELS:
         return Verdict.STOP if score < threshold else Verdict.TRUST
+    if controls < FEWEST_CONTROLS:
+        return Verdict.DOUBT
     # The variance of one label for a rater right at the threshold; for κ, with even chances.
     variance = 1 - threshold**2 if kappa else threshold * (1 - threshold)
     error = math.sqrt(variance / labels)
-    if controls >= FEWEST_CONTROLS and score < threshold - CLEARLY_BELOW * error:
+    if controls < deciding:
+        error *= 1 - controls / DECIDING_CONTROL
+    if score < threshold - CLEARLY_BELOW * error:
         return Verdict.STOP
-    clear = controls >= FEWEST_CONTROLS and score >= threshold + CLEARLY_ABOVE * error
+    clear = score >= threshold + CLEARLY_ABOVE * error
     return Verdict.TRUST if clear or controls > deciding else Verdict.DOUBT
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 
 from tests.perf.stand import fresh_install, large_benchmark
 
-RATERS, CONTROLS = 400, 40
+RATERS, CONTROLS = 300, 40
 BAD_WITHIN, HONEST_FOR = 40, 100  # Tasks.
 
 
@@ -21,7 +21,7 @@ def simulate(slug, rng, **settings):
         large_benchmark(slug, 40), protocol="pairwise", raters_per_task=1000, **settings
     )
     better = {task.pk: rng.choice(task.outputs) for task in study.tasks.order_by("pk")}
-    for task in study.tasks.order_by("position")[:CONTROLS]:
+    for task in rng.sample(list(study.tasks.order_by("pk")), CONTROLS):
         low, high = task.outputs
         said = Label("overall", low, "a" if better[task.pk] == low else "b", high)
         controls.set_known(task, "", [said])
