@@ -18,12 +18,13 @@ class Limit:
     most: int
     seconds: int
 
-    def wait(self, request: HttpRequest) -> int:
-        """Count one more try. Returns the seconds to wait if it is one too many, and else 0."""
+    def wait(self, request: HttpRequest, who: str = "") -> int:
+        """Count a try by `who` or the address. Returns the seconds to wait, or 0 if none."""
         now = time.time()
         ends = (int(now) // self.seconds + 1) * self.seconds
         # Keyed, so that the table holds nobody's address.
-        key = salted_hmac(self.name, f"{ends} {_client(request)}", algorithm="sha256").hexdigest()
+        who = who or _client(request)
+        key = salted_hmac(self.name, f"{ends} {who}", algorithm="sha256").hexdigest()
         with connection.cursor() as cursor:
             cursor.execute(
                 "INSERT INTO annotation_tally (key, count, ends) VALUES (%s, 1, %s)"

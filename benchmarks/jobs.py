@@ -109,12 +109,15 @@ def finish(job: Job, progress: Progress | None = None) -> None:
 def sweep() -> None:
     """Queue again the jobs whose holder died or whose message was lost."""
     late = Q(due__isnull=True) | Q(due__lt=timezone.now())
-    for model in apps.get_models():
-        if issubclass(model, Job):
-            for job in model._default_manager.filter(late, state__in=Job.UNFINISHED):
-                if job.holder:
-                    _row(job).filter(late).update(holder="", crashes=F("crashes") + 1)
-                _dispatch(job)
+    for kind in kinds():
+        for job in kind._default_manager.filter(late, state__in=Job.UNFINISHED):
+            if job.holder:
+                _row(job).filter(late).update(holder="", crashes=F("crashes") + 1)
+            _dispatch(job)
+
+
+def kinds() -> list[type[Job]]:
+    return [model for model in apps.get_models() if issubclass(model, Job)]
 
 
 def tick_forever() -> None:

@@ -1,6 +1,7 @@
 """What browsers get in place of an original: upright, sRGB, without metadata, in one format."""
 
 import io
+from contextlib import suppress
 
 import PIL.Image
 from django.core.files.storage import default_storage
@@ -28,7 +29,8 @@ def rendition(image: Image, size: str) -> bytes:
             return bytes(file.read())
     except FileNotFoundError:
         data = _render(pixels.decode(images.read(image)), size)
-        images.put(name, data)
+        with suppress(OSError):  # Only a cache: rating goes on when the disk is full.
+            images.put(name, data)
         return data
 
 

@@ -1,9 +1,14 @@
 """The first admin, and the staff whom an admin adds."""
 
+import math
+import unicodedata
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,8 +16,25 @@ from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.views.decorators.http import require_POST
 
+from annotation.throttle import Limit
 from benchmarks import address
 from benchmarks.access import admin_only
+
+SIGN_INS = Limit("sign-ins from an address", 20, 600)
+# Higher, so that no single address can lock a person out.
+SIGN_INS_AS_ONE = Limit("sign-ins under a name", 100, 600)
+
+
+class SignIn(LoginView):
+    template_name = "accounts/sign_in.html"
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        name = unicodedata.normalize("NFKC", request.POST.get("username", "").strip())
+        if wait := SIGN_INS.wait(request) or SIGN_INS_AS_ONE.wait(request, f"as {name}"):
+            messages.error(request, f"Too many tries. Try again in {math.ceil(wait / 60)} min.")
+            context = self.get_context_data(form=self.get_form_class()(request))
+            return self.render_to_response(context, status=429, headers={"Retry-After": wait})
+        return super().post(request, *args, **kwargs)
 
 
 def setup_link() -> str | None:

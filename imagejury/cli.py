@@ -46,14 +46,15 @@ def _run(name: str, arguments: list[str]) -> None:
     install.start_django()
     args = _parse(name, arguments)
     with install.plain_database_errors():
-        install.migrate()
+        if args.needs_database:
+            install.migrate()
         args.run(args)
 
 
 def _parse(name: str, arguments: list[str]) -> argparse.Namespace:
     command = import_module(f"imagejury.commands.{name}")
     parser = argparse.ArgumentParser(prog=f"imagejury {name}", description=command.__doc__)
-    parser.set_defaults(run=command.run)
+    parser.set_defaults(run=command.run, needs_database=getattr(command, "NEEDS_DATABASE", True))
     command.add_arguments(parser)
     return parser.parse_args(arguments)
 

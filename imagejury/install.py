@@ -29,7 +29,7 @@ def start_django() -> None:
 def migrate() -> None:
     from django.db.migrations.executor import MigrationExecutor
 
-    with _alone():
+    with alone():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -45,7 +45,7 @@ def plain_database_errors() -> Iterator[None]:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """Keeps commands that start together, on one machine or several, from migrating twice."""
     if connection.vendor != "postgresql":
         with FileLock(settings.HOME / "migrate.lock"):

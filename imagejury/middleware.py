@@ -1,13 +1,19 @@
 """What holds for every request and response."""
 
+import errno
+import logging
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from benchmarks.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -36,6 +42,20 @@ def refuse_nul(get_response: Handler) -> Handler:
         return get_response(request)
 
     return middleware
+
+
+class Outages(MiddlewareMixin):
+    """A database that is away, or a disk that is full, is a 503: the caller may try again."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if not (full or isinstance(error, OperationalError | InterfaceError)):
+            return None
+        logger.warning("A request failed: %s", str(error).strip().partition("\n")[0])
+        message = "The site cannot store or read data just now. Please try again."
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": message}, status=503)
+        return HttpResponse(message, "text/plain", status=503)
 
 
 def api_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
+from django.conf import global_settings
 
 from imagejury import home
 
@@ -15,13 +16,20 @@ REDIS_URL = os.environ.get("REDIS_URL", "")
 SITE_URL = os.environ.get("IMAGEJURY_URL", "").rstrip("/")
 HTTP_THREADS = int(os.environ.get("IMAGEJURY_THREADS") or 8)
 JOINS_PER_HOUR = int(os.environ.get("IMAGEJURY_JOINS_PER_HOUR") or 2000)
+PROXIES = os.environ.get("IMAGEJURY_PROXIES") or "127.0.0.1,::1"
+METRICS_TOKEN = os.environ.get("IMAGEJURY_METRICS_TOKEN", "")
+S3_BUCKET = os.environ.get("IMAGEJURY_S3_BUCKET", "")
+JSON_LOGS = os.environ.get("IMAGEJURY_LOG") == "json"
 
 DEBUG = os.environ.get("IMAGEJURY_DEBUG") == "1"
 SECRET_KEY = os.environ.get("IMAGEJURY_SECRET_KEY") or home.secret_key(HOME)
 # Without a public address, a phone on the same network may reach the site by any name.
 ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname or "", "127.0.0.1", "localhost"] if SITE_URL else ["*"]
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https://")
+HTTPS = SITE_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = HTTPS
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS
+SECURE_HSTS_SECONDS = 365 * 86400 if HTTPS else 0
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -36,8 +44,11 @@ INSTALLED_APPS = [
     "annotation",
     "evaluation",
     "leaderboard",
+    "imagejury.ops",
 ]
 MIDDLEWARE = [
+    "imagejury.ops.monitoring.answer_probes",
+    "imagejury.ops.monitoring.time_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "imagejury.middleware.content_security_policy",
@@ -48,6 +59,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "imagejury.ops.audit.record_actions",
+    "imagejury.middleware.Outages",
 ]
 ROOT_URLCONF = "imagejury.urls"
 TEMPLATES = [
@@ -123,6 +136,11 @@ CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 
 MEDIA_ROOT = HOME / "media"
+if S3_BUCKET:
+    # boto3 reads the endpoint, the region and the keys from its own AWS_* variables.
+    STORAGES = global_settings.STORAGES | {
+        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": S3_BUCKET}}
+    }
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [FRONTEND / "static"]
 WHITENOISE_USE_FINDERS = True  # Serves from the package itself: there is no collect step.
@@ -153,11 +171,21 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": "%(levelname)s %(name)s %(message)s",
+            "timestamp": True,
+        },
+    },
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "json" if JSON_LOGS else "plain"}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
+        "imagejury.requests": {"level": "INFO" if JSON_LOGS else "WARNING"},
         "django.request": {"level": "ERROR"},
         # It warns at every start that the filesystem broker has no host name.
         "kombu.connection": {"level": "ERROR"},

@@ -11,6 +11,7 @@ import leaderboard.urls
 from benchmarks import image_views
 from benchmarks.live import BenchmarkSocket
 from imagejury import accounts, views
+from imagejury.ops import audit
 
 api = [
     *annotation.urls.api,
@@ -22,10 +23,9 @@ api = [
 
 urlpatterns = [
     path("api/v1/", include((api, "api"))),
-    path("healthz", views.healthz),
     path("images/<str:token>/<slug:size>", image_views.image, name="image"),
     path("setup/<str:token>", accounts.setup, name="setup"),
-    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
+    path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path(
         "password/",
@@ -34,6 +34,7 @@ urlpatterns = [
     ),
     path("demo", views.demo, name="demo"),
     path("manage/", views.overview, name="manage"),
+    path("manage/audit/", audit.page, name="audit"),
     path("manage/people/", accounts.people, name="people"),
     path("manage/people/<int:pk>/toggle", accounts.toggle_person, name="toggle-person"),
     path("manage/benchmarks/<slug:slug>/", views.benchmark_overview, name="manage-benchmark"),

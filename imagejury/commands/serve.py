@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        forwarded_allow_ips=settings.PROXIES,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,
     )

@@ -9,9 +9,7 @@ import threading
 from benchmarks import jobs
 from imagejury import children
 from imagejury.celery import app
-
-# A process a queue, so that a heavy job never delays a board.
-QUEUES = ("boards", "jobs")
+from imagejury.ops.heartbeats import QUEUES, beat_forever
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,13 +33,15 @@ def commands() -> list[list[str]]:
 
 def _consume(queue: str) -> None:
     children.exit_with_parent()
+    name = f"{queue}.{os.getpid()}@{socket.gethostname()}"
+    threading.Thread(target=beat_forever, args=(name, queue), daemon=True).start()
     if queue == "boards":
         threading.Thread(target=jobs.tick_forever, daemon=True).start()
     # Celery warns loudly about root because of pickle, which we never accept.
     os.environ.setdefault("C_FORCE_ROOT", "1")
     # The solo pool never forks, which torch needs, and loads a metric's weights once.
     worker = app.WorkController(
-        hostname=f"{queue}.{os.getpid()}@{socket.gethostname()}",
+        hostname=name,
         queues=[queue],
         pool_cls="solo",
         concurrency=1,

@@ -1,0 +1,40 @@
+# Two images: `--target site` is small, and `--target worker` adds torch and transformers.
+FROM python:3.12-slim AS build
+ENV PIP_NO_CACHE_DIR=1 PATH=/opt/imagejury/bin:$PATH
+WORKDIR /source
+COPY requirements.txt .
+RUN python -m venv /opt/imagejury \
+    && sed '/^# Models/,$d' requirements.txt > /tmp/site.txt \
+    && pip install -r /tmp/site.txt
+COPY . .
+RUN pip wheel --no-deps --wheel-dir /wheels .
+
+FROM python:3.12-slim AS base
+ENV PIP_NO_CACHE_DIR=1 PATH=/opt/imagejury/bin:$PATH PYTHONUNBUFFERED=1 \
+    IMAGEJURY_HOME=/data IMAGEJURY_LOG=json HF_HOME=/data/weights
+RUN useradd --create-home --uid 10001 imagejury && install -d -o imagejury /data
+COPY --from=build /opt/imagejury /opt/imagejury
+WORKDIR /data
+VOLUME /data
+ENTRYPOINT ["imagejury"]
+
+FROM base AS worker
+COPY requirements.txt /tmp/
+# The launcher knows where torch's CPU build is. With GPU=1 the usual, larger build is installed.
+ARG GPU=0
+COPY run /tmp/run
+RUN if [ "$GPU" = 0 ]; then python /tmp/run --torch-for-cpu; fi \
+    && pip install -r /tmp/requirements.txt
+RUN --mount=from=build,source=/wheels,target=/wheels pip install --no-deps --no-index /wheels/*.whl
+USER 10001
+HEALTHCHECK --interval=1m --timeout=30s --start-period=1m \
+    CMD ["imagejury", "doctor", "--strict", "--only", "broker", "--only", "workers"]
+CMD ["worker"]
+
+FROM base AS site
+RUN --mount=from=build,source=/wheels,target=/wheels pip install --no-deps --no-index /wheels/*.whl
+USER 10001
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=10s --start-period=1m \
+    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+CMD ["serve", "--no-worker", "--host", "0.0.0.0", "--port", "8000"]

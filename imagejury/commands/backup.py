@@ -1,0 +1,18 @@
+"""Write the database and the images to one file. People may go on rating meanwhile."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import terminal
+from imagejury.ops.backups import describe, writing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path)
+
+
+def run(args: argparse.Namespace) -> None:
+    with terminal.Bars() as bars:
+        manifest = writing.write(args.file, bars)
+    terminal.print_warnings([f"{name} is missing from the store." for name in manifest["missing"]])
+    print(f"Wrote {describe(manifest)} to {args.file}.")

@@ -1,0 +1,1 @@
+"""What it takes to host the site: the audit log, monitoring, checks and backups."""

@@ -1,0 +1,55 @@
+"""The log of what signed-in people change or take out. No view has to remember to write it."""
+
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from benchmarks.access import admin_only
+from imagejury.middleware import Handler
+from imagejury.ops.models import AuditEntry
+
+DOWNLOADS = {"annotation:sheet", "benchmarks:export-file"}
+SECRET = ("password", "csrf", "token", "key")
+LONGEST_VALUE = 80
+
+
+def record_actions(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        match = request.resolver_match
+        if match and _is_action(request, response, match.view_name):
+            AuditEntry.objects.create(
+                user=request.user.get_username(),
+                action=match.view_name,
+                path="/setup/" if match.view_name == "setup" else request.path,
+                details=_details(request),
+            )
+        return response
+
+    return middleware
+
+
+@admin_only
+def page(request: HttpRequest) -> HttpResponse:
+    entries = AuditEntry.objects.order_by("-pk")
+    if search := request.GET.get("q", "").strip():
+        entries = entries.filter(Q(user=search) | Q(path__icontains=search))
+    listed = Paginator(entries, 100).get_page(request.GET.get("page"))
+    return render(request, "manage/audit.html", {"page": listed, "search": search})
+
+
+def _is_action(request: HttpRequest, response: HttpResponse, name: str) -> bool:
+    safe = request.method in ("GET", "HEAD", "OPTIONS")
+    if response.status_code >= 400 or (safe and name not in DOWNLOADS):
+        return False
+    return request.user.is_authenticated
+
+
+def _details(request: HttpRequest) -> str:
+    fields = [*request.POST.items(), *((name, file.name) for name, file in request.FILES.items())]
+    return ", ".join(
+        f"{name}={str(value)[:LONGEST_VALUE]}"
+        for name, value in fields
+        if not any(word in name.lower() for word in SECRET)
+    ).replace("\0", "")[:2000]

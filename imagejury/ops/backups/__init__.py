@@ -1,0 +1,35 @@
+"""Backups: one zip file that either database can restore.
+
+    manifest.json          the format, the migrations applied, and each table's columns and size
+    tables/<table>.jsonl   a JSON list a row
+    media/<name>           each stored file but the renditions, which can be made again
+
+A restore builds the schema of the release that made the backup, loads it, and then migrates.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.apps.registry import Apps
+from django.db.models import Model
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+ROWS_AT_ONCE = 2000
+# Made again by migrations or by use, or unused. Sessions would let a backup's reader sign in.
+LEFT_OUT = {
+    *("django_content_type", "django_session", "annotation_tally", "ops_heartbeat"),
+    *("auth_permission", "auth_group_permissions", "auth_user_user_permissions"),
+}
+
+Progress = Callable[[str, int, int], None]
+
+
+def tables(apps: Apps) -> dict[str, type[Model]]:
+    models = apps.get_models(include_auto_created=True)
+    return {each._meta.db_table: each for each in models if each._meta.db_table not in LEFT_OUT}
+
+
+def describe(manifest: dict[str, Any]) -> str:
+    rows = sum(table["rows"] for table in manifest["tables"].values())
+    return f"{rows:,} rows and {manifest['files']:,} files"

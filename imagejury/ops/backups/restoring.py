@@ -1,0 +1,136 @@
+"""Checks a backup, and loads it into an empty install."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from django.apps import apps
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from benchmarks import images, quick
+from benchmarks.errors import UserError
+from imagejury import install
+from imagejury.ops.backups import FORMAT, MANIFEST, ROWS_AT_ONCE, Progress, tables
+
+
+def check(path: Path, progress: Progress) -> dict[str, Any]:
+    """Reads every byte, and returns the manifest."""
+    with _opened(path) as archive:
+        manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
+        known = MigrationLoader(None).graph.nodes
+        if manifest["format"] > FORMAT or any(tuple(m) not in known for m in manifest["migrations"]):
+            raise UserError(f"{path.name} is from a later release. Upgrade imagejury first.")
+        for name, facts in manifest["tables"].items():
+            with archive.open(f"tables/{name}.jsonl") as file:
+                if (count := sum(1 for _ in file)) != facts["rows"]:
+                    raise ValueError(f"{name} has {count} rows of {facts['rows']}")
+        media = _media(archive)
+        if len(media) != manifest["files"]:
+            raise ValueError(f"it has {len(media)} files of {manifest['files']}")
+        for done, (name, entry) in enumerate(media.items(), 1):
+            with archive.open(entry) as file:
+                sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            if name.startswith("originals/") and name != images.original_name(sha256):
+                raise ValueError(f"the image {name} has changed")
+            progress("Checking", done, len(media))
+    return manifest
+
+
+def restore(path: Path, progress: Progress) -> dict[str, Any]:
+    """All rows go in one transaction, and last, so a restore that was cut off can be run again."""
+    manifest = check(path, progress)
+    if any(model._base_manager.exists() for model in tables(apps).values()):
+        raise UserError(
+            "This install holds data. Restore into an empty IMAGEJURY_HOME or database."
+        )
+    with _opened(path) as archive:
+        media = _media(archive)
+        for done, (name, entry) in enumerate(media.items(), 1):
+            if name.startswith("originals/"):
+                images.put(name, archive.read(entry))
+            else:
+                default_storage.delete(name)
+                with archive.open(entry) as file:
+                    default_storage.save(name, File(file))
+            progress("Files", done, len(media))
+        with install.alone():
+            models = _schema_of([(app, name) for app, name in manifest["migrations"]])
+            with transaction.atomic():
+                for done, (name, facts) in enumerate(manifest["tables"].items(), 1):
+                    _load(archive, name, models[name], facts["columns"])
+                    progress("Tables", done, len(manifest["tables"]))
+                for sql in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+                    quick.rows(sql)
+    install.migrate()
+    quick.rows("ANALYZE")
+    return manifest
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    if not path.is_file():
+        raise UserError(f"{path}: there is no such file.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{path.name} is damaged, or is no backup: {error}.") from None
+
+
+def _media(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    found = {
+        entry.filename.removeprefix("media/"): entry
+        for entry in archive.infolist()
+        if entry.filename.startswith("media/") and not entry.is_dir()
+    }
+    for name in found:
+        if name.startswith("/") or ".." in PurePosixPath(name).parts:
+            raise ValueError(f"the name {name} leads outside the store")
+    return found
+
+
+def _schema_of(migrations: list[tuple[str, str]]) -> dict[str, type[Model]]:
+    """Makes the empty database that of the backup's release, and returns that release's models."""
+    if set(MigrationLoader(connection).applied_migrations) != set(migrations):
+        cascade = "CASCADE" if connection.vendor == "postgresql" else ""
+        ours = {each._meta.db_table for each in apps.get_models(include_auto_created=True)}
+        with connection.constraint_checks_disabled(), transaction.atomic():
+            for table in (*ours, "django_migrations"):
+                quick.rows(f'DROP TABLE "{table}" {cascade}')
+        executor = MigrationExecutor(connection)
+        executor.migrate(list(migrations))
+    return tables(MigrationLoader(None).project_state(migrations).apps)
+
+
+def _load(archive: zipfile.ZipFile, table: str, model: type[Model], columns: list[str]) -> None:
+    by_name = {field.attname: field for field in model._meta.concrete_fields}
+    fields = [by_name[name] for name in columns]
+    names = ", ".join(f'"{each.column}"' for each in fields)
+    insert = f'INSERT INTO "{table}" ({names}) VALUES'
+    with archive.open(f"tables/{table}.jsonl") as file, connection.cursor() as cursor:
+        database = cursor.db
+        while lines := list(islice(file, ROWS_AT_ONCE)):
+            rows = [
+                [
+                    field.get_db_prep_save(field.to_python(value), database)
+                    for field, value in zip(fields, json.loads(line), strict=True)
+                ]
+                for line in lines
+            ]
+            if database.vendor == "postgresql":
+                values = ", ".join([f"({quick.marks(fields)})"] * len(rows))
+                cursor.execute(f"{insert} {values}", [value for row in rows for value in row])
+            else:
+                cursor.executemany(f"{insert} ({quick.marks(fields)})", rows)
