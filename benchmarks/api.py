@@ -8,7 +8,7 @@ from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import generics, serializers
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import NotFound, PermissionDenied
@@ -79,7 +79,7 @@ class PromptSerializer(serializers.Serializer[Prompt]):
         return [absolute(image_url(each.image, "full")) for each in prompt.inputs.all()]
 
 
-@extend_schema(operation_id="prompts_list", parameters=FILTERS)
+@extend_schema_view(get=extend_schema(operation_id="prompts_list", parameters=FILTERS))
 class PromptList(BenchmarkRoute, generics.ListAPIView[Prompt]):
     """A benchmark's prompts, in the order in which they were imported."""
 

@@ -138,9 +138,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 MEDIA_ROOT = HOME / "media"
 if S3_BUCKET:
     # boto3 reads the endpoint, the region and the keys from its own AWS_* variables.
-    STORAGES = global_settings.STORAGES | {
-        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": S3_BUCKET}}
-    }
+    AWS_STORAGE_BUCKET_NAME = S3_BUCKET
+    STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "storages.backends.s3.S3Storage"}}
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [FRONTEND / "static"]
 WHITENOISE_USE_FINDERS = True  # Serves from the package itself: there is no collect step.

@@ -1,8 +1,8 @@
 """When a rater's answers to control tasks are reason to stop them, or to trust them.
 
-A bare threshold, checked after every answer, stops many honest raters for an early slip. So a verdict
-needs a margin, which narrows with each control and is gone at the deciding one: a triangular
-sequential test.
+A bare threshold, checked after every answer, stops many honest raters for an early slip. So a
+verdict needs a margin, which narrows with each control and is gone at the deciding one: a
+triangular sequential test.
 """
 
 import math

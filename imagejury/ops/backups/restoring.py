@@ -29,8 +29,8 @@ def check(path: Path, progress: Progress) -> dict[str, Any]:
     """Reads every byte, and returns the manifest."""
     with _opened(path) as archive:
         manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
-        known = MigrationLoader(None).graph.nodes
-        if manifest["format"] > FORMAT or any(tuple(m) not in known for m in manifest["migrations"]):
+        unknown = set(map(tuple, manifest["migrations"])) - set(MigrationLoader(None).graph.nodes)
+        if manifest["format"] > FORMAT or unknown:
             raise UserError(f"{path.name} is from a later release. Upgrade imagejury first.")
         for name, facts in manifest["tables"].items():
             with archive.open(f"tables/{name}.jsonl") as file:

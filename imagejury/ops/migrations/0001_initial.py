@@ -4,30 +4,33 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='AuditEntry',
+            name="AuditEntry",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('time', models.DateTimeField(auto_now_add=True)),
-                ('user', models.TextField()),
-                ('action', models.TextField(help_text="The route's name.")),
-                ('path', models.TextField()),
-                ('details', models.TextField(blank=True)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("time", models.DateTimeField(auto_now_add=True)),
+                ("user", models.TextField()),
+                ("action", models.TextField(help_text="The route's name.")),
+                ("path", models.TextField()),
+                ("details", models.TextField(blank=True)),
             ],
         ),
         migrations.CreateModel(
-            name='Heartbeat',
+            name="Heartbeat",
             fields=[
-                ('name', models.TextField(primary_key=True, serialize=False)),
-                ('queue', models.TextField()),
-                ('seen', models.DateTimeField()),
+                ("name", models.TextField(primary_key=True, serialize=False)),
+                ("queue", models.TextField()),
+                ("seen", models.DateTimeField()),
             ],
         ),
     ]

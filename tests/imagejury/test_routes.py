@@ -1,0 +1,226 @@
+"""Who may reach what: every route, socket and image address, for every role."""
+
+import io
+import zipfile
+
+import pytest
+from django.contrib.auth.models import AnonymousUser, User
+from django.core.files.base import ContentFile
+from django.db import transaction
+from django.test import Client
+from django.urls import get_resolver, reverse
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from annotation import studies
+from benchmarks import submissions, uploads
+from benchmarks.image_views import image_url
+from benchmarks.models import ApiToken, Export, Import
+from evaluation import runs
+from imagejury.urls import socket_patterns
+from leaderboard.models import Snapshot
+from tests.annotation.crowd import Person, alphabetical, output_of
+from tests.factories import add_model, make_benchmark
+
+# A submitter owns the submission and the token. An outsider is staff of no benchmark.
+ROLES = ("stranger", "researcher", "submitter", "outsider", "member", "admin")
+ANYONE, SIGNED_IN, MEMBERS = set(ROLES), set(ROLES[1:]), {"member", "admin"}
+ADMIN, NOBODY = {"admin"}, set()
+# Who may, while the benchmark is public and while it is private.
+OPEN, PUBLIC, MANAGED = (ANYONE, ANYONE), (ANYONE, MEMBERS), (MEMBERS, MEMBERS)
+OWNED = (MEMBERS | {"submitter"}, MEMBERS)
+
+BOARD_PAGES = ("board", "compare", "pairs", "breakdown", "hardest", "history", "embed")
+STUDY_PAGES = ("study", "settings", "act", "raters", "controls", "reports")
+# By route: who may, and its arguments as names in `world`.
+ROUTES = {
+    **dict.fromkeys(("leaderboard:home", "sign-in", "sign-out", "api:schema"), (OPEN, "")),
+    **dict.fromkeys(("manage", "password", "benchmarks:tokens"), ((SIGNED_IN, SIGNED_IN), "")),
+    **dict.fromkeys(("people", "audit", "demo"), ((ADMIN, ADMIN), "")),
+    "toggle-person": ((ADMIN, ADMIN), "person"),
+    "setup": ((NOBODY, NOBODY), "guess"),
+    # The address is the permission. A guessed one is tried below.
+    "image": (OPEN, "image size"),
+    "annotation:image": (OPEN, "assignment zero size"),
+    "annotation:rate": (OPEN, "study invite"),
+    # These take an invite or a rater's token, which being signed in does not replace.
+    **{f"api:{name}": ((NOBODY, NOBODY), "assignment") for name in ("answer", "skip", "undo")},
+    "api:next": ((NOBODY, NOBODY), "study"),
+    "api:join": ((ANYONE, NOBODY), "study"),
+    "annotation:arena": ((ANYONE, NOBODY), "study"),
+    **{f"annotation:{name}": (MANAGED, "study") for name in STUDY_PAGES},
+    "annotation:sheet": (MANAGED, "study sheet"),
+    "annotation:as": (MANAGED, "study role"),
+    "annotation:new": (MANAGED, "slug"),
+    "manage-benchmark": (MANAGED, "slug"),
+    "evaluation:new": (MANAGED, "slug metric"),
+    "evaluation:act": (MANAGED, "slug run"),
+    "benchmarks:import": (MANAGED, ""),
+    "benchmarks:import-job": (MANAGED, "import"),
+    "benchmarks:export": (MANAGED, "slug"),
+    "benchmarks:export-file": (MANAGED, "slug export"),
+    "benchmarks:settings": (MANAGED, "slug"),
+    **{f"benchmarks:prompts{form}": (PUBLIC, "slug") for form in ("", "-csv", "-zip")},
+    "benchmarks:submissions": (PUBLIC, "slug"),
+    "benchmarks:submission": (OWNED, "slug submission"),
+    "benchmarks:missing": (OWNED, "slug submission"),
+    "benchmarks:revoke-token": (({"submitter"}, {"submitter"}), "token"),
+    **{f"api:{name}": (PUBLIC, "slug") for name in ("boards", "prompts", "prompts-zip")},
+    "api:board": (PUBLIC, "slug study"),
+    "api:submissions": ((SIGNED_IN, MEMBERS), "slug"),
+    "api:submission": (OWNED, "slug submission"),
+    "leaderboard:benchmark": (PUBLIC, "slug"),
+    "leaderboard:gallery": (PUBLIC, "slug"),
+    "leaderboard:model": (PUBLIC, "slug model"),
+    **{f"leaderboard:{name}": (PUBLIC, "slug study") for name in BOARD_PAGES},
+    **{
+        f"leaderboard:download-{form}": (PUBLIC, "slug study")
+        for form in ("csv", "json", "tex", "svg", "pdf")
+    },
+    "leaderboard:freeze": (MANAGED, "slug study"),
+    "leaderboard:snapshot": (PUBLIC, "snapshot"),
+    "leaderboard:snapshot-file": (PUBLIC, "snapshot zip"),
+}
+SOCKETS = {"ws/benchmarks/<slug:slug>": {"boards": PUBLIC, "jobs": MANAGED}}
+PRIVATE_MODEL = "unreleased-quokka"
+
+
+def names(patterns, prefix=""):
+    for each in patterns:
+        if hasattr(each, "url_patterns"):
+            inner = f"{prefix}{each.namespace}:" if each.namespace else prefix
+            yield from names(each.url_patterns, inner)
+        else:
+            yield f"{prefix}{each.name}"
+
+
+@pytest.fixture
+def people(db):
+    found = {
+        role: User.objects.create_user(
+            role, is_staff=role in ("outsider", *MEMBERS), is_superuser=role == "admin"
+        )
+        for role in SIGNED_IN
+    }
+    return found | {"stranger": AnonymousUser()}
+
+
+@pytest.fixture
+def benchmark(people):
+    benchmark = make_benchmark(editing=True)
+    benchmark.members.add(people["member"])
+    return benchmark
+
+
+@pytest.fixture
+def world(benchmark, people, cli):
+    private = add_model(benchmark, PRIVATE_MODEL)
+    private.public = False
+    private.save()
+    study = studies.create(benchmark, protocol="pairwise", arena=True)
+    Person(study).work(alphabetical)
+    cli("evaluate", "shapes", "--metric", "color-shift", "--wait")
+    assert cli("snapshot", "shapes", "--board", study.name).code == 0
+    file = ContentFile(b"", "outputs.zip")
+    job = Import.objects.create(user=people["member"], slug="shapes", title="more.zip")
+    export = Export(benchmark=benchmark, state="done", file=uploads.keep(file, "exports"))
+    export.save()
+    submission = submissions.submit(benchmark, people["submitter"], model="new", file=file)
+    Import.objects.filter(submission=submission).update(preview={"missing": [], "problems": []})
+    return {
+        **{"slug": "shapes", "model": "alpha", "metric": "color-shift", "role": "preview"},
+        **{"guess": "0" * 32, "zero": 0, "size": "screen", "sheet": "payments", "zip": "zip"},
+        **{"study": study.name, "invite": study.invite, "import": job.pk, "export": export.pk},
+        "assignment": study.assignments.first().pk,
+        "image": image_url(output_of("alpha").image).split("/")[2],
+        "person": people["researcher"].pk,
+        "run": runs.latest(benchmark).get().pk,
+        "snapshot": Snapshot.objects.get().key,
+        "submission": submission.pk,
+        "token": ApiToken.objects.create(user=people["submitter"], name="t", sha256="0").pk,
+    }
+
+
+def replies(user, path):
+    """To each method, with whatever it changed taken back."""
+    for method in ("GET", "POST", "DELETE"):
+        with transaction.atomic():
+            client = Client()
+            if user.is_authenticated:
+                client.force_login(user)
+            response = client.generic(method, path, "{}" * (method == "POST"), "application/json")
+            content = response.getvalue()
+            transaction.set_rollback(True)
+        if content.startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            content = b"".join(map(archive.read, archive.namelist()))
+        yield response, content
+
+
+def refused(response):
+    to_sign_in = response.get("Location", "").startswith(reverse("sign-in"))
+    return to_sign_in or response.status_code in (401, 403, 404, 405)
+
+
+def test_the_table_has_every_route():
+    assert sorted(names(get_resolver().url_patterns)) == sorted(ROUTES)
+    assert [str(each.pattern) for each in socket_patterns] == list(SOCKETS)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("private", [False, True])
+def test_each_route_lets_in_exactly_its_roles(world, benchmark, people, private):
+    benchmark.public = not private
+    benchmark.save()
+    wrong = {}
+    for name, (allowed, arguments) in ROUTES.items():
+        path, admitted = reverse(name, args=[world[each] for each in arguments.split()]), set()
+        for role, user in people.items():
+            for response, content in replies(user, path):
+                admitted |= set() if refused(response) else {role}
+                assert response.status_code < 500, (name, role)
+                if role not in MEMBERS:
+                    assert PRIVATE_MODEL.encode() not in content, (name, role)
+                    assert not (private and b"red squares" in content), (name, role)
+        if admitted != allowed[private]:
+            wrong[name] = admitted
+    assert wrong == {}
+
+
+def test_guessed_addresses_lead_nowhere(world, client):
+    sha256 = output_of(PRIVATE_MODEL).image.sha256
+    for path in (
+        f"/images/{sha256}/thumb",
+        f"/images/{sha256}.{world['image'].partition('.')[2]}/thumb",
+        f"/media/originals/{sha256[:2]}/{sha256}",
+        f"/rate/{world['study']}/{world['guess']}/",
+        "/shown/00000000-0000-4000-8000-000000000000/0/screen",
+        f"/shown/{world['assignment']}/2/screen",
+        f"/benchmarks/shapes/models/{PRIVATE_MODEL}/",
+    ):
+        assert client.get(path).status_code == 404, path
+
+
+def test_each_socket_lets_in_exactly_its_roles_from_our_own_pages(
+    site_without_worker, benchmark, people
+):
+    url = site_without_worker.url
+
+    def connects(role, topic, origin=url):
+        client = Client()
+        if role != "stranger":
+            client.force_login(people[role])
+        cookie = {"Cookie": client.cookies.output(attrs=[], header="")}
+        address = f"{url.replace('http', 'ws')}/ws/benchmarks/shapes?topics={topic}"
+        try:
+            with connect(address, origin=origin, additional_headers=cookie, proxy=None):
+                return True
+        except InvalidStatus:
+            return False
+
+    assert not connects("admin", "boards", "https://elsewhere.example")
+    for private in (False, True):
+        benchmark.public = not private
+        benchmark.save()
+        for topic, allowed in SOCKETS["ws/benchmarks/<slug:slug>"].items():
+            assert {role for role in ROLES if connects(role, topic)} == allowed[private]
