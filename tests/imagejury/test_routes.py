@@ -25,7 +25,7 @@ from tests.factories import add_model, make_benchmark
 # A submitter owns the submission and the token. An outsider is staff of no benchmark.
 ROLES = ("stranger", "researcher", "submitter", "outsider", "member", "admin")
 ANYONE, SIGNED_IN, MEMBERS = set(ROLES), set(ROLES[1:]), {"member", "admin"}
-ADMIN, NOBODY = {"admin"}, set()
+STAFF, ADMIN, NOBODY = {"outsider", *MEMBERS}, {"admin"}, set()
 # Who may, while the benchmark is public and while it is private.
 OPEN, PUBLIC, MANAGED = (ANYONE, ANYONE), (ANYONE, MEMBERS), (MEMBERS, MEMBERS)
 OWNED = (MEMBERS | {"submitter"}, MEMBERS)
@@ -55,7 +55,7 @@ ROUTES = {
     "manage-benchmark": (MANAGED, "slug"),
     "evaluation:new": (MANAGED, "slug metric"),
     "evaluation:act": (MANAGED, "slug run"),
-    "benchmarks:import": (MANAGED, ""),
+    "benchmarks:import": ((STAFF, STAFF), ""),
     "benchmarks:import-job": (MANAGED, "import"),
     "benchmarks:export": (MANAGED, "slug"),
     "benchmarks:export-file": (MANAGED, "slug export"),
@@ -97,9 +97,7 @@ def names(patterns, prefix=""):
 @pytest.fixture
 def people(db):
     found = {
-        role: User.objects.create_user(
-            role, is_staff=role in ("outsider", *MEMBERS), is_superuser=role == "admin"
-        )
+        role: User.objects.create_user(role, is_staff=role in STAFF, is_superuser=role == "admin")
         for role in SIGNED_IN
     }
     return found | {"stranger": AnonymousUser()}
@@ -122,10 +120,12 @@ def world(benchmark, people, cli):
     cli("evaluate", "shapes", "--metric", "color-shift", "--wait")
     assert cli("snapshot", "shapes", "--board", study.name).code == 0
     file = ContentFile(b"", "outputs.zip")
-    job = Import.objects.create(user=people["member"], slug="shapes", title="more.zip")
+    job = Import.objects.create(user=people["member"], slug="shapes", options={"columns": {}})
     export = Export(benchmark=benchmark, state="done", file=uploads.keep(file, "exports"))
     export.save()
-    submission = submissions.submit(benchmark, people["submitter"], model="new", file=file)
+    submission = submissions.submit(
+        benchmark, people["submitter"], model="new", file=file, private=True
+    )
     Import.objects.filter(submission=submission).update(preview={"missing": [], "problems": []})
     return {
         **{"slug": "shapes", "model": "alpha", "metric": "color-shift", "role": "preview"},
