@@ -115,6 +115,8 @@ def verify(path: Path, expected: str | None = None) -> tuple[str, JSON]:
             fault = next(_differences(board["rows"], found["rows"]), None)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise UserError(f"{path.name} is not a bundle, or is damaged: {error}.") from None
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path.name}: one of its JSON files is damaged: {error}.") from None
         except (KeyError, TypeError, ValueError, AttributeError):
             raise UserError(f"{path.name}: its files are not those of a snapshot.") from None
     if fault:

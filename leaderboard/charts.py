@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+from typing import Any
 
 from leaderboard import wording
 from leaderboard.wording import JSON
@@ -150,7 +151,7 @@ def matrices(board: JSON, pairs: JSON, most: int | None) -> list[JSON]:
     return [{"model": model, "cells": [cell(i, j) for j in span]} for i, model in enumerate(models)]
 
 
-def bump_chart(history: JSON, timeline: list[JSON], order: Sequence[str]) -> JSON:
+def bump_chart(history: JSON, timeline: list[list[Any]], order: Sequence[str]) -> JSON:
     """Lines through each model's places, in the units of the SVG's view box."""
     after, places = history["after"], history["places"]
     models = [model for model in order if model in places][:HISTORY_LINES]

@@ -122,7 +122,8 @@ class Computation:
             "observed": "preferences" if isinstance(self.sheet.observations, Votes) else "scores",
             "filters": self.selection.chosen,
             "simulated": Judge.Pool.SIMULATED in pools
-            or any(each.simulated for each in (benchmark, *sources)),
+            or benchmark.simulated
+            or any(source.simulated for source in sources),
             "pools": pools,
             "metrics": [{"name": judge[1], "version": judge[4]} for judge in metrics],
             "options": self.boards.options(self.selection.private),

@@ -59,9 +59,9 @@ class Sheet:
         names, rater = tuple(self.models.column(1)), self.judges.number(rows["judge"])
         self.observations: Votes | Scores
         if outputs is None:
-            sides = [self.models.number(rows[side]) for side in "ab"]
+            a, b = sides = [self.models.number(rows[side]) for side in "ab"]
             prompt = self.prompts.number(rows["prompt"])
-            self.observations = Votes(names, prompt, rater, *sides, _WIN[rows["outcome"]])
+            self.observations = Votes(names, prompt, rater, a, b, _WIN[rows["outcome"]])
             self.applicable = np.ones(len(rows), bool)
         else:
             output = _number(outputs["id"], rows["output"])

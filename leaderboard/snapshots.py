@@ -43,7 +43,7 @@ def freeze(entry: Entry, selection: Selection) -> Snapshot:
         "simulated": summary["simulated"],
     }
     key, bundle = bundles.pack(summary, board.recipe, about, tables)
-    prompts = np.unique(observations.prompt[observations.prompt >= 0]) if entry.by_people else []
+    prompts = np.unique(observations.prompt[(observations.prompt >= 0) & entry.by_people])
     holds = {
         "models": sorted(row["model"] for row in (*summary["rows"], *summary["unranked"])),
         "splits": sorted({sheet.prompts.rows[number][2] for number in prompts}),

@@ -10,10 +10,14 @@ from annotation.models import Study
 from leaderboard.computing import Computation
 from leaderboard.stats.observations import Votes
 from leaderboard.stats.ranking import Ranking
-from leaderboard.stats.sampler import pair_weights, settled
+from leaderboard.stats.sampler import Settled, pair_weights, settled
 
 #: With fewer, the intervals cannot tell how much raters and prompts differ.
 SETTLES_FROM = {"raters": 3, "prompts": 10}
+_AS_FAR_AS = {
+    Settled.FULLY: "",
+    Settled.AS_FAR_AS_POSSIBLE: " as far as these prompts and raters allow",
+}
 
 
 def steer(whole: Computation) -> None:
@@ -41,10 +45,10 @@ def steer(whole: Computation) -> None:
     offered = np.zeros(wins.shape, bool)
     offered[ends[:, 0], ends[:, 1]] = offered[ends[:, 1], ends[:, 0]] = True
     playing = np.flatnonzero((offered | (wins + wins.T > 0)).any(axis=1))
-    if _has_settled(whole.ranking, len(playing), study.top):
+    if how := _settled(whole.ranking, votes, len(playing), study.top):
         goals = {None: "The ranking has", 1: "The first place has"}
         goal = goals.get(study.top, f"The first {study.top} places have")
-        priorities.stop(study, f"{goal} settled.")
+        priorities.stop(study, f"{goal} settled{_AS_FAR_AS[how]}.")
         return
     among = np.ix_(playing, playing)
     weights = pair_weights(wins[among], top=study.top, offered=offered[among])
@@ -53,11 +57,9 @@ def steer(whole: Computation) -> None:
     priorities.set_priorities(study, {(ids[a], ids[b]): float(weights[a, b]) for a, b in chosen})
 
 
-def _has_settled(ranking: Ranking, models: int, top: int | None) -> bool:
+def _settled(ranking: Ranking, votes: Votes, models: int, top: int | None) -> Settled | None:
     counts = ranking.summary["counts"]
-    return (
-        ranking.estimate is not None
-        and len(ranking.models) == models
-        and all(counts[name] >= least for name, least in SETTLES_FROM.items())
-        and settled(ranking.estimate, top=top)
-    )
+    early = any(counts[name] < least for name, least in SETTLES_FROM.items())
+    if ranking.estimate is None or early or len(ranking.models) < models:
+        return None
+    return settled(ranking.estimate, votes.rater, top=top)

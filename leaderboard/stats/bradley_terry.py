@@ -185,7 +185,7 @@ class _LeaveOut:
         steps = np.empty_like(pulls)
         for index, pull in enumerate(pulls):
             span = slice(own.indptr[index], own.indptr[index + 1])
-            sums = np.bincount(own.indices[span], own.data[span], size * size)
+            sums = np.bincount(own.indices[span], own.data[span], size * size).astype(float)
             # A cluster may hold all of a model's votes; a thousandth stays so that there is a fit.
             rest = self.hessian - 0.999 * _curvature(sums.reshape(size, size), self.side_bias)
             steps[index] = np.linalg.solve(rest, pull)

@@ -24,6 +24,7 @@ def extremes(observations: Votes | Scores, better: str) -> JSON:
     if not len(scores):
         return {}
     cells = Cells.of(scores)
+    key: Floats
     if isinstance(observations, Votes):
         key = (cells.mean * cells.count + 1) / (cells.count + 2)
     else:
@@ -65,7 +66,8 @@ def history(observations: Votes | Scores, better: str) -> JSON:
     """Each model's place after the first twelfth of the observations, two twelfths, and so on."""
     observations = observations.compact()
     size, total = len(observations.models), len(observations)
-    ends = np.unique(np.ceil(np.arange(1, STEPS + 1) * total / STEPS).astype(int)) if total else []
+    ends = np.unique(np.ceil(np.arange(1, STEPS + 1) * total / STEPS).astype(int))
+    ends = ends[ends > 0]
     follow = _strengths if isinstance(observations, Votes) else _means
     places: list[list[int | None]] = []
     for score in follow(observations, ends):  # type: ignore[arg-type]
@@ -95,7 +97,7 @@ def _strengths(votes: Votes, ends: Ints) -> list[Floats]:
 def _means(scores: Scores, ends: Ints) -> list[Floats]:
     if not len(scores):
         return []
-    cells, size, found = Cells.of(scores), len(scores.models), []
+    cells, size, found = Cells.of(scores), len(scores.models), list[Floats]()
     sums, counts = np.zeros((2, len(cells.mean)))
     for start, end in zip([0, *ends], ends, strict=False):
         sums += np.bincount(cells.of_score[start:end], scores.value[start:end], len(sums))

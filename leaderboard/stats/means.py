@@ -136,7 +136,7 @@ def fair_means(cells: Cells) -> Estimate:
         partial = present[prompt] < size
         pulls -= table(cluster[partial], prompt[partial], moved[partial], (count, prompts)) @ spread
         on_ease = (moved + shifts.alone * level[prompt]) / present[prompt]
-        return squares(pulls, np.bincount(cluster, on_ease, count))
+        return squares(pulls, np.bincount(cluster, on_ease, count).astype(float))
 
     grown = (cells.covered / np.maximum(cells.covered - 1, 1))[cells.model]
     pulls = table(cells.prompt, cells.model, residual * grown, cells.shape)

@@ -4,11 +4,13 @@ The sampler sees only how often each model beat each other. It never looks at wh
 which prompt, so prompts and raters stay a random sample and the intervals stay valid.
 """
 
+from enum import Enum, auto
+
 import numpy as np
 from scipy import special
 
 from leaderboard.stats.bradley_terry import POINTS, laplacian, maximise
-from leaderboard.stats.observations import Floats, Mask
+from leaderboard.stats.observations import Floats, Ints, Mask
 from leaderboard.stats.uncertainty import Estimate, compare, of_differences
 
 #: The share of votes spread evenly, so that no pair is ever written off.
@@ -21,6 +23,13 @@ HORIZON = 0.5
 STOP_ALPHA = 0.005
 #: Two models known to be closer than this, 20 points or 53:47, count as level.
 LEVEL = 20 / POINTS
+#: Once votes can remove no more than this share of a difference's variance, no number of them
+#: narrows its interval by much over a tenth.
+SPENT = 0.2
+#: More votes will not overturn a gap of this many times the error that they can remove.
+FIRM = 3.5
+#: While new raters cast this share of the later votes, more votes also mean more raters.
+NEWCOMERS = 0.05
 
 
 def pair_weights(wins: Floats, *, top: int | None = None, offered: Mask | None = None) -> Floats:
@@ -69,9 +78,29 @@ def _relevance(theta: Floats, covariance: Floats, top: int | None) -> Floats:
     return np.maximum(1 - outside.T @ outside / len(draws), 1e-9)
 
 
-def settled(estimate: Estimate, *, top: int | None = None) -> bool:
-    """Whether every pair that matters is either told apart or known to be level."""
-    pairs = compare(estimate)
-    level = np.abs(pairs.difference) + pairs.variance.margin() < LEVEL
+class Settled(Enum):
+    #: Every pair that matters is told apart, or known to be level.
+    FULLY = auto()
+    #: Some are in doubt, but only other prompts or raters could change their order.
+    AS_FAR_AS_POSSIBLE = auto()
+
+
+def settled(estimate: Estimate, rater: Ints, *, top: int | None = None) -> Settled | None:
+    """Whether more votes are worth asking for. `rater` is each vote's, in the order cast."""
+    pairs, matters = compare(estimate), np.argsort(-estimate.score)[:top]
+    variance = pairs.variance
+    level = np.abs(pairs.difference) + variance.margin() < LEVEL
     known = (pairs.p < STOP_ALPHA) | level | np.eye(len(level), dtype=bool)
-    return bool(known[np.argsort(-estimate.score)[:top]].all())
+    if known[matters].all():
+        return Settled.FULLY
+    earlier, later = np.array_split(rater, 2)
+    recruiting = np.isin(later, earlier, invert=True).mean() > NEWCOMERS
+    removable = variance.independent + recruiting * variance.raters
+    firm = pairs.difference**2 > FIRM**2 * removable
+    spent = removable < SPENT * variance.error**2
+    # While votes are the main source of doubt, they may yet tell the models apart.
+    doubt = ~known[matters]
+    limited = (removable / np.maximum(variance.error**2, 1e-300))[matters][doubt].mean() < 0.5
+    if limited and (known | firm | spent)[matters].all():
+        return Settled.AS_FAR_AS_POSSIBLE
+    return None

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from leaderboard.stats.bradley_terry import bradley_terry
 from leaderboard.stats.planner import Plan, plan
-from leaderboard.stats.sampler import UNIFORM, pair_weights, settled
+from leaderboard.stats.sampler import UNIFORM, Settled, pair_weights, settled
 from leaderboard.stats.uncertainty import compare
 from tests.perf.worlds import World
 
@@ -21,12 +21,16 @@ def expected_wins(strengths, each=200):
     return wins
 
 
-def estimate_of(strengths, votes):
+def draw(strengths, votes, prompt_sd=0, rater_sd=0):
     class Known(World):
         mu = np.array(strengths)
 
-    world = Known(len(strengths), votes=votes, prompt_sd=0, rater_sd=0, skew=0)
-    return bradley_terry(world.draw_votes(np.random.default_rng(0))).estimate
+    world = Known(len(strengths), 200, 40, votes, prompt_sd, rater_sd, skew=0)
+    return world.draw_votes(np.random.default_rng(0))
+
+
+def state(votes, top=None):
+    return settled(bradley_terry(votes).estimate, votes.rater, top=top)
 
 
 def test_with_no_votes_every_pair_is_as_likely():
@@ -62,11 +66,23 @@ def test_a_pair_that_has_no_task_left_gets_no_votes():
 
 
 def test_an_order_settles_once_its_pairs_are_told_apart_or_known_to_be_level():
-    assert not settled(estimate_of([1, 0, -1], 30))
-    assert settled(estimate_of([1, 0, -1], 1000))
-    assert not settled(estimate_of([1, 0, 0], 1000))
-    assert settled(estimate_of([1, 0, 0], 1000), top=1)
-    assert settled(estimate_of([1, 0, 0], 30_000))
+    assert state(draw([1, 0, -1], 30)) is None
+    assert state(draw([1, 0, -1], 1000)) is Settled.FULLY
+    assert state(draw([1, 0, 0], 1000)) is None
+    assert state(draw([1, 0, 0], 1000), top=1) is Settled.FULLY
+    assert state(draw([1, 0, 0], 30_000)) is Settled.FULLY
+
+
+def test_doubt_that_only_other_prompts_could_clear_up_is_no_reason_to_go_on():
+    assert state(draw([1, 0, 0], 1000, prompt_sd=2)) is None
+    assert state(draw([1, 0, 0], 30_000, prompt_sd=2)) is Settled.AS_FAR_AS_POSSIBLE
+
+
+def test_doubt_about_raters_is_a_reason_to_go_on_while_new_ones_keep_coming():
+    votes = draw([1, 0, 0], 10_000, rater_sd=1)
+    assert state(votes) is Settled.AS_FAR_AS_POSSIBLE
+    one_after_another = np.sort(votes.rater)
+    assert settled(bradley_terry(votes).estimate, one_after_another) is None
 
 
 def test_a_plan_worked_by_hand():

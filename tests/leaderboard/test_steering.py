@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from scipy.special import expit
 
-from annotation import choosing
+from annotation import choosing, planning
 from annotation.models import Assignment, Study
 from annotation.priorities import pair_key
 from benchmarks import observations
@@ -59,7 +59,7 @@ class Crowd:
 @pytest.fixture
 def crowd(cli, client, monkeypatch):
     monkeypatch.setattr(choosing, "rng", random.Random(0))
-    random.seed(0)
+    monkeypatch.setattr(planning, "random", random.Random(0))
 
     def start(strengths, *flags, prompts=40):
         make_benchmark(models=strengths, prompts=prompts)
@@ -99,7 +99,7 @@ def test_a_study_stops_once_its_first_place_has_settled(crowd, cli, board):
     votes = raters.vote(30).total()
     assert raters.study.state == Study.State.CLOSED
     assert votes < 720 / 3
-    assert "The first place has settled." in cli("study", "status", "shapes-pairwise").out
+    assert "The first place has settled" in cli("study", "status", "shapes-pairwise").out
     assert board("shapes-pairwise")["a"]["rank_worst"] == 1
 
 

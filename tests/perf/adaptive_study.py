@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from leaderboard.stats.bradley_terry import bradley_terry
 from leaderboard.stats.observations import Votes
-from leaderboard.stats.sampler import LEVEL, pair_weights, settled
+from leaderboard.stats.sampler import pair_weights, settled
 from tests.perf.adaptive import GOALS, SETTINGS, batches, errors
 from tests.perf.worlds import World
 
@@ -49,19 +49,13 @@ def adaptive(study, budget, top):
         weights = pair_weights(study.votes.wins(), top=top)[study.pairs]
         study.ask(study.rng.multinomial(batch, weights / weights.sum()))
         estimate = bradley_terry(study.votes).estimate
-        if stop is None and settled(estimate, top=top):
-            stop = len(study.votes), estimate
+        if stop is None and settled(estimate, study.votes.rater, top=top):
+            stop = study.votes, estimate
     return estimate, stop
 
 
 def covered(estimate, truth):
     return (np.abs(estimate.score - truth) < estimate.of_scores().margin()).mean()
-
-
-def misplaces(estimate, truth, top):
-    """Whether a place that was declared settled is wrong, beyond what counts as level."""
-    order = truth[np.argsort(-estimate.score)]
-    return bool(np.triu(np.subtract.outer(order, order) < -LEVEL)[:top].any())
 
 
 def measure(index, runs):
@@ -79,13 +73,14 @@ def measure(index, runs):
             coverage.append(covered(estimate, truth))
             wrong.append([errors(each.votes.wins(), mu)[goal] for each in (ours, usual)])
             if stop:
-                stops.append((stop[0], misplaces(stop[1], truth, top), covered(stop[1], truth)))
+                extra = errors(stop[0].wins(), mu)[goal] - wrong[-1][0]
+                stops.append((len(stop[0]), extra, covered(stop[1], truth)))
         ours, usual = np.mean(wrong, axis=0)
         line = f"  {name}: coverage {np.mean(coverage):.1%}, error {ours:.2f} against {usual:.2f}"
         line += f", settled in {len(stops)} runs"
         if stops:
-            votes, mistaken, held = np.transpose(stops)
-            line += f" at a median of {np.median(votes):,.0f} votes, {mistaken.sum():.0f} wrongly"
+            votes, extra, held = np.transpose(stops)
+            line += f" at a median of {np.median(votes):,.0f} votes, error {extra.mean():+.2f}"
             line += f", coverage then {held.mean():.1%}"
         print(line, flush=True)
 

@@ -55,7 +55,7 @@ def measure(name, runs, peer_runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--peer-runs", type=int, default=100)
+    parser.add_argument("--peer-runs", type=int, default=25)
     parser.add_argument("--world", choices=WORLDS)
     options = parser.parse_args()
     peer_runs = options.peer_runs if importlib.util.find_spec("arena_rank") else 0

@@ -87,7 +87,7 @@ def tifa(folder, runs, rng, kept=0.2):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--tifa", type=Path)
     options = parser.parse_args()
     rng = np.random.default_rng(0)
