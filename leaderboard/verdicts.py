@@ -108,9 +108,11 @@ def advice(board: JSON, found: JSON) -> list[str]:
         direct = way.get("head_to_head")
         alone = f", or {_about(direct):,} between these two alone" if direct else ""
         lines.append(f"With the same prompts and raters: about {listed(way)}{alone}.")
-    if way := ways["more_prompts"]:
-        lines.append(f"With new prompts: about {listed(way)}.")
-    if way := ways["more_of_everything"]:
+    if by_prompts := ways["more_prompts"]:
+        lines.append(f"With new prompts: about {listed(by_prompts)}.")
+    way = ways["more_of_everything"]
+    # New raters are worth a line only if they spare some of the rest.
+    if way and not (by_prompts and way["observations"] > 0.9 * by_prompts["observations"]):
         lines.append(f"With new raters too: about {listed(way)}.")
     return lines or ["They are so close that a study a thousand times this size might not do it."]
 
