@@ -130,6 +130,7 @@ def test_while_raters_may_judge_an_image_no_page_names_its_model(judged, client)
 
 
 @pytest.mark.parametrize("through", ["source", "pool"])
+@pytest.mark.once
 def test_simulated_votes_are_marked_wherever_they_show(judged, client, cli, through):
     assert "imulated" not in client.get(BASE + "boards/votes/").text
     if through == "source":
@@ -151,6 +152,7 @@ def test_simulated_votes_are_marked_wherever_they_show(judged, client, cli, thro
     assert "(simulated)" in cli("board", "shapes").out
 
 
+@pytest.mark.once
 def test_names_stay_text_and_every_link_works_whatever_they_hold(db, client, cli):
     benchmark = judged_benchmark(("org/<script>x</script>", "..", r"50% $a_b$ \ ~2f?#&é"), 4)
     Source.objects.filter(name="votes").update(name="a/b <i>")
@@ -163,6 +165,7 @@ def test_names_stay_text_and_every_link_works_whatever_they_hold(db, client, cli
     assert r"50\% \$a\_b\$ \textbackslash{} \textasciitilde{}2f?\#\&é" in latex
 
 
+@pytest.mark.once
 def test_figures_are_real_svg_and_pdf(judged, client):
     svg = client.get(BASE + "boards/ratings/board.svg?category=signs")
     assert ElementTree.fromstring(svg.content).tag.endswith("svg") and "gamma" in svg.text

@@ -74,6 +74,7 @@ def test_every_kind_of_board_comes_out_the_same_from_its_bundle(judged, freeze, 
         assert found.code == 0, (flags, found.err)
 
 
+@pytest.mark.once
 def test_names_that_a_reader_might_tidy_survive_the_bundle(db, freeze, cli):
     benchmark = judged_benchmark(("=1+1", "tie", ' a, "b"\n', "NA", "007", "7"), prompts=3)
     for number, key in enumerate(("1", "01", "'1")):
@@ -83,6 +84,7 @@ def test_names_that_a_reader_might_tidy_survive_the_bundle(db, freeze, cli):
         assert found.code == 0, found.err
 
 
+@pytest.mark.once
 def test_a_changed_vote_is_found_even_under_new_checksums(judged, freeze, cli):
     key, path = freeze()
     rewrite(path, "votes.csv", flip_a_vote, reseal=True)
@@ -90,6 +92,7 @@ def test_a_changed_vote_is_found_even_under_new_checksums(judged, freeze, cli):
     assert f"is not snapshot {key}" in cli("verify", path, "--id", key).err
 
 
+@pytest.mark.once
 def test_a_changed_score_on_the_board_is_found_too(judged, freeze, cli):
     def flatter(data):
         board = json.loads(data)
@@ -101,6 +104,7 @@ def test_a_changed_score_on_the_board_is_found_too(judged, freeze, cli):
     assert "beta: low is" in cli("verify", path).err
 
 
+@pytest.mark.once
 def test_a_board_in_another_order_is_found_too(judged, freeze, cli):
     def reverse(data):
         board = json.loads(data)
@@ -112,6 +116,7 @@ def test_a_board_in_another_order_is_found_too(judged, freeze, cli):
 
 
 @pytest.mark.parametrize("damage", ["cut", "text", "no manifest", "null settings", "absent"])
+@pytest.mark.once
 def test_what_is_no_bundle_is_refused_in_one_line(judged, freeze, cli, damage):
     _, path = freeze()
     if damage == "no manifest":
@@ -127,6 +132,7 @@ def test_what_is_no_bundle_is_refused_in_one_line(judged, freeze, cli, damage):
     assert "bundle.zip" in found.err
 
 
+@pytest.mark.once
 def test_a_bundle_that_was_unpacked_verifies_as_a_folder_or_zipped_again(judged, freeze, cli):
     key, path = freeze()
     folder = path.with_name("unpacked")

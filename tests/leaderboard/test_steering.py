@@ -103,6 +103,7 @@ def test_a_study_stops_once_its_first_place_has_settled(crowd, cli, board):
     assert board("shapes-pairwise")["a"]["rank_worst"] == 1
 
 
+@pytest.mark.once
 def test_a_uniform_study_is_not_steered_and_runs_to_its_end(crowd):
     raters = crowd({"a": 3, "b": 0}, prompts=12)
     assert raters.vote(20).total() == 36
