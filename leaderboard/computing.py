@@ -16,6 +16,7 @@ from leaderboard.sheet import Sheet
 from leaderboard.stats import details
 from leaderboard.stats.observations import Mask, Scores, Votes
 from leaderboard.stats.ranking import JSON, Ranking, Recipe, rank
+from leaderboard.stats.threads import one_thread
 
 try:
     VERSION = version("imagejury")
@@ -161,7 +162,8 @@ class Computation:
         for listed in (hardest, *(end for ends in extremes.values() for end in ends.values())):
             for item in listed:
                 item[0] = int(self.sheet.prompts.ids[int(item[0])])
-        history = details.history(observations, better)
+        with one_thread():
+            history = details.history(observations, better)
         return {"hardest": hardest, "extremes": extremes, "history": history}
 
     def _metric_mask(self, sheet: Sheet) -> Mask:

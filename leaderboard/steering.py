@@ -11,6 +11,7 @@ from leaderboard.computing import Computation
 from leaderboard.stats.observations import Votes
 from leaderboard.stats.ranking import Ranking
 from leaderboard.stats.sampler import Settled, pair_weights, settled
+from leaderboard.stats.threads import one_thread
 
 #: With fewer, the intervals cannot tell how much raters and prompts differ.
 SETTLES_FROM = {"raters": 3, "prompts": 10}
@@ -51,7 +52,8 @@ def steer(whole: Computation) -> None:
         priorities.stop(study, f"{goal} settled{_AS_FAR_AS[how]}.")
         return
     among = np.ix_(playing, playing)
-    weights = pair_weights(wins[among], top=study.top, offered=offered[among])
+    with one_thread():
+        weights = pair_weights(wins[among], top=study.top, offered=offered[among])
     ids = sheet.models.ids[playing].tolist()
     chosen = zip(*np.nonzero(np.triu(weights)), strict=True)
     priorities.set_priorities(study, {(ids[a], ids[b]): float(weights[a, b]) for a, b in chosen})

@@ -15,6 +15,7 @@ from leaderboard.stats.bradley_terry import CENTRE, POINTS, Fit, bradley_terry
 from leaderboard.stats.means import Cells, fair_means, means
 from leaderboard.stats.observations import UNKNOWN, Floats, Ints, Scores, Votes, count_known
 from leaderboard.stats.powered import powered_means
+from leaderboard.stats.threads import one_thread
 from leaderboard.stats.uncertainty import Estimate, compare
 from leaderboard.stats.win_rate import majority_votes, prompt_wins, win_rates
 
@@ -54,10 +55,11 @@ class Ranking:
 
 def rank(observations: Votes | Scores, recipe: Recipe, metric: Scores | None = None) -> Ranking:
     """With `metric`, scores give prediction-powered means."""
-    if isinstance(observations, Scores):
-        return _rank_scores(observations, recipe, metric)
-    votes = _sampled(observations, recipe)
-    return _rank_votes(votes, side_bias=recipe.side_bias, win_rate=recipe.win_rate)
+    with one_thread():
+        if isinstance(observations, Scores):
+            return _rank_scores(observations, recipe, metric)
+        votes = _sampled(observations, recipe)
+        return _rank_votes(votes, side_bias=recipe.side_bias, win_rate=recipe.win_rate)
 
 
 def merit(values: Floats, better: str) -> Floats:
