@@ -1,7 +1,8 @@
 """Hashing and decoding on one core and on all: python -m tests.perf.import_images
 
 Times `import --dry-run` of 1,024-pixel PNG and JPEG files, less the time of an import with one
-image, which is the command's start. Linux only: it sets the cores that the command may use.
+image, which is the command's start. Each is the best of three runs. Linux only: it sets the cores
+that the command may use.
 """
 
 import io
@@ -17,7 +18,7 @@ from PIL import Image
 
 from tests.processes import IMAGEJURY
 
-IMAGES = 400
+IMAGES = 300
 
 
 def photograph(format):
@@ -55,5 +56,6 @@ if __name__ == "__main__":
         for format in ("png", "jpeg"):
             many = write(Path(name) / format, IMAGES + 1, format)
             for cores in (every[:1], every):
-                rate = IMAGES / (seconds(many, cores) - seconds(one, cores))
+                long, short = (min(seconds(f, cores) for _ in range(3)) for f in (many, one))
+                rate = IMAGES / (long - short)
                 print(f"{format}, {len(cores)} of {len(every)} cores: {rate:.0f} images a second")
