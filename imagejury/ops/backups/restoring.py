@@ -41,7 +41,7 @@ def check(path: Path, progress: Progress) -> dict[str, Any]:
             raise ValueError(f"it has {len(media)} files of {manifest['files']}")
         for done, (name, entry) in enumerate(media.items(), 1):
             with archive.open(entry) as file:
-                sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
             if name.startswith("originals/") and name != images.original_name(sha256):
                 raise ValueError(f"the image {name} has changed")
             progress("Checking", done, len(media))

@@ -1,0 +1,47 @@
+"""Reads a sample of a format with one of its files replaced. For property tests and the fuzzer."""
+
+import io
+import tarfile
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from benchmarks.errors import UserError
+from benchmarks.formats import archives, pixels, registry
+from benchmarks.formats.reading import Reading
+from tests.benchmarks.files import RED, _bytes, write, zipped
+from tests.benchmarks.published import BY_FORMAT, PLAIN
+
+
+def _tarred():
+    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w") as archive:
+        entry = tarfile.TarInfo("a/prompts.csv")
+        entry.size = 4
+        archive.addfile(entry, io.BytesIO(b"id\n1"))
+    return out.getvalue()[:1536]
+
+
+# The sample, the file to replace, and that file's sound bytes.
+TARGETS = [
+    (files, name, _bytes(content))
+    for files in BY_FORMAT.values()
+    for name, content in files.items()
+    if not name.lower().endswith((".png", ".jpg", ".jpeg", ".webp"))
+]
+TARGETS += [({}, "a.zip", zipped(PLAIN)), ({}, "a.tar", _tarred()), ({}, "a.png", RED)]
+
+
+def read(files, name, data):
+    """May be refused. Any other exception is a fault of ours."""
+    with tempfile.TemporaryDirectory() as scratch, suppress(UserError):
+        folder = write(Path(scratch) / "in", files | {name: data})
+        if name == "a.png":
+            pixels.check(data)
+            pixels.decode(data)
+            return
+        if not files and archives.archive_kind(folder / name):
+            (into := Path(scratch) / "unpacked").mkdir()
+            folder = archives.unpack(folder / name, into, name)
+        reading = Reading(folder, Path(scratch))
+        for _ in registry.records(reading, registry.detect(reading)):
+            pass
