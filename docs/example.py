@@ -20,7 +20,9 @@ api = httpx.Client(
 def rows(url: str | None) -> pd.DataFrame:
     found = []
     while url:
-        page = api.get(url).json()
+        while (reply := api.get(url)).status_code == 202:  # A worker is still computing it.
+            time.sleep(1)
+        page = reply.json()
         found, url = found + page["rows"], page.get("next")
     return pd.DataFrame(found)
 

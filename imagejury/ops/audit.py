@@ -47,7 +47,7 @@ def _is_action(request: HttpRequest, response: HttpResponse, name: str) -> bool:
 
 
 def _details(request: HttpRequest) -> str:
-    fields = [*request.POST.items(), *((name, file.name) for name, file in request.FILES.items())]
+    fields = [*request.POST.items(), *request.FILES.items()]  # A file prints as its name.
     return ", ".join(
         f"{name}={str(value)[:LONGEST_VALUE]}"
         for name, value in fields

@@ -40,8 +40,7 @@ def read(files, name, data):
             pixels.decode(data)
             return
         if not files and archives.archive_kind(folder / name):
-            (into := Path(scratch) / "unpacked").mkdir()
-            folder = archives.unpack(folder / name, into, name)
+            folder = archives.unpack(folder / name, Path(scratch) / "unpacked", name)
         reading = Reading(folder, Path(scratch))
         for _ in registry.records(reading, registry.detect(reading)):
             pass

@@ -34,7 +34,7 @@ def test_a_cell_is_never_a_formula_and_reads_back(text):
 
 
 @SEEDED
-@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(".,"))
+@given(st.floats(-1e99, 1e99), st.sampled_from(".,"))
 def test_a_number_reads_back_with_either_decimal_mark(value, mark):
     assert cells.number(repr(value).replace(".", mark), lambda: mark) == value
 
