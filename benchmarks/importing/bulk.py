@@ -36,3 +36,11 @@ def check_keys() -> None:
             # A plan cached while a table was small would read the whole table for every row.
             cursor.execute("DISCARD PLANS")
         connection.check_constraints()
+
+
+def analyse(*tables: type[models.Model]) -> None:
+    """Until autovacuum comes by, Postgres plans joins as if the new rows were not there."""
+    if connection.vendor == "postgresql":
+        names = ", ".join(connection.ops.quote_name(table._meta.db_table) for table in tables)
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {names}")

@@ -17,9 +17,10 @@ from benchmarks.formats.report import quoted
 from benchmarks.importing import bulk, catalogue, fetching, lookalikes, pictures
 from benchmarks.importing.labels import Labels
 from benchmarks.importing.stage import Stage
-from benchmarks.models import Benchmark, Output, Preference, Score
+from benchmarks.models import Benchmark, Element, Model, Output, Preference, Prompt, Score
 
 SLUG = r"[\-A-Za-z0-9_]{1,80}"
+_MANY_ROWS = 1000
 
 # Called with what is being done, how much of it is done, and the total or 0 if that is unknown.
 Progress = Callable[[str, int, int], None]
@@ -124,6 +125,8 @@ def save(
         before_commit(benchmark, summary)
         if dry_run:
             transaction.set_rollback(True)
+    if not dry_run and sum(added.values()) >= _MANY_ROWS:
+        bulk.analyse(Model, Prompt, Element, Output, Score, Preference)
     advance(total - done)
     # Also if nothing is new: an earlier run may have been killed just before this line.
     if not dry_run and (stage.count("pictures") or stage.count("elements")):
