@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import threading
 from functools import cache
 from typing import Any
@@ -23,7 +24,8 @@ def announce(benchmark_id: int, topic: str = "boards") -> None:
     """Sent on commit. A lost message costs little, since a page also fetches on each reconnect."""
 
     def send() -> None:
-        message = get_channel_layer().group_send(f"{topic}.{benchmark_id}", {"type": "changed"})
+        event = {"type": "changed", "change": secrets.token_hex(8)}
+        message = get_channel_layer().group_send(f"{topic}.{benchmark_id}", event)
         try:
             asyncio.run_coroutine_threadsafe(message, _sender()).result(timeout=2)
         except Exception as error:  # Each layer raises its own kinds.
@@ -41,7 +43,7 @@ def _sender() -> asyncio.AbstractEventLoop:
 
 
 class BenchmarkSocket(AsyncJsonWebsocketConsumer):
-    """`?topics=boards,jobs` chooses what to hear of. Messages carry no data."""
+    """`?topics=boards,jobs` chooses what to hear of. A message only names the change."""
 
     async def websocket_connect(self, message: Any) -> None:
         self.groups = await self._allowed_groups()
@@ -54,7 +56,7 @@ class BenchmarkSocket(AsyncJsonWebsocketConsumer):
         """Pages have nothing to say."""
 
     async def changed(self, event: dict[str, Any]) -> None:
-        await self.send_json({"changed": True})
+        await self.send_json({"changed": event["change"]})
 
     @database_sync_to_async
     def _allowed_groups(self) -> list[str]:

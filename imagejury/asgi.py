@@ -17,11 +17,10 @@ from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
 import imagejury.celery  # noqa: E402, F401
+from imagejury.shared_fetches import SharedFetches  # noqa: E402
 from imagejury.urls import socket_patterns  # noqa: E402
 
+threads = WSGIMiddleware(django_application, workers=settings.HTTP_THREADS)  # type: ignore[arg-type]
 application = ProtocolTypeRouter(
-    {
-        "http": WSGIMiddleware(django_application, workers=settings.HTTP_THREADS),  # type: ignore[arg-type]
-        "websocket": AuthMiddlewareStack(URLRouter(socket_patterns)),
-    }
+    {"http": SharedFetches(threads), "websocket": AuthMiddlewareStack(URLRouter(socket_patterns))}
 )

@@ -3,10 +3,11 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -32,6 +33,12 @@ def embedded_environment(home):
     """For a separate install on the embedded defaults."""
     env = environment(IMAGEJURY_HOME=str(home))
     return {name: value for name, value in env.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in held]
 
 
 def eventually(check, seconds=30):

@@ -1,5 +1,6 @@
 """Zip, tar and gzip files, unpacked within limits and never outside their folder."""
 
+import errno
 import gzip
 import lzma
 import shutil
@@ -44,6 +45,11 @@ def unpack(path: Path, into: Path, name: str) -> Path:
         ]()
     except (*_DAMAGE, gzip.BadGzipFile) as error:
         raise refusal(name, f"is damaged or cut off ({error}). Download it again.") from None
+    except OSError as error:
+        # A damaged offset seeks before the start, and a damaged bzip2 stream has no number.
+        if error.errno not in (errno.EINVAL, None):
+            raise
+        raise refusal(name, "is damaged or cut off. Download it again.") from None
     except NotImplementedError:
         raise refusal(name, "uses a compression that cannot be read. Unpack it first.") from None
 

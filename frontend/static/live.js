@@ -4,6 +4,7 @@
 const LEAST_GAP_MS = 700;
 let fetching = false;
 let stale = false;
+let change = ""; // Names the latest one, so that all who heard of it can share one reply.
 
 /** @param {number} ms */
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -24,14 +25,16 @@ function swap(region, fresh) {
   stops()[place]?.focus({ preventScroll: true });
 }
 
-async function refresh() {
+async function refresh(after = "") {
+  change = after;
   stale = true;
   if (fetching) return;
   fetching = true;
   while (stale && !document.hidden) {
     stale = false;
     try {
-      const response = await fetch(location.href, { cache: "no-cache" });
+      const headers = { "Live-Change": change };
+      const response = await fetch(location.href, { cache: "no-cache", headers });
       if (response.status >= 500) throw new Error(response.statusText);
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       for (const region of document.querySelectorAll("[data-live][id]")) {
@@ -57,7 +60,7 @@ function listen(marker, failures = 0) {
     document.documentElement.dataset.connected = "";
     refresh(); // Whatever happened while we were not listening.
   };
-  socket.onmessage = refresh;
+  socket.onmessage = ({ data }) => refresh(JSON.parse(data).changed);
   socket.onclose = async () => {
     delete document.documentElement.dataset.connected;
     await sleep(Math.min(30_000, 500 * 2 ** failures) * (0.5 + Math.random()));
@@ -69,6 +72,6 @@ function listen(marker, failures = 0) {
 for (const marker of document.querySelectorAll("[data-socket], [data-poll]")) {
   if (!(marker instanceof HTMLElement)) continue;
   if (marker.dataset.socket) listen(marker);
-  else setInterval(refresh, 1000 * Number(marker.dataset.poll));
+  else setInterval(() => refresh(), 1000 * Number(marker.dataset.poll));
 }
 document.addEventListener("visibilitychange", () => stale && refresh());

@@ -33,6 +33,8 @@ def commands() -> list[list[str]]:
 
 def _consume(queue: str) -> None:
     children.exit_with_parent()
+    if hasattr(os, "nice"):
+        os.nice(5 if queue == "boards" else 10)  # On one machine, raters come first.
     name = f"{queue}.{os.getpid()}@{socket.gethostname()}"
     threading.Thread(target=beat_forever, args=(name, queue), daemon=True).start()
     if queue == "boards":

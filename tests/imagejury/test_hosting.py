@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import ssl
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,19 +19,13 @@ from websockets.sync.client import connect
 from annotation.api import ARENA_JOINS
 from annotation.models import Tally
 from tests.factories import png
-from tests.processes import IMAGEJURY, ROOT, environment, eventually
+from tests.processes import IMAGEJURY, ROOT, environment, eventually, free_ports
 
 DOCKER = ROOT / "docker"
 
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"Needs {name}; see docs/development.md.")
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in held]
 
 
 @contextmanager
@@ -146,7 +139,7 @@ def test_two_sites_and_a_worker_share_nothing_but_the_services(transactional_db,
             assert client.get(task["images"][0]["url"]).content.startswith(b"\xff\xd8")
             answer = {"answer": {"choice": "left"}}
             client.post(f"/api/v1/assignments/{task['id']}/answer", json=answer).raise_for_status()
-            assert json.loads(page.recv(60)) == {"changed": True}
+            assert json.loads(page.recv(60))["changed"]
         for name in ("b-pairwise", "color-shift"):
             eventually(
                 lambda n=name: client.get(f"/api/v1/benchmarks/b/boards/{n}").json().get("rows"), 60

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import httpx
 import pytest
 from django.db import OperationalError
 
@@ -90,3 +91,22 @@ def test_djangos_deployment_checks_are_clean_behind_https(tmp_path):
     command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "DEBUG"]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_signed_out_pages_share_one_reply_a_change_and_nobody_else_does(
+    site_without_worker, admin_client
+):
+    benchmark = make_benchmark()
+
+    def fetch(change, **more):
+        url = f"{site_without_worker.url}/benchmarks/shapes/"
+        return httpx.get(url, headers={"Live-Change": change} | more).text
+
+    admin = {"Cookie": admin_client.cookies.output(attrs=[], header="").strip()}
+    assert "Sign out" in fetch("one", **admin)
+    first = fetch("one")
+    assert "Sign in" in first and "Sign out" in fetch("one", **admin)
+    benchmark.name = "Renamed"
+    benchmark.save()
+    assert fetch("one") == first
+    assert "Renamed" in fetch("two") and "Renamed" in fetch("")

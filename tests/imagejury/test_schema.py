@@ -8,9 +8,9 @@ import pytest
 
 from annotation import studies
 from benchmarks import submissions, tokens
-from benchmarks.models import ApiToken, Submission
+from benchmarks.models import ApiToken, Output, Submission
 from tests.annotation.crowd import Person, alphabetical
-from tests.factories import make_benchmark, png
+from tests.factories import make_benchmark, make_image, png
 from tests.processes import ROOT, eventually
 
 
@@ -43,6 +43,7 @@ def test_the_example_submits_a_model_and_reads_a_board(
     site, admin_user, cli, tmp_path, monkeypatch
 ):
     make_benchmark(editing=True)
+    Output.objects.update(image=make_image((50, 50, 50)))
     cli("evaluate", "shapes", "--metric", "color-shift", "--wait")
     (tmp_path / "outputs").mkdir()
     for key in ("p0", "p1"):

@@ -1,0 +1,87 @@
+"""500 raters and 200 open boards, on Postgres and Redis: `python -m tests.perf.load [SECONDS]`.
+
+Raters answer every 3 s and hold three tasks ahead, as the rating screen does. With `--images` they
+also fetch each task's images. A board holds a socket, and fetches its page as `live.js` does.
+"""
+
+import asyncio
+import json
+import random
+import sys
+import time
+
+import numpy as np
+import psutil
+import uvloop
+from websockets.asyncio.client import connect
+
+from tests.perf.stand import Connection, Rater, fresh_install, large_benchmark
+from tests.processes import environment, serving
+
+RATERS, BOARDS, PAUSE = 500, 200, 3
+SECONDS = next((int(each) for each in sys.argv[1:] if each.isdigit()), 600)
+answers, pages, errors, memory = [], [], [], []
+
+
+async def rate(rater, end):
+    due = time.monotonic() + random.uniform(0, PAUSE)
+    while due < end:
+        await asyncio.sleep(due - time.monotonic())
+        answers.append(await rater.answer(random.choice(["left", "right"])))
+        for image in rater.task["images"] if "--images" in sys.argv else ():
+            await rater.send("GET", image["url"])
+        due += PAUSE
+
+
+async def watch(site, study):
+    page, heard = Connection(site.url), asyncio.Event()
+
+    async def listen():
+        async for message in socket:
+            page.headers["Live-Change"] = json.loads(message)["changed"]
+            heard.set()
+        errors.append("A socket closed.")
+
+    async with connect(f"ws{site.url[4:]}/ws/benchmarks/load", proxy=None) as socket:
+        listening = asyncio.create_task(listen())
+        try:
+            while await heard.wait():
+                heard.clear()
+                started = time.perf_counter()
+                await page.send("GET", f"/benchmarks/load/boards/{study.name}/")
+                pages.append(1000 * (time.perf_counter() - started))
+                await asyncio.sleep(0.7)
+        finally:
+            listening.cancel()
+
+
+async def weigh(site):
+    process = psutil.Process(site.process.pid)
+    while True:
+        await asyncio.sleep(SECONDS / 10 - 0.1)
+        memory.append([each.memory_info().rss // 10**6 for each in (process, *process.children())])
+
+
+async def main(site, study):
+    raters = [await Rater(site.url).join(study, ahead=3) for _ in range(RATERS)]
+    others = [asyncio.create_task(watch(site, study)) for _ in range(BOARDS)]
+    await asyncio.sleep(5)
+    others.append(asyncio.create_task(weigh(site)))
+    end = time.monotonic() + SECONDS
+    ends = await asyncio.gather(*(rate(each, end) for each in raters), return_exceptions=True)
+    errors.extend([*filter(None, ends), *(each.exception() for each in others if each.done())])
+    for each in others:
+        each.cancel()
+
+
+with fresh_install():
+    from annotation import studies
+
+    study = studies.create(large_benchmark("load", 5000), protocol="pairwise")
+    with serving(env=environment()) as site:
+        uvloop.run(main(site, study))
+    for name, times in (("answers", answers), ("board pages", pages)):
+        median, slow, slowest = np.percentile(times, [50, 95, 99])
+        print(f"{len(times):,} {name}: median {median:.0f} ms, 95% {slow:.0f}, 99% {slowest:.0f}")
+    print(f"{study.judgments.count():,} judgments stored; {len(errors)} errors {errors[:3]}")
+    print("MB of the site and each worker, by tenth of the run:", *memory)
