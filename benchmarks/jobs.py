@@ -1,5 +1,6 @@
 """Runs jobs so that a killed worker or a lost broker loses nothing and counts nothing twice."""
 
+import errno
 import logging
 import threading
 import time
@@ -11,7 +12,7 @@ from typing import Any
 
 from celery import current_app
 from django.apps import apps
-from django.db import DatabaseError, close_old_connections, connection, transaction
+from django.db import DatabaseError, InterfaceError, close_old_connections, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
@@ -85,8 +86,10 @@ def work(job: Job, *, seconds: float | None = None, progress: Progress | None = 
     except UserError as error:
         _end(job, held, Job.State.FAILED, str(error))
     except Exception as error:
-        if isinstance(error, DatabaseError) and not connection.is_usable():
-            raise  # The database is away, which is not the job's fault. Its lease will lapse.
+        if _is_outage(error):  # Not the job's fault, so it waits. At worst its lease lapses.
+            cause = f"It will go on by itself after this: {str(error).strip().splitlines()[0]}"
+            held.update(state=Job.State.QUEUED, holder="", error=cause, due=_after(LEASE_SECONDS))
+            raise
         logger.exception("%s %s failed", job._meta.label, job.pk)
         _end(job, held, Job.State.FAILED, f"{type(error).__name__}: {error}")
     finally:
@@ -131,6 +134,17 @@ def tick_forever() -> None:
         time.sleep(TICK_SECONDS)
 
 
+def _is_outage(error: Exception) -> bool:
+    """The database is away, or a disk is full."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    if not isinstance(error, DatabaseError | InterfaceError):
+        return False
+    lacks_resources = (getattr(error.__cause__, "pgcode", None) or "").startswith("53")
+    full = getattr(error.__cause__, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_BUSY")
+    return lacks_resources or full or not connection.is_usable()
+
+
 def _row(job: Job) -> QuerySet[Any]:
     return type(job)._default_manager.filter(pk=job.pk)
 
@@ -146,7 +160,8 @@ def _dispatch(job: Job) -> None:
 
 def _claim(job: Job, holder: str) -> bool:
     free = _row(job).filter(Q(holder="") | Q(due__lt=timezone.now()), state__in=Job.UNFINISHED)
-    return bool(free.update(state=Job.State.RUNNING, holder=holder, due=_after(LEASE_SECONDS)))
+    lease = {"holder": holder, "due": _after(LEASE_SECONDS)}
+    return bool(free.update(state=Job.State.RUNNING, error="", **lease))
 
 
 def _end(job: Job, row: QuerySet[Any], state: Job.State, error: str = "") -> None:

@@ -13,6 +13,9 @@ from benchmarks.formats.reading import Options
 from benchmarks.importing.run import import_files
 from benchmarks.terminal import Bars, print_warnings
 
+# Boards are computed in memory. Past this many observations that is left to a worker, or to `board`.
+MOST_SETTLED = 500_000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -42,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
             args.path, args.benchmark, options, dry_run=args.dry_run, progress=progress
         )
     print_warnings(summary.warnings)
-    if not args.dry_run:
+    if not args.dry_run and summary.totals["observations"] <= MOST_SETTLED:
         observations.settle.send(None, benchmark=access.benchmark_named(args.benchmark))
     if args.json:
         print(json.dumps(summary.totals))

@@ -1,5 +1,7 @@
 """Runs: resuming, versions, failures and new outputs."""
 
+import errno
+
 import pytest
 from django.core.files.storage import default_storage
 
@@ -100,3 +102,18 @@ def test_what_cannot_run_is_refused_plainly(db, cli):
     ]:
         outcome = cli("evaluate", "shapes", *flags)
         assert outcome.code == 1 and cause in outcome.err
+
+
+def test_a_full_disk_makes_a_run_wait_and_any_other_fault_ends_it(benchmark, monkeypatch):
+    def score(*_):
+        raise fault
+
+    monkeypatch.setattr(ColorShift, "score", score)
+    run, fault = runs.start(benchmark, "color-shift"), OSError(errno.ENOSPC, "No space left")
+    with pytest.raises(OSError):
+        jobs.work(run)
+    run.refresh_from_db()
+    assert run.state == "queued" and "No space left" in run.error
+    fault = ZeroDivisionError("oops")
+    jobs.finish(run)
+    assert (run.state, run.error) == ("failed", "ZeroDivisionError: oops")

@@ -9,6 +9,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -105,7 +106,7 @@ async def misfortunes(study):
     print(f"Answers acknowledged: {dict(phases)}")
     stopped = time.monotonic()
     while not await asyncio.to_thread(caught_up, study, await board_of(study)):
-        assert time.monotonic() - stopped < 300, "The runs or the board did not finish."
+        assert time.monotonic() - stopped < 200, "The runs or the board did not finish."
         await asyncio.sleep(1)
     print(f"Runs and boards finished {time.monotonic() - stopped:.0f} s after the last answer.")
     keeper.cancel()
@@ -177,6 +178,7 @@ def main():
     print(f"All {len(stored):,} are stored once. Each of 5 runs scored each of 2,000 outputs once.")
 
 
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400m,mode=777", "none", disk], check=True)
 try:
     main()
