@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "benchmarks",
     "annotation",
     "evaluation",
+    "evaluation.judging",
     "leaderboard",
     "imagejury.ops",
 ]

@@ -1,14 +1,12 @@
 """What a metric is. It knows images and numbers; batching, storage and retries are the runner's."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar, Self
 
-import PIL.Image
-
 from benchmarks.errors import UserError
-from benchmarks.formats import pixels
+from evaluation.pictures import Picture
 
 OVERALL = "overall"
 
@@ -40,18 +38,6 @@ class Option:
     default: str | int | float
     about: str
     admin_only: bool = False  # It names a folder or a download on the server.
-
-
-@dataclass(frozen=True)
-class Picture:
-    """An original image. Nothing is read until it is asked for."""
-
-    sha256: str
-    read: Callable[[], bytes]
-
-    def decode(self) -> PIL.Image.Image:
-        """Upright, in 8-bit sRGB."""
-        return pixels.decode(self.read())
 
 
 @dataclass(frozen=True)

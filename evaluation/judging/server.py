@@ -1,0 +1,244 @@
+"""A judge on an OpenAI-compatible server. All retries are here: the package's own are off."""
+
+import base64
+import io
+import math
+import random
+import re
+import threading
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from benchmarks.errors import UserError
+from evaluation.judging.judges import Settings
+from evaluation.judging.questions import NoReply, Question, Said, Unreachable
+from evaluation.pictures import Picture
+
+FIRST_WAIT, LONGEST_WAIT, LONGEST_RETRY_AFTER = 0.5, 8.0, 120.0
+# Parameters that a question can do without, by the words with which servers refuse them.
+OPTIONAL = {
+    "temperature": "temperature",
+    "max_tokens": r"max_tokens.*(unsupported|not supported|max_completion)|unsupported.*max_tokens",
+    "response_format": "response_format|schema",
+    "structured_outputs": "structured_outputs",
+}
+SPENT = r"insufficient_quota|exceeded your current quota|quota (is )?(spent|exhausted)|billing_"
+FATAL = {401: "refused the key", 402: "wants payment", 403: "forbade the request"}
+FAULTS = {"length": "The reply was cut off.", "content_filter": "A filter stopped the reply."}
+
+
+class Garbled(Exception):
+    """A 200 whose body is not JSON, as from a proxy in trouble."""
+
+
+class Server:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.client = openai.OpenAI(
+            base_url=settings.url,
+            api_key=settings.key or "EMPTY",
+            # Else those of OPENAI_* would go to whichever server this is.
+            organization="",
+            project="",
+            default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
+            timeout=settings.timeout,
+            max_retries=0,
+        )
+        self._refused: set[str] = set()
+        self._gave_logprobs = False
+        self._lock = threading.Lock()
+        self._next_call = self._paused_until = 0.0
+
+    def identity(self) -> dict[str, str]:
+        return {"model": self.model}
+
+    @cached_property
+    def model(self) -> str:
+        if self.settings.model:
+            return self.settings.model
+        try:
+            return str(self._call(None, threading.Event())["data"][0]["id"])
+        except (NoReply, LookupError, TypeError) as error:
+            cause = error if isinstance(error, NoReply) else "The list is empty."
+            raise self._stop(f"does not list its models. {cause}") from None
+
+    def ask(self, question: Question, stopped: threading.Event) -> Said:
+        content = [self._part(part) for part in question.parts]
+        request: dict[str, Any] = {
+            "model": self.model,
+            "messages": [
+                {"role": "system", "content": question.system},
+                {"role": "user", "content": content},
+            ],
+            "temperature": 0,
+            "max_tokens": 1 if question.yes_no else question.max_tokens,
+        }
+        if question.yes_no:
+            request |= {"logprobs": True, "top_logprobs": 20}
+        elif question.schema:
+            form = {"name": "reply", "strict": True, "schema": question.schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": form}
+        elif question.pattern and self.settings.patterns:
+            request["structured_outputs"] = {"regex": question.pattern}
+        return self._said(question, self._call(request, stopped))
+
+    def _part(self, part: str | Picture) -> dict[str, Any]:
+        if isinstance(part, str):
+            return {"type": "text", "text": part}
+        out = io.BytesIO()
+        part.within(self.settings.image_size).save(out, "JPEG", quality=95, subsampling=0)
+        url = f"data:image/jpeg;base64,{base64.b64encode(out.getvalue()).decode()}"
+        return {"type": "image_url", "image_url": {"url": url}}
+
+    def _call(self, request: dict[str, Any] | None, stopped: threading.Event) -> Any:
+        tries = 0
+        while True:
+            self._wait_for_turn(stopped)
+            sent = request and self._accepted(request)
+            try:
+                return self._send(sent)
+            except openai.APIStatusError as error:
+                if sent and error.status_code in (400, 422) and self._adapt(sent, error):
+                    continue
+                cause = self._passing_cause(error)
+                if pause := _retry_after(error.response.headers.get("retry-after", "")):
+                    self._paused_until = max(self._paused_until, time.monotonic() + pause)
+            except openai.APITimeoutError:
+                cause = f"No reply came within {self.settings.timeout:g} s"
+            except openai.APIConnectionError:
+                cause = "The connection to the server failed"
+            except Garbled:
+                cause = "The server's reply is not JSON"
+            if (tries := tries + 1) > self.settings.retries:
+                raise Unreachable(f"{cause} (try {tries} of {tries}).")
+            stopped.wait(min(FIRST_WAIT * 2 ** (tries - 1), LONGEST_WAIT) * random.uniform(0.75, 1))
+
+    def _send(self, request: dict[str, Any] | None) -> Any:
+        if request is None:
+            response = self.client.models.with_raw_response.list().http_response
+        else:
+            # As the extra body, the images are spared the package's slow walk over typed arguments.
+            create = self.client.chat.completions.with_raw_response.create
+            response = create(model=request["model"], messages=[], extra_body=request).http_response
+        try:
+            return response.json()
+        except ValueError:
+            raise Garbled from None
+
+    def _wait_for_turn(self, stopped: threading.Event) -> None:
+        """Calls are spaced by the delay, and one Retry-After holds them all back."""
+        while True:
+            with self._lock:
+                now = time.monotonic()
+                start = max(now, self._next_call, self._paused_until)
+                self._next_call = start + self.settings.delay
+            if stopped.wait(start - now):
+                raise NoReply("The work was stopped.")
+            if time.monotonic() >= self._paused_until:
+                return
+
+    def _accepted(self, request: dict[str, Any]) -> dict[str, Any]:
+        refused = set(self._refused)
+        sent = {name: value for name, value in request.items() if name not in refused}
+        if "max_tokens" in refused:
+            # Models that want this name spend the same allowance on thinking, before they reply.
+            sent["max_completion_tokens"] = request["max_tokens"] + 8192
+        return sent
+
+    def _adapt(self, sent: dict[str, Any], error: openai.APIStatusError) -> bool:
+        """Whether the server refused a parameter that can be left out from now on."""
+        if "logprobs" in sent and re.search(r"log.?prob", error.message, re.I):
+            raise self._lacks_logprobs() from None
+        for name, words in OPTIONAL.items():
+            if name in sent and re.search(words, error.message, re.I):
+                self._refused.add(name)
+                return True
+        return False
+
+    def _passing_cause(self, error: openai.APIStatusError) -> str:
+        """Raises for a status that another try would not change."""
+        status = error.status_code
+        # These messages are left out because they often quote a part of the key.
+        if status in FATAL:
+            raise self._stop(f"{FATAL[status]} ({status}).") from None
+        if status == 429 and re.search(SPENT, error.message, re.I):
+            raise self._stop("says that its quota is spent (429).") from None
+        if status == 404:
+            raise self._stop("has no such model or address (404).") from None
+        if status in (408, 409, 429) or status >= 500:
+            return f"The server answered {status}"
+        said = error.body.get("message") if isinstance(error.body, dict) else error.body
+        raise NoReply(f"The server answered {status}: {self._clean(str(said))[:300]}") from None
+
+    def _said(self, question: Question, body: Any) -> Said:
+        choice = _at(body, "choices", 0)
+        text, refusal = (_at(choice, "message", name) for name in ("content", "refusal"))
+        text = self._clean(text) if isinstance(text, str) else ""
+        finish, yes, fault = str(_at(choice, "finish_reason")), None, ""
+        if refusal:
+            text, fault = self._clean(str(refusal)), "The judge refused."
+        elif finish in FAULTS and not (question.yes_no and finish == "length"):
+            fault = FAULTS[finish]
+        elif not text.strip():
+            fault = "The reply is empty."
+        elif question.yes_no:
+            yes = self._yes(_at(choice, "logprobs", "content", 0, "top_logprobs"))
+            fault = "The reply gives no probability of yes or no." if yes is None else ""
+        used = (_at(body, "usage", name) for name in ("prompt_tokens", "completion_tokens"))
+        counts = [each if type(each) is int and 0 <= each < 2**31 else None for each in used]
+        return Said(text, yes, fault, *counts)
+
+    def _yes(self, likeliest: Any) -> float | None:
+        if not likeliest or not isinstance(likeliest, list):
+            if self._gave_logprobs:
+                return None
+            raise self._lacks_logprobs()
+        self._gave_logprobs = True
+        mass = {"yes": 0.0, "no": 0.0}
+        for each in likeliest:
+            word, logprob = str(_at(each, "token")).strip(" ▁Ġ").lower(), _at(each, "logprob")
+            if word in mass and isinstance(logprob, int | float) and logprob < 1e-3:
+                mass[word] += math.exp(logprob)
+        return mass["yes"] / total if (total := sum(mass.values())) else None
+
+    def _lacks_logprobs(self) -> UserError:
+        return self._stop(
+            "gives no log-probabilities, and a plain yes or no cannot stand in for them. "
+            "Choose another judge."
+        )
+
+    def _stop(self, what: str) -> UserError:
+        return UserError(f'The server of the judge "{self.settings.name}" {what}')
+
+    def _clean(self, text: str) -> str:
+        address = urlsplit(self.settings.url)
+        for secret in (self.settings.key, address.password, address.query):
+            # A stand-in such as "x" is no secret, and removing it would spoil replies.
+            if secret and len(secret) >= 8:
+                text = text.replace(secret, "[key]")
+        return text
+
+
+def _at(value: Any, *path: str | int) -> Any:
+    for step in path:
+        try:
+            value = value[step]
+        except (LookupError, TypeError):
+            return None
+    return value
+
+
+def _retry_after(header: str) -> float:
+    seconds = 0.0
+    try:
+        seconds = float(header)
+    except ValueError:
+        with suppress(ValueError):
+            seconds = parsedate_to_datetime(header).timestamp() - time.time()
+    return min(seconds, LONGEST_RETRY_AFTER) if seconds > 0 else 0

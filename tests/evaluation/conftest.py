@@ -1,0 +1,11 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def only_the_tests_own_judges(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("IMAGEJURY_JUDGE_", "KRIS_BENCH_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr("evaluation.judging.server.FIRST_WAIT", 0.01)
