@@ -36,6 +36,9 @@ UPDATE annotation_task SET taken = taken + 1 WHERE id = (
   ORDER BY {order} LIMIT 1 {lock}
 ) RETURNING id, prompt_id, outputs, position
 """
+# Until it has statistics of a new study, Postgres would rather read and sort all its tasks. A sort
+# that cannot be avoided then looks so costly that it would be compiled, hence no JIT.
+_WALK_THE_INDEX = "SET LOCAL enable_sort = off; SET LOCAL jit = off;"
 
 
 def claim(rater: Rater, *, after: int = -1, pair: str = "", wait: bool = False) -> Claimed | None:
@@ -50,6 +53,8 @@ def claim(rater: Rater, *, after: int = -1, pair: str = "", wait: bool = False) 
         order="taken, position" if pair else "position",
         lock=lock if connection.vendor == "postgresql" else "",
     )
+    if connection.vendor == "postgresql":
+        sql = _WALK_THE_INDEX + sql
     for task, prompt, outputs, position in quick.rows(sql, rater.study_id, pair or after, rater.pk):
         return Claimed(task, prompt, json.loads(outputs), position)
     return None

@@ -107,7 +107,9 @@ if REDIS_URL:
         "default": {
             "BACKEND": "channels_redis.core.RedisChannelLayer",
             # The layer blocks on Redis for 5 s at a time, so the client must wait longer.
-            "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": 15}]},
+            "CONFIG": {
+                "hosts": [{"address": REDIS_URL, "socket_timeout": 15, "max_connections": 5000}]
+            },
         }
     }
     CELERY_BROKER_URL = REDIS_URL

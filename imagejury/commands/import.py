@@ -13,7 +13,7 @@ from benchmarks.formats.reading import Options
 from benchmarks.importing.run import import_files
 from benchmarks.terminal import Bars, print_warnings
 
-# Boards are computed in memory. Past this many observations that is left to a worker, or to `board`.
+# Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
 MOST_SETTLED = 500_000
 
 

@@ -4,14 +4,15 @@ import uuid
 from datetime import timedelta
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from annotation import studies
 from annotation.models import Assignment, Judgment
-from benchmarks import observations
+from benchmarks import observations, quick
 from tests.annotation.crowd import Person, alphabetical, counted
 from tests.factories import add_model
+from tests.perf.stand import large_benchmark
 
 
 def let_leases_run_out():
@@ -179,3 +180,14 @@ def test_create_prints_the_invite_and_refuses_plainly(open_study, cli):
         outcome = cli("study", "create", "shapes", *flags)
         assert outcome.code == 1 and cause in outcome.err
     assert cli("study", "create", "shapes").code == 2
+
+
+def test_a_claim_reads_few_rows_even_before_postgres_has_statistics(db):
+    if connection.vendor != "postgresql":
+        pytest.skip("Needs DATABASE_URL.")
+    person = Person(studies.create(large_benchmark("large", 300), protocol="pairwise"))
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = %s"
+    quick.rows("RESET enable_sort")  # The test is all one transaction.
+    ((before,),) = quick.rows(read, "annotation_task")
+    person.answer(choice="tie")
+    assert quick.rows(read, "annotation_task")[0][0] - before < 50

@@ -38,6 +38,7 @@ def fresh_install():
 
 def large_benchmark(slug, prompts, models=5):
     """Five models give 10 pairwise tasks a prompt. All outputs share one image."""
+    from benchmarks import quick
     from benchmarks.models import Benchmark, Output, Prompt
     from tests.factories import make_image
 
@@ -48,6 +49,7 @@ def large_benchmark(slug, prompts, models=5):
     for k in range(models):
         model = benchmark.ranked_models.create(name=f"model-{k}")
         Output.objects.bulk_create((Output(prompt=p, model=model, image=image) for p in rows), 5000)
+    quick.rows("ANALYZE benchmarks_prompt; ANALYZE benchmarks_output")  # As an import does.
     return benchmark
 
 
