@@ -77,6 +77,7 @@ class ApiToken(models.Model):
     class Scope(models.TextChoices):
         READ = "read", "Read prompts and submissions"
         SUBMIT = "submit", "Read and submit"
+        RUN = "run", "Read, and run metrics"
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=80)
