@@ -98,7 +98,9 @@ class Computation:
 
     @property
     def recipe(self) -> Recipe:
-        return replace(self.boards.recipe, win_rate=self.selection.method == WIN_RATE)
+        entry = self.boards.entry
+        own = entry.source.dimensions.get(entry.dimension, {}).get("method")
+        return replace(self.boards.recipe, win_rate=(self.selection.method or own) == WIN_RATE)
 
     @cached_property
     def ranking(self) -> Ranking:
