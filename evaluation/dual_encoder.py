@@ -61,6 +61,11 @@ class DualEncoder:
             return np.asarray(torch.nn.functional.normalize(features, dim=-1).cpu())
 
 
+def space(name: str) -> str:
+    """Its name for `embeddings.Store`."""
+    return f"dual-encoder:{weights.fingerprint(name)}"
+
+
 def loaded(name: str) -> DualEncoder:
     """A worker loads each set of weights once."""
     return _loaded(name, weights.fingerprint(name))

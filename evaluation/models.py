@@ -3,7 +3,24 @@ from django.db import models
 from benchmarks.models import Benchmark, Job, Judge, Output, Score, Source
 
 
-class Run(Job):
+class Paying(Job):
+    """A job that may ask judges."""
+
+    budget = models.PositiveBigIntegerField(null=True, help_text="In tokens.")
+    calls = models.PositiveIntegerField(default=0)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    retried = models.DateTimeField(null=True, help_text="Older bad replies are asked for again.")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Run(Paying):
     """One job of a metric over those of a benchmark's outputs that it has not scored yet."""
 
     steps = "evaluation.runner.steps"
@@ -30,4 +47,25 @@ class Evaluation(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["judge", "output"], name="one_evaluation_an_output")
+        ]
+
+
+class Split(Paying):
+    """One job of splitting into elements those of a benchmark's prompts that have none."""
+
+    steps = "evaluation.splitting.steps"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="splits")
+    judge = models.TextField()
+    failures = models.JSONField(default=dict, help_text="Reasons, by the prompt's key.")
+
+
+class Embedding(models.Model):
+    space = models.CharField(max_length=100, help_text="The kind of model, and its weights.")
+    sha256 = models.CharField(max_length=64, help_text="Of the image.")
+    vector = models.BinaryField(help_text="Little-endian float32.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["space", "sha256"], name="one_embedding_an_image")
         ]

@@ -2,21 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from django.db import transaction
+from django.db.models import Q
 
 from benchmarks import observations
-from benchmarks.models import Judge, Score, Source
-from evaluation.metrics.base import Metric, Result
+from benchmarks.models import Judge, Output, Preference, Score, Source
+from evaluation.judging.questions import GUARD, storable
+from evaluation.metrics.base import Metric, Needs, Result
 from evaluation.models import Evaluation, Run
 
 ELEMENT = "element"  # The dimension of elements' scores, as in studies.
+OUTCOMES = {1.0: Preference.Outcome.A, 0.5: Preference.Outcome.TIE, 0.0: Preference.Outcome.B}
 
 
 def begin(run: Run, metric: Metric) -> Judge:
     """Make the metric's version the one on the board. Other versions' scores are kept, inactive."""
     details = {"metric": metric.name, "revision": metric.revision, **metric.identity()}
+    if asked := metric.judges():
+        details |= {"judges": [metric.session.identity(name) for name in asked], "guard": GUARD}
     version = hashlib.sha256(json.dumps(details, sort_keys=True).encode()).hexdigest()[:12]
     with transaction.atomic():
         Source.objects.get_or_create(
@@ -30,11 +36,13 @@ def begin(run: Run, metric: Metric) -> Judge:
             source.main_dimension = metric.dimensions[0].name
             source.dimensions = {
                 each.name: {"better": each.better, "about": each.about}
+                | ({"method": each.pairs} if each.pairs else {})
                 for each in metric.dimensions
             }
             source.save(update_fields=["main_dimension", "dimensions"])
-            source.scores.filter(active=True).exclude(judge=judge).update(active=False)
-            source.scores.filter(active=False, judge=judge).update(active=True)
+            for rows in (source.scores, source.preferences):
+                rows.filter(active=True).exclude(judge=judge).update(active=False)
+                rows.filter(active=False, judge=judge).update(active=True)
             observations.mark_changed([source.pk])
         run.judge = judge
         run.save(update_fields=["judge"])
@@ -55,8 +63,8 @@ def store(run: Run, metric: Metric, results: Mapping[int, Result]) -> bool:
             judge=run.judge,
             output_id=output,
             state=result.state,
-            reason=result.reason.replace("\0", ""),
-            details=result.details,
+            reason=storable(result.reason),
+            details=storable(dict(result.details)),
         )
         for output, result in results.items()
         if output not in stored
@@ -64,7 +72,19 @@ def store(run: Run, metric: Metric, results: Mapping[int, Result]) -> bool:
     observations.record(
         [score for each in evaluations for score in _scores(metric, each, results[each.output_id])]
     )
+    if dimension := next((each.name for each in metric.dimensions if each.pairs), None):
+        observations.record(list(_preferences(run, metric, dimension, evaluations, results)))
+    observations.mark_changed([source.pk])
     return True
+
+
+def values_of(scores: Iterable[tuple[int, str, float | None]]) -> dict[int, dict[str, float]]:
+    """Rows of (id, dimension, value), by id."""
+    found: dict[int, dict[str, float]] = defaultdict(dict)
+    for pk, dimension, value in scores:
+        if value is not None:
+            found[pk][dimension] = value
+    return found
 
 
 @transaction.atomic
@@ -74,7 +94,8 @@ def forget_failures(run: Run) -> None:
         return
     source = _locked_source(run)
     failed = run.judge.evaluations.filter(state=Score.State.FAILED)
-    source.scores.filter(judge=run.judge, origin__in=failed.values("pk")).delete()
+    for rows in (source.scores, source.preferences):
+        rows.filter(judge=run.judge, origin__in=failed.values("pk")).delete()
     failed.delete()
     observations.mark_changed([source.pk])
 
@@ -94,12 +115,62 @@ def _scores(metric: Metric, evaluation: Evaluation, result: Result) -> Iterator[
         "judge_id": evaluation.judge_id,
         "output_id": evaluation.output_id,
         "origin": evaluation.pk,
-        "state": result.state,
     }
     if result.state != Score.State.OK:
-        yield from (Score(dimension=each.name, **common) for each in metric.dimensions)
-        return
+        for each in metric.dimensions:
+            if not each.pairs and each.name not in result.values:
+                state = Score.State.NOT_APPLICABLE if each.name in result.skipped else result.state
+                yield Score(dimension=each.name, state=state, **common)
     for dimension, value in result.values.items():
         yield Score(dimension=dimension, value=value, **common)
     for element, value in result.elements.items():
         yield Score(dimension=ELEMENT, element_id=element, value=value, **common)
+
+
+def _preferences(
+    run: Run,
+    metric: Metric,
+    dimension: str,
+    evaluations: list[Evaluation],
+    results: Mapping[int, Result],
+) -> Iterator[Preference]:
+    new = {each.output_id: each for each in evaluations}
+    prompts = Output.objects.filter(pk__in=new).values("prompt")
+    outputs = Output.objects.filter(prompt__in=prompts).only("prompt", "model", "sample").in_bulk()
+    if Needs.RIVALS in metric.needs:
+        wins = [(pk, rival, win) for pk in new for rival, win in results[pk].wins.items()]
+    else:
+        wins = list(_derived_wins(run, metric, list(new), outputs))
+    for pk, rival, win in wins:
+        if rival in outputs:
+            yield Preference(
+                source_id=new[pk].source_id,
+                judge_id=run.judge_id,
+                dimension=dimension,
+                origin=new[pk].pk,
+                prompt_id=outputs[pk].prompt_id,
+                model_a_id=outputs[pk].model_id,
+                model_b_id=outputs[rival].model_id,
+                output_a_id=pk,
+                output_b_id=rival,
+                outcome=OUTCOMES[win],
+            )
+
+
+def _derived_wins(
+    run: Run, metric: Metric, new: list[int], outputs: Mapping[int, Output]
+) -> Iterator[tuple[int, int, float]]:
+    """Each new output meets the scored ones of the same prompt and sample number."""
+    prompts = {outputs[pk].prompt_id for pk in new}
+    # An output that is scored again, after a failure, may already have met others.
+    again = Q(output_a__in=new) | Q(output_b__in=new)
+    Preference.objects.filter(again, judge=run.judge, prompt__in=prompts).delete()
+    scores = Score.objects.filter(judge=run.judge, output__prompt__in=prompts, element=None)
+    values = values_of(scores.values_list("output", "dimension", "value"))
+    met = defaultdict(list)
+    for pk in [*sorted(values.keys() - set(new)), *(each for each in new if each in values)]:
+        earlier = met[outputs[pk].prompt_id, outputs[pk].sample]
+        for rival in earlier if pk in new else ():
+            if (win := metric.compare(values[pk], values[rival])) is not None:
+                yield pk, rival, win
+        earlier.append(pk)

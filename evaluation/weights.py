@@ -10,11 +10,11 @@ from typing import Any
 from benchmarks.errors import UserError
 
 
-def fingerprint(weights: str) -> str:
+def fingerprint(weights: str, file: str = "config.json") -> str:
     """Changes whenever the weights do: the hub's commit, or a hash of the folder's files."""
     folder = Path(weights).expanduser()
     if not folder.is_dir():
-        return _commit(weights)
+        return _from_hub(weights, file).parents[file.count("/")].name
     digest = hashlib.sha256()
     for path in sorted(each for each in folder.iterdir() if each.is_file()):
         facts = path.stat()
@@ -29,10 +29,15 @@ def load(kind: Any, weights: str, **more: Any) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     folder = Path(weights).expanduser()
-    with _plain_errors(weights):
+    with plain_errors(weights):
         return kind.from_pretrained(
             folder if folder.is_dir() else weights, trust_remote_code=False, **more
         )
+
+
+def path_of(weights: str, file: str) -> Path:
+    folder = Path(weights).expanduser()
+    return folder / file if folder.is_dir() else _from_hub(weights, file)
 
 
 def device() -> str:
@@ -44,11 +49,11 @@ def device() -> str:
 
 
 @cache
-def _commit(name: str) -> str:
+def _from_hub(name: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    with _plain_errors(name):
-        return Path(hf_hub_download(name, "config.json")).parent.name
+    with plain_errors(name):
+        return Path(hf_hub_download(name, file))
 
 
 @cache
@@ -58,7 +63,7 @@ def _file_hash(path: Path, size: int, modified: int) -> bytes:
 
 
 @contextmanager
-def _plain_errors(weights: str) -> Iterator[None]:
+def plain_errors(weights: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The hub, its HTTP client and each file format have their own.

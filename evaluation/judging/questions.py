@@ -72,3 +72,12 @@ def quoted(label: str, text: str) -> str:
     """One line that the text cannot leave, with no chat template's markers in it."""
     literal = re.sub(r"<(?=[|/A-Za-z｜])", r"\\u003c", json.dumps(text, ensure_ascii=False))
     return f"{label}: {literal}"
+
+
+def storable(value: Any) -> Any:
+    """Text or JSON without what Postgres refuses: a NUL, or half a surrogate pair."""
+    if isinstance(value, str):
+        return value.replace("\0", "").encode(errors="replace").decode()
+    if isinstance(value, dict):
+        return {storable(key): storable(each) for key, each in value.items()}
+    return [storable(each) for each in value] if isinstance(value, list | tuple) else value

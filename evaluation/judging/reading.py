@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evaluation.judging.questions import Unreadable
+from evaluation.judging.questions import Unreadable, storable
 
 
 def json_object(reply: str) -> dict[str, Any]:
@@ -13,10 +13,9 @@ def json_object(reply: str) -> dict[str, Any]:
     text = reply.strip().removesuffix("```").rstrip()
     for opening in re.finditer(r"\{", text):
         try:
-            found = json.loads(text[opening.start() :])
+            return dict(storable(json.loads(text[opening.start() :])))
         except (ValueError, RecursionError):
             continue
-        return dict(found)
     raise Unreadable("The reply does not end with a JSON object.")
 
 

@@ -22,7 +22,15 @@ from benchmarks.formats.pixels import BadImage
 from evaluation import pictures
 from evaluation.judging import judges
 from evaluation.judging.models import Reply
-from evaluation.judging.questions import Answer, NoReply, Question, Said, Unreachable, Unreadable
+from evaluation.judging.questions import (
+    Answer,
+    NoReply,
+    Question,
+    Said,
+    Unreachable,
+    Unreadable,
+    storable,
+)
 
 IMAGE_TOKENS = 800  # Of a 1024 px image, until a judge's own counts say better.
 REPLY_TOKENS = 200
@@ -173,7 +181,7 @@ class Session:
             if self._unanswered[question.judge] >= DOWN_AFTER:
                 self._unanswered.clear()
                 raise UserError(f'The judge "{question.judge}" seems to be down. {error}') from None
-            return Answer(failure=_storable(str(error)))
+            return Answer(failure=storable(str(error)))
         self._unanswered[question.judge] = 0
         used = (
             self._expected(question)[0] if said.input_tokens is None else said.input_tokens,
@@ -181,7 +189,7 @@ class Session:
         )
         fields = {
             "judge": question.judge,
-            "text": _storable(said.text),
+            "text": storable(said.text),
             "yes": said.yes,
             "fault": said.fault,
             "input_tokens": used[0],
@@ -252,8 +260,3 @@ def _longest_reply(question: Question) -> int:
 
 def _text_tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // 4 + 1
-
-
-def _storable(text: str) -> str:
-    """Postgres refuses a NUL, and no database takes half a surrogate pair."""
-    return text.replace("\0", "").encode(errors="replace").decode()

@@ -4,11 +4,30 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from benchmarks.errors import UserError
+from evaluation.metrics.autoeval import AutoEval
 from evaluation.metrics.base import Metric
 from evaluation.metrics.clip_score import ClipScore
 from evaluation.metrics.color_shift import ColorShift
+from evaluation.metrics.face_identity import FaceIdentity
+from evaluation.metrics.kris import Kris
+from evaluation.metrics.pairwise_judge import PairwiseJudge
+from evaluation.metrics.pn_vqa import PnVqa
+from evaluation.metrics.spatial_preservation import SpatialPreservation
+from evaluation.metrics.text_rendering import TextRendering
+from evaluation.metrics.vqa_score import VqaScore
 
-BUILT_IN = (ClipScore, ColorShift)
+BUILT_IN = (
+    AutoEval,
+    Kris,
+    PnVqa,
+    VqaScore,
+    PairwiseJudge,
+    TextRendering,
+    ClipScore,
+    ColorShift,
+    FaceIdentity,
+    SpatialPreservation,
+)
 
 
 @cache

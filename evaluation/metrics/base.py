@@ -1,20 +1,25 @@
 """What a metric is. It knows images and numbers; batching, storage and retries are the runner's."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from benchmarks.errors import UserError
 from evaluation.pictures import Picture
+
+if TYPE_CHECKING:
+    from evaluation.judging.session import Session
 
 OVERALL = "overall"
 
 
 class Needs(StrEnum):
-    """What a prompt must have. Without it, the metric does not apply to the prompt's outputs."""
-
-    INPUT_IMAGE = "an input image"
+    INPUT_IMAGE = "an input image"  # Without one, the metric does not apply.
+    ELEMENTS = "elements"  # A prompt without them is split first, by the metric's first judge.
+    RIVALS = "rivals"
 
 
 class Better(StrEnum):
@@ -28,6 +33,7 @@ class Dimension:
     name: str
     about: str
     better: Better = Better.HIGHER
+    pairs: str = ""  # If it holds preferences, how they are ranked: bradley-terry or win-rate.
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,8 @@ class Option:
     name: str
     default: str | int | float
     about: str
-    admin_only: bool = False  # It names a folder or a download on the server.
+    admin_only: bool = False  # It names a folder or a download, or is a judge's instructions.
+    least: float = 0
 
 
 @dataclass(frozen=True)
@@ -60,14 +67,18 @@ class Sample:
     explanation: str = ""
     elements: Sequence[Element] = ()
     extra: Mapping[str, Any] = field(default_factory=dict)
+    # By id, the other models' outputs that it is to be compared with. Each pair comes up once.
+    rivals: Mapping[int, Picture] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Result:
-    """What a metric says of one sample. A failure has a reason and no values."""
+    """What a metric says of one sample. A failure has a reason, and may keep some values."""
 
     values: Mapping[str, float] = field(default_factory=dict)  # By dimension.
     elements: Mapping[int, float] = field(default_factory=dict)  # By the element's id.
+    wins: Mapping[int, float] = field(default_factory=dict)  # By rival: 1, ½ or 0.
+    skipped: Sequence[str] = ()  # Of a failure, the dimensions that would not have applied.
     reason: str = ""
     details: Mapping[str, Any] = field(default_factory=dict)  # Stored as JSON, to be shown.
     state: str = "ok"
@@ -79,6 +90,27 @@ class Result:
     @classmethod
     def not_applicable(cls, reason: str) -> Self:
         return cls(reason=reason, state="not-applicable")
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A stored result, for `Metric.report`."""
+
+    model: str
+    values: Mapping[str, float]
+    details: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One cell of a report, such as by "skill", group "color"."""
+
+    by: str
+    group: str
+    model: str
+    dimension: str
+    value: float
+    n: int
 
 
 class Metric:
@@ -93,6 +125,7 @@ class Metric:
     takes: ClassVar[Sequence[Option]] = ()
     dimensions: Sequence[Dimension]  # The first gives the board with the metric's bare name.
     batch_size: int = 16
+    session: "Session"  # For asking judges. Set before any method but `judges` is called.
 
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:
         given = dict(options or {})
@@ -108,6 +141,14 @@ class Metric:
         """
         return dict(self.options)
 
+    def judges(self) -> list[str]:
+        """The names of those that it asks. Their models are part of its version."""
+        return []
+
+    def screen(self, batch: Sequence[Sample]) -> Sequence[Result | None]:
+        """Before `prepare`, and on the run's own thread: the results that need no scoring."""
+        return [None] * len(batch)
+
     def prepare(self, sample: Sample) -> Any:
         """Decoding and the like, done on other threads while the batch before is scored."""
         return sample
@@ -116,12 +157,24 @@ class Metric:
         """One result for each value that `prepare` returned."""
         raise NotImplementedError
 
+    def compare(self, one: Mapping[str, float], other: Mapping[str, float]) -> float | None:
+        """For preferences that follow from two outputs' values: 1 if `one` wins, ½ or 0."""
+        return None
+
+    @classmethod
+    def report(cls, scored: Iterable[Scored]) -> list[Figure]:
+        """What the method reports beyond its boards."""
+        return []
+
 
 def _typed(option: Option, value: Any) -> Any:
     if value is None or value == "":
         return option.default
-    try:
-        return type(option.default)(value)
-    except (TypeError, ValueError):
-        kind = "a whole number" if isinstance(option.default, int) else "a number"
-        raise UserError(f'{option.name} is "{value}". Use {kind}.') from None
+    if isinstance(option.default, str):
+        # A browser sends line ends as CR LF, which must not make another version.
+        return str(value).replace("\r\n", "\n").replace("\0", "").strip() or option.default
+    with suppress(ValueError):
+        if option.least <= (number := type(option.default)(str(value))) < math.inf:
+            return number
+    kind = "a whole number" if isinstance(option.default, int) else "a number"
+    raise UserError(f'{option.name} is "{value}". Use {kind}, at least {option.least}.')

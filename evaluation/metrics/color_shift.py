@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import (
     OVERALL,
     Better,
     Dimension,
-    Metric,
     Needs,
     Picture,
     Result,
@@ -22,10 +22,11 @@ LEVELS = np.arange(5, 251)  # The rest may be clipped.
 Counts = NDArray[np.int64]  # By channel and level.
 
 
-class ColorShift(Metric):
+class ColorShift(Assigned):
     name = "color-shift"
     summary = "How far an edit moved the input's colours"
     needs = frozenset({Needs.INPUT_IMAGE})
+    takes = ASSIGNING
     dimensions = (
         Dimension(
             OVERALL,
@@ -55,4 +56,9 @@ def shift(before: Counts, after: Counts) -> Result:
     change = after / after.sum(axis=1, keepdims=True) - before / before.sum(axis=1, keepdims=True)
     distance = np.abs(change.cumsum(axis=1)).sum(axis=1).mean()
     means = dict(zip(CHANNELS, (change @ LEVELS).tolist(), strict=True))
-    return Result({OVERALL: float(distance), **means})
+    shares = {"input": _per_100_000(before), "output": _per_100_000(after)}
+    return Result({OVERALL: float(distance), **means}, details={"histograms": shares})
+
+
+def _per_100_000(counts: Counts) -> list[list[int]]:
+    return list(np.rint(1e5 * counts / counts.sum(axis=1, keepdims=True)).astype(int).tolist())

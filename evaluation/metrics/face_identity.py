@@ -1,0 +1,61 @@
+"""Whether an edit still shows the same person (ECHO: Ge, Luo et al., 2025)."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import PIL.Image
+
+from evaluation import embeddings, faces, weights
+from evaluation.metrics.assignment import ASSIGNING, Assigned
+from evaluation.metrics.base import OVERALL, Dimension, Needs, Option, Result, Sample
+
+Prepared = tuple[Sample, dict[str, PIL.Image.Image]]
+
+
+class FaceIdentity(Assigned):
+    name = "face-identity"
+    summary = "Whether an edit still shows the same person"
+    needs = frozenset({Needs.INPUT_IMAGE})
+    dimensions = (Dimension(OVERALL, "The cosine between the faces of input and output"),)
+    takes = (
+        Option("weights", "fal/AuraFace-v1", "On the Hugging Face hub, or a folder.", True),
+        Option("detector", "scrfd_10g_bnkps.onnx", "Its SCRFD model with landmarks.", True),
+        Option("recogniser", "glintr100.onnx", "Its ArcFace model.", True),
+        *ASSIGNING,
+    )
+    batch_size = 8
+
+    def identity(self) -> dict[str, Any]:
+        name, *files = (self.options[each] for each in ("weights", "detector", "recogniser"))
+        self.faces = faces.loaded(name, *files)
+        fingerprint = weights.fingerprint(name, files[0])
+        digest = hashlib.sha256(repr((fingerprint, files, self.revision)).encode()).hexdigest()
+        self.vectors = embeddings.Store(f"face:{digest}")
+        return self.options | {"fingerprint": fingerprint}
+
+    def screen(self, batch: Sequence[Sample]) -> Sequence[Result | None]:
+        if hasattr(self, "vectors"):  # A rehearsal loads no weights.
+            self.vectors.recall(p.sha256 for each in batch for p in (*each.inputs, each.image))
+        return super().screen(batch)
+
+    def prepare(self, sample: Sample) -> Prepared:
+        new = (each for each in (*sample.inputs, sample.image) if each.sha256 not in self.vectors)
+        return sample, {each.sha256: each.decode() for each in new}
+
+    def score(self, batch: Sequence[Prepared]) -> list[Result]:
+        new = {key: image for _, own in batch for key, image in own.items()}
+        self.vectors.keep(
+            {key: self.faces.embed(image) for key, image in new.items() if key not in self.vectors}
+        )
+        return [self._result(sample) for sample, _ in batch]
+
+    def _result(self, sample: Sample) -> Result:
+        """The largest face of the output, against that of the first input that has one."""
+        inputs = (self.vectors[each.sha256] for each in sample.inputs)
+        before = next((vector for vector in inputs if vector.size), None)
+        after = self.vectors[sample.image.sha256]
+        if before is None or not after.size:
+            lacking = "input" if before is None else "output"
+            return Result.not_applicable(f"No face was found in the {lacking}.")
+        return Result({OVERALL: float(before @ after)})

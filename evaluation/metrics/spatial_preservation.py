@@ -1,0 +1,105 @@
+"""Whether things stayed where they were, by DINO's self-similarity (ECHO: Ge, Luo et al., 2025)."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from benchmarks.errors import UserError
+from evaluation import weights
+from evaluation.metrics.assignment import ASSIGNING, Assigned
+from evaluation.metrics.base import OVERALL, Better, Dimension, Needs, Option, Result, Sample
+
+SIZE = 224
+MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's.
+
+Floats = NDArray[np.float32]
+Prepared = tuple[str, str, dict[str, Floats]]  # The two hashes, and the pixels by hash.
+
+
+class SpatialPreservation(Assigned):
+    name = "spatial-preservation"
+    summary = "Whether an edit left things where they were"
+    needs = frozenset({Needs.INPUT_IMAGE})
+    dimensions = (
+        Dimension(
+            OVERALL,
+            "The mean squared difference between the self-similarities of input and output",
+            Better.LOWER,
+        ),
+    )
+    takes = (
+        Option("weights", "facebook/dino-vits16", "A DINO model on the hub, or a folder.", True),
+        *ASSIGNING,
+    )
+    batch_size = 8
+
+    def identity(self) -> dict[str, Any]:
+        fingerprint = weights.fingerprint(self.options["weights"])
+        self.dino = _loaded(self.options["weights"], fingerprint)
+        self.grams: dict[str, Floats] = {}
+        return self.options | {"fingerprint": fingerprint}
+
+    def prepare(self, sample: Sample) -> Prepared:
+        """Of several inputs, the first is the one being edited."""
+        pair = sample.inputs[0], sample.image
+        return pair[0].sha256, pair[1].sha256, {each.sha256: pixels(each.decode()) for each in pair}
+
+    def score(self, batch: Sequence[Prepared]) -> list[Result]:
+        images = {key: image for *_, own in batch for key, image in own.items()}
+        # A matrix is as large as its image, so none is stored. A prompt's outputs come in a row,
+        # which lets its input's last from batch to batch.
+        self.grams = {key: self.grams[key] for key in images if key in self.grams}
+        if new := [key for key in images if key not in self.grams]:
+            self.grams.update(zip(new, self.dino.grams([images[k] for k in new]), strict=True))
+        return [
+            Result({OVERALL: float(np.mean((self.grams[before] - self.grams[after]) ** 2))})
+            for before, after, _ in batch
+        ]
+
+
+class _Reached(Exception):
+    """Ends the forward pass: nothing after the last keys is needed."""
+
+
+class Dino:
+    def __init__(self, name: str) -> None:
+        import torch
+        from transformers import AutoModel
+
+        self.device = weights.device()
+        self.model = weights.load(AutoModel, name, dtype=torch.float32).to(self.device).eval()
+        keys = [m for path, m in self.model.named_modules() if path.endswith((".key", ".k_proj"))]
+        if not keys or self.model.main_input_name != "pixel_values":
+            raise UserError(f'"{name}" is no vision transformer such as DINO.')
+        self.last_keys = keys[-1]
+
+    def grams(self, images: Sequence[Floats]) -> Floats:
+        """The cosines between the keys of every two tokens, the class token included."""
+        import torch
+
+        found = []
+
+        def take(module: Any, inputs: Any, keys: Any) -> None:
+            found.append(torch.nn.functional.normalize(keys, dim=-1))
+            raise _Reached
+
+        with torch.inference_mode(), self.last_keys.register_forward_hook(take):
+            with suppress(_Reached):
+                self.model(pixel_values=torch.from_numpy(np.stack(images)).to(self.device))
+            return np.asarray((found[0] @ found[0].mT).cpu())
+
+
+def pixels(image: PIL.Image.Image) -> Floats:
+    """Squeezed to a square, so that images of any two shapes have the same tokens."""
+    small = image.resize((SIZE, SIZE), PIL.Image.Resampling.BILINEAR)
+    return np.asarray(((np.asarray(small, np.float32) / 255 - MEAN) / SPREAD).transpose(2, 0, 1))
+
+
+@lru_cache(maxsize=2)
+def _loaded(name: str, fingerprint: str) -> Dino:
+    return Dino(name)
