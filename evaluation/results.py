@@ -167,7 +167,7 @@ def _derived_wins(
     Preference.objects.filter(again, judge=run.judge, prompt__in=prompts).delete()
     scores = Score.objects.filter(judge=run.judge, output__prompt__in=prompts, element=None)
     values = values_of(scores.values_list("output", "dimension", "value"))
-    met = defaultdict(list)
+    met: dict[tuple[int, int], list[int]] = defaultdict(list)
     for pk in [*sorted(values.keys() - set(new)), *(each for each in new if each in values)]:
         earlier = met[outputs[pk].prompt_id, outputs[pk].sample]
         for rival in earlier if pk in new else ():

@@ -1,12 +1,20 @@
 from django.urls import URLPattern, path
 
-from evaluation import views
+from evaluation import api as routes
+from evaluation.views import outputs, runs
 
 MANAGED = "manage/benchmarks/<slug:slug>/"
 
 app_name = "evaluation"
 urlpatterns = [
-    path(MANAGED + "new-run/<slug:metric>/", views.new, name="new"),
-    path(MANAGED + "runs/<int:pk>/act", views.act, name="act"),
+    path(MANAGED + "new-run/<slug:metric>/", runs.new, name="new"),
+    path(MANAGED + "runs/<int:pk>/act", runs.act, name="act"),
+    path(MANAGED + "runs/<int:pk>/", runs.detail, name="run"),
+    path(MANAGED + "split/", runs.split, name="split"),
+    path("benchmarks/<slug:slug>/outputs/<int:pk>/", outputs.output, name="output"),
 ]
-api: list[URLPattern] = []
+api: list[URLPattern] = [
+    path("benchmarks/<slug:slug>/runs", routes.RunList.as_view(), name="runs"),
+    path("benchmarks/<slug:slug>/runs/estimate", routes.RunEstimate.as_view(), name="estimate"),
+    path("benchmarks/<slug:slug>/runs/<int:pk>", routes.RunDetail.as_view(), name="run"),
+]

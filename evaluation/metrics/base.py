@@ -45,6 +45,7 @@ class Option:
     about: str
     admin_only: bool = False  # It names a folder or a download, or is a judge's instructions.
     least: float = 0
+    long: bool = False  # A text of several lines.
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Judged(Metric):
 
 
 def instructions(text: str, name: str = "instructions", about: str = "") -> Option:
-    return Option(name, text, about or "What the judge is told.", admin_only=True)
+    return Option(name, text, about or "What the judge is told.", admin_only=True, long=True)
 
 
 def request_of(sample: Sample) -> list[str | Picture]:

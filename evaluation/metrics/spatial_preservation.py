@@ -15,7 +15,7 @@ from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import OVERALL, Better, Dimension, Needs, Option, Result, Sample
 
 SIZE = 224
-MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's.
+MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet.
 
 Floats = NDArray[np.float32]
 Prepared = tuple[str, str, dict[str, Floats]]  # The two hashes, and the pixels by hash.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from evaluation.judging import reading
 from evaluation.judging.questions import Question, quoted
 from evaluation.metrics.assignment import ASSIGNING, Assigned
-from evaluation.metrics.base import OVERALL, Dimension, Sample
+from evaluation.metrics.base import OVERALL, Dimension, Picture, Sample
 from evaluation.metrics.judged import (
     JUDGE,
     REASON_LENGTH,
@@ -38,7 +38,8 @@ class TextRendering(Judged, Assigned):
     takes = (JUDGE, REASON_LENGTH, instructions(INSTRUCTIONS), *ASSIGNING)
 
     def interview(self, sample: Sample) -> Interview:
-        judge, parts = self.options["judge"], [quoted("Prompt", sample.text), sample.image]
+        judge = self.options["judge"]
+        parts: list[str | Picture] = [quoted("Prompt", sample.text), sample.image]
         pattern = reading.bracket_pattern(VERDICTS, self.options["reason_length"])
         (answer,) = yield [
             Question(judge, self.told(), parts, _read, pattern=pattern, max_tokens=self.max_tokens)

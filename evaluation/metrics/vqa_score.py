@@ -1,7 +1,7 @@
 """The probability that a judge says an image shows its prompt (VQAScore: Lin et al., 2024)."""
 
 from evaluation.judging.questions import Question, quoted
-from evaluation.metrics.base import OVERALL, Dimension, Sample
+from evaluation.metrics.base import OVERALL, Dimension, Picture, Sample
 from evaluation.metrics.judged import JUDGE, Interview, Judged, concluded, instructions, remark
 
 INSTRUCTIONS = "You check whether an image shows everything that a description says."
@@ -16,7 +16,7 @@ class VqaScore(Judged):
 
     def interview(self, sample: Sample) -> Interview:
         judge, told = self.options["judge"], self.options["instructions"]
-        parts = [sample.image, quoted("Description", sample.text), self.form]
+        parts: list[str | Picture] = [sample.image, quoted("Description", sample.text), self.form]
         (answer,) = yield [Question(judge, told, parts, yes_no=True)]
         if answer.failure:
             return concluded([remark(judge, answer)])

@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("benchmarks", "0004_judges_and_embeddings"),
+        ("benchmarks", "0003_transfers"),
         ("evaluation", "0001_initial"),
     ]
 

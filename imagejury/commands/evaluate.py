@@ -2,10 +2,13 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 from benchmarks import access, jobs, observations, terminal
 from benchmarks.errors import UserError
-from evaluation import metrics, runs
+from evaluation import estimates, metrics, runs
+from evaluation.judging.session import Usage
+from evaluation.models import Run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,13 +22,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_setting,
         metavar="NAME=VALUE",
-        help="one of the metric's settings, such as weights=FOLDER",
+        help="one of the metric's settings, such as weights=FOLDER; @FILE reads a text",
     )
+    parser.add_argument("--judge", default="", help="short for --set judge=NAME")
+    parser.add_argument("--budget", type=tokens, help="the most tokens to spend")
+    instead = parser.add_mutually_exclusive_group()
+    for flag, about in {
+        "--estimate": "say what it would spend, and start nothing",
+        "--cancel": "stop the latest run",
+        "--resume": "go on with the latest run, under its own settings",
+        "--retry": "the same, and try its failures again",
+    }.items():
+        instead.add_argument(flag, action="store_true", help=about)
 
 
 def run(args: argparse.Namespace) -> None:
     benchmark = access.benchmark_named(args.slug)
-    started = runs.start(benchmark, args.metric, dict(args.set), name=args.name)
+    options = dict(args.set) | ({"judge": args.judge} if args.judge else {})
+    if args.estimate:
+        usage = estimates.estimate(benchmark, runs.configured(benchmark, args.metric, options))
+        print(f"About {_spent(usage)}.")
+        return
+    if args.cancel or args.resume or args.retry:
+        if options:
+            raise UserError("A run keeps its settings. Leave them out, or start a new one.")
+        started = runs.named(benchmark, args.name or args.metric)
+        if args.cancel:
+            jobs.cancel(started)
+            started.refresh_from_db()
+            print(f"Run {started.pk} is {started.state}.")
+            return
+        runs.resume(started, retry_failures=args.retry, budget=args.budget)
+    else:
+        started = runs.start(benchmark, args.metric, options, name=args.name, budget=args.budget)
     if not args.wait:
         print(f"Run {started.pk} is queued. A worker does it; --wait does it here.")
         return
@@ -36,12 +65,32 @@ def run(args: argparse.Namespace) -> None:
     observations.settle.send(None, benchmark=benchmark)
     counts = runs.counts(started)
     print("{ok:,} scored, {failed:,} failed, {not_applicable:,} not applicable.".format(**counts))
+    if started.calls:
+        print(f"Spent {_spent(started)}.", file=sys.stderr)
     if counts["failed"]:
         print("`scores --failures` gives the reasons.", file=sys.stderr)
+
+
+def tokens(text: str) -> int:
+    if not 0 <= (number := int(text)) < 2**63:
+        raise ValueError
+    return number
+
+
+def _spent(usage: Usage | Run) -> str:
+    return (
+        f"{usage.calls:,} calls, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+    )
 
 
 def _setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError("write it as NAME=VALUE")
-    return name, value
+    if not value.startswith("@"):
+        return name, value
+    try:
+        return name, Path(value[1:]).expanduser().read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "Save it as UTF-8"
+        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {cause}.") from None

@@ -1,21 +1,28 @@
 """Print a metric's score of each output."""
 
 import argparse
+from dataclasses import astuple, fields
 
 from benchmarks import access
 from benchmarks.errors import UserError
 from benchmarks.models import Score, Source
+from evaluation import reports, runs
+from evaluation.metrics.base import Figure
 from imagejury.printing import print_rows
 
 OUTPUT = ("output__prompt__key", "output__model__name", "output__sample")
 HEADER = ("prompt", "model", "sample")
+WINNERS = {"a": "model_a", "b": "model_b"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("slug", help="the benchmark")
     parser.add_argument("--metric", required=True, help="as its board is named")
     parser.add_argument("--format", choices=("table", "json", "csv"), default="table")
-    parser.add_argument("--failures", action="store_true", help="the outputs without one, and why")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--failures", action="store_true", help="the outputs without one, and why")
+    instead.add_argument("--pairs", action="store_true", help="its comparisons of two outputs")
+    instead.add_argument("--report", action="store_true", help="its figures by group")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -26,10 +33,21 @@ def run(args: argparse.Namespace) -> None:
         advice = f"It has scores of {names}." if names else "Run `evaluate` first."
         raise UserError(f'{args.slug} has no scores of "{args.metric}". {advice}')
     scores = access.scores(source, public=False).order_by(*OUTPUT, "pk")
+    shown = runs.on_boards(source.benchmark).filter(name=source.name)
+    if args.report:
+        figures = [astuple(each) for found in shown for each in reports.figures(found)]
+        print_rows([each.name for each in fields(Figure)], figures, args.format)
+        return
     if args.failures:
-        unscored = source.evaluations.filter(pk__in=scores.exclude(state="ok").values("origin"))
+        unscored = source.evaluations.filter(judge__in=shown.values("judge")).exclude(state="ok")
         reasons = unscored.order_by(*OUTPUT).values_list(*OUTPUT, "state", "reason")
         print_rows([*HEADER, "state", "reason"], reasons.iterator(), args.format)
+        return
+    pairs = access.preferences(source, public=False).order_by("prompt__key", "pk")
+    if args.pairs or (pairs.exists() and not scores.exists()):
+        votes = pairs.values_list("prompt__key", "model_a__name", "model_b__name", "outcome")
+        named = ((*row[:3], WINNERS.get(row[3], row[3])) for row in votes.iterator())
+        print_rows(["prompt", "model_a", "model_b", "winner"], named, args.format)
         return
     scores = scores.filter(state=Score.State.OK)
     element = scores.filter(element__isnull=False).exists()

@@ -86,6 +86,7 @@ def _named(benchmark: Benchmark, prompt: Prompt) -> list[JSON]:
     models = list(benchmark.ranked_models.filter(public=True).order_by("name"))
     outputs = outputs_by_cell([prompt.pk], [model.pk for model in models], SAMPLES_SHOWN)
     scores = _mean_scores(benchmark, [output.pk for own in outputs.values() for output in own])
+    evaluated = set(prompt.outputs.exclude(evaluations=None).values_list("pk", flat=True))
     tiles: list[JSON] = []
     for model in models:
         own = outputs[prompt.pk, model.pk]
@@ -96,6 +97,7 @@ def _named(benchmark: Benchmark, prompt: Prompt) -> list[JSON]:
                 "image": output.image,
                 "absent": absence(output),
                 "scores": scores[output.pk],
+                "evaluated": output.pk if output.pk in evaluated else None,
             }
             for output in own
         ] or [{"model": model.name, "absent": absence(None)}]

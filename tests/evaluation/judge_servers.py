@@ -190,3 +190,8 @@ def real_server(name="real", model=SMALL_MODEL):
         return completion(said.text, finish=finish, usage=(said.input_tokens, said.output_tokens))
 
     return scripted(answer, name, models=[model], concurrency=2, image_size=512, patterns=1)
+
+
+def model_of(image):
+    """From 0, the model of `factories.make_benchmark` that made the image."""
+    return round(image.getpixel((0, 0))[0] / 40) - 1

@@ -54,6 +54,9 @@ ROUTES = {
     "annotation:new": (MANAGED, "slug"),
     "manage-benchmark": (MANAGED, "slug"),
     "evaluation:new": (MANAGED, "slug metric"),
+    **dict.fromkeys(("evaluation:run", "api:run"), (MANAGED, "slug run")),
+    **dict.fromkeys(("evaluation:split", "api:runs", "api:estimate"), (MANAGED, "slug")),
+    "evaluation:output": (MANAGED, "slug output"),  # Public too, but not during this open study.
     "evaluation:act": (MANAGED, "slug run"),
     "benchmarks:import": ((STAFF, STAFF), ""),
     "benchmarks:import-job": (MANAGED, "import"),
@@ -133,6 +136,7 @@ def world(benchmark, people, cli):
         **{"study": study.name, "invite": study.invite, "import": job.pk, "export": export.pk},
         "assignment": study.assignments.first().pk,
         "image": image_url(output_of("alpha").image).split("/")[2],
+        "output": output_of("alpha").pk,
         "person": people["researcher"].pk,
         "run": runs.latest(benchmark).get().pk,
         "snapshot": Snapshot.objects.get().key,

@@ -1,0 +1,55 @@
+from typing import Any
+
+from django import forms
+
+from evaluation.judging import judges
+from evaluation.metrics.base import Metric
+
+MOST_TOKENS = 10**15
+
+
+def budget_field() -> forms.IntegerField:
+    return forms.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=MOST_TOKENS,
+        help_text="In tokens. The work stops before it would spend more. Empty means no limit.",
+    )
+
+
+class BudgetForm(forms.Form):
+    budget = budget_field()
+
+
+class SplitForm(forms.Form):
+    judge = forms.ChoiceField(choices=lambda: [(name, name) for name in judges.names()])
+    budget = budget_field()
+
+
+class RunForm(forms.Form):
+    def __init__(self, metric: type[Metric], *args: Any, admin: bool) -> None:
+        super().__init__(*args)
+        defaults, known = metric().options, judges.names()
+        self.asks_judges = bool({"judge", "assign"} & defaults.keys())
+        for option in metric.takes:
+            field: forms.Field = forms.CharField(required=False)
+            field.help_text = option.about
+            if option.name == "assign":
+                choices = [("", "No judge"), *zip(known, known, strict=True)]
+                field = forms.ChoiceField(required=False, choices=choices, help_text=option.about)
+            elif option.name == "judge":
+                field.help_text += f" Known: {', '.join(known)}."
+            elif option.long:
+                field.widget = forms.Textarea({"rows": 8})
+            field.initial, field.disabled = defaults[option.name], option.admin_only and not admin
+            self.fields[option.name] = field
+        if self.asks_judges:
+            self.fields["budget"] = budget_field()
+        self.fields["board"] = forms.CharField(
+            required=False,
+            initial=metric.name,
+            help_text="Give another name to keep two versions of the metric side by side.",
+        )
+        texts = [option.name for option in metric.takes if option.long]
+        self.texts = [self[name] for name in texts]
+        self.settings = [self[name] for name in self.fields if name not in texts]

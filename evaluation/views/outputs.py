@@ -1,0 +1,74 @@
+"""One output, with what each metric made of it and why."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from annotation.blinding import is_blind
+from benchmarks import access
+from benchmarks.models import Output
+from evaluation import runs
+from evaluation.models import Evaluation
+from evaluation.views import histograms
+
+
+@require_safe
+def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
+    # Even without its name, an output's number and scores would tell a rater its model.
+    if is_blind(benchmark, request.user):
+        raise Http404
+    member = access.manages(request.user, benchmark)
+    visible = Output.objects.filter(prompt__benchmark=benchmark)
+    visible = visible.select_related("model", "image", "prompt")
+    visible = visible if member else visible.filter(model__public=True)
+    shown = get_object_or_404(visible, pk=pk)
+    current = shown.evaluations.filter(judge__in=runs.on_boards(benchmark).values("judge"))
+    evaluations = {
+        each.source.name: each
+        for each in current.select_related("source", "judge").order_by("source__name")
+    }
+    name = request.GET.get("metric") or next(iter(evaluations), "")
+    context: dict[str, Any] = {
+        "benchmark": benchmark,
+        "output": shown,
+        "inputs": [each.image for each in shown.prompt.inputs.select_related("image")],
+        "names": list(evaluations),
+        "name": name,
+        "member": member,
+    }
+    if evaluation := evaluations.get(name):
+        peers = visible.filter(prompt=shown.prompt).in_bulk()
+        scores = access.scores(evaluation.source, public=not member)
+        scores = scores.filter(origin=evaluation.pk, element=None, value__isnull=False)
+        shares = evaluation.details.get("histograms")
+        context |= {
+            "evaluation": evaluation,
+            "values": [
+                (dimension, f"{value:.4g}")
+                for dimension, value in scores.order_by("pk").values_list("dimension", "value")
+            ],
+            "remarks": _remarks(evaluation, peers),
+            "panels": shares and histograms.panels(shares),
+        }
+    return render(request, "evaluation/output.html", context)
+
+
+def _remarks(evaluation: Evaluation, peers: dict[int, Output]) -> list[dict[str, Any]]:
+    """A comparison is stored with one of its two outputs, and shown with both."""
+    own = evaluation.output_id
+    found = list(evaluation.details.get("remarks", ()))
+    if "rivals" in evaluation.details:
+        for other in evaluation.judge.evaluations.filter(output__in=peers).order_by("output"):
+            found += [
+                each | {"rival": other.output_id, "side": "B" if each["side"] == "A" else "A"}
+                for each in other.details.get("remarks", ())
+                if each["rival"] == own
+            ]
+    return [
+        each | {"rival": peers[each["rival"]]} if "rival" in each else each
+        for each in found
+        if each.get("rival", own) in peers
+    ]

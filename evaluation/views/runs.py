@@ -1,0 +1,127 @@
+"""The pages from which those who run a benchmark run metrics."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from benchmarks import access, jobs
+from benchmarks.errors import UserError
+from benchmarks.models import Benchmark, Score
+from evaluation import estimates, metrics, reports, runs, splitting
+from evaluation.metrics.base import Figure
+from evaluation.models import Evaluation
+from evaluation.views import histograms
+from evaluation.views.forms import BudgetForm, RunForm, SplitForm
+
+
+@access.manages_benchmark
+def new(request: HttpRequest, benchmark: Benchmark, metric: str) -> HttpResponse:
+    if metric not in metrics.known():
+        raise Http404
+    chosen = metrics.named(metric)
+    posted = request.POST if request.method == "POST" else None
+    form = RunForm(chosen, posted, admin=getattr(request.user, "is_superuser", False))
+    context = {"benchmark": benchmark, "metric": chosen, "form": form}
+    if form.is_valid():
+        options = dict(form.cleaned_data)
+        name, budget = options.pop("board"), options.pop("budget", None)
+        try:
+            if "estimate" not in request.POST:
+                runs.start(benchmark, metric, options, name=name, budget=budget)
+                return redirect("manage-benchmark", benchmark.slug)
+            configured = runs.configured(benchmark, metric, options)
+            context["estimate"] = estimates.estimate(benchmark, configured)
+        except UserError as error:
+            form.add_error(None, str(error))
+    return render(request, "evaluation/new.html", context)
+
+
+@require_POST
+@access.manages_benchmark
+def act(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
+    run, form = get_object_or_404(benchmark.runs, pk=pk), BudgetForm(request.POST)
+    try:
+        if "cancel" in request.POST:
+            jobs.cancel(run)
+        elif form.is_valid():
+            budget = form.cleaned_data["budget"]
+            runs.resume(run, retry_failures="retry" in request.POST, budget=budget)
+        else:
+            raise UserError("A budget is a whole number of tokens.")
+    except UserError as error:
+        messages.error(request, str(error))
+    return redirect("manage-benchmark", benchmark.slug)
+
+
+@require_safe
+@access.manages_benchmark
+def detail(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
+    run = get_object_or_404(benchmark.runs, pk=pk)
+    state = request.GET.get("state", "")
+    rows = Evaluation.objects.filter(judge=run.judge_id or 0).defer("details")
+    rows = rows.filter(state=state) if state in Score.State.values else rows
+    rows = rows.select_related("output__prompt", "output__model")
+    page = Paginator(rows.order_by("output__prompt", "output"), 50)
+    context = {
+        "benchmark": benchmark,
+        "run": run,
+        "counts": runs.counts(run),
+        "current": run in runs.latest(benchmark),
+        "state": state,
+        "page": page.get_page(request.GET.get("page")),
+        "tables": _tables(reports.figures(run)),
+        "plots": {
+            model: histograms.panels(own) for model, own in reports.mean_histograms(run).items()
+        },
+    }
+    return render(request, "evaluation/run.html", context)
+
+
+@access.manages_benchmark
+def split(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    job = benchmark.splits.order_by("pk").last()
+    form = SplitForm(request.POST if request.method == "POST" else None)
+    if job and "cancel" in request.POST:
+        jobs.cancel(job)
+        return redirect(request.path)
+    if form.is_valid():
+        try:
+            splitting.start(benchmark, **form.cleaned_data)
+            return redirect(request.path)
+        except UserError as error:
+            form.add_error(None, str(error))
+    context = {
+        "benchmark": benchmark,
+        "form": form,
+        "job": job,
+        "failures": list(job.failures.items())[:20] if job else [],
+        "left": splitting.unsplit(benchmark).count(),
+    }
+    return render(request, "evaluation/split.html", context)
+
+
+def _tables(figures: list[Figure]) -> list[dict[str, Any]]:
+    """One for each kind of group, with a row for each group and model."""
+    kinds: dict[str, dict[tuple[str, str], dict[str, Figure]]] = defaultdict(dict)
+    for each in figures:
+        kinds[each.by].setdefault((each.group, each.model), {})[each.dimension] = each
+    tables = []
+    for by, rows in kinds.items():
+        columns = list(dict.fromkeys(name for cells in rows.values() for name in cells))
+        tables.append(
+            {
+                "by": by,
+                "columns": columns,
+                "has_models": any(model for _, model in rows),
+                "rows": [
+                    (*key, [cells.get(name) for name in columns], max(c.n for c in cells.values()))
+                    for key, cells in rows.items()
+                ],
+            }
+        )
+    return tables
