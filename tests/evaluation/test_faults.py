@@ -47,12 +47,12 @@ def test_with_three_calls_in_ten_bad_and_two_kills_each_output_has_one_result(tr
     benchmark = make_benchmark(prompts=40)
     with scripted(script, concurrency=16, timeout=2, retries=2) as server:
         run = runs.start(benchmark, "autoeval")
-        row, kills = benchmark.runs.filter(pk=run.pk), []
+        row, before_kills = benchmark.runs.filter(pk=run.pk), set()
         for replies in (30, 80):
             with worker():
                 eventually(lambda least=replies: Reply.objects.count() >= least, 90)
             assert row.get().state == "running"
-            kills.append((time.monotonic(), list(Reply.objects.values_list("text", flat=True))))
+            before_kills |= set(Reply.objects.values_list("key", "created"))
             row.update(due=timezone.now())  # Spares the wait for its lease to lapse.
             jobs.sweep()
         with worker():
@@ -70,6 +70,8 @@ def test_with_three_calls_in_ten_bad_and_two_kills_each_output_has_one_result(tr
     }
     scored = Counter(Score.objects.filter(value=7).values_list("output__prompt", flat=True))
     assert Preference.objects.count() == sum(n * (n - 1) // 2 for n in scored.values())
-    for killed, texts in kills:
-        later = {name_of(each) for each in server.requests if each.at > killed}
-        assert later and not later & {text.split()[0] for text in texts}
+    last_asked = {name_of(each): each.at for each in server.requests}
+    clocks_differ = time.time() - time.monotonic()
+    stored = {r.text.split()[0]: r.created.timestamp() - clocks_differ for r in Reply.objects.all()}
+    assert all(last_asked[name] < at for name, at in stored.items())
+    assert before_kills and before_kills < set(Reply.objects.values_list("key", "created"))

@@ -66,7 +66,7 @@ def test_a_tint_a_moved_object_and_another_face_each_move_their_own_metric(db, s
     swapped = portrait.copy()
     swapped.paste(other.crop((135, 65, 250, 205)).resize((92, 112)), (148, 88))
     before = scene(portrait)
-    tinted = np.clip(np.asarray(before, int) + [20, 10, -20], 0, 255).astype(np.uint8)
+    tinted = np.clip(np.asarray(before, int) + np.array([20, 10, -20]), 0, 255).astype(np.uint8)
     changes = {
         "same": before,
         "tint": PIL.Image.fromarray(tinted),
