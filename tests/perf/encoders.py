@@ -98,7 +98,7 @@ def measure():
             gap = max(abs(a - b) for a, b in zip(found, expected, strict=True))
             print(
                 f"{metric}, {len(found)} images: {ours:.1f} s, {sum(spent) / ours:.0%} in the "
-                f"model; plain loop {loop:.1f} s ({loop / ours:.2f}×); largest difference {gap:.1e}",
+                f"model; plain loop {loop:.1f} s ({loop / ours:.2f}×); differ by {gap:.1e}",
                 flush=True,
             )
 
