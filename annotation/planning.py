@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from annotation.models import POSITIONS, Study, Task
 from annotation.priorities import pair_key
 from annotation.protocols.base import Candidate
 from benchmarks.importing import bulk
-from benchmarks.models import Benchmark, Output
+from benchmarks.models import Benchmark, Output, Prompt
 
 PROMPTS_AT_ONCE = 500
 _COLUMNS = ("study_id", "prompt_id", "outputs", "key", "pair", "position", "quota")
@@ -37,7 +38,7 @@ def extend(study: Study) -> int:
     """Add the tasks that the study lacks, and return how many."""
     row = Study.objects.select_for_update(no_key=True).filter(pk=study.pk)
     count = row.values_list("task_count", flat=True).get()
-    prompts = study.benchmark.prompts.order_by("pk")
+    prompts = study.benchmark.prompts.filter(retired=False).order_by("pk")
     if study.split:
         prompts = prompts.filter(split=study.split)
     ids = list(prompts.values_list("pk", flat=True))
@@ -59,6 +60,12 @@ def extend(study: Study) -> int:
 def extend_running(benchmark: Benchmark, **_: Any) -> None:
     for study in benchmark.studies.exclude(state=Study.State.CLOSED):
         extend(study)
+
+
+def withdraw_tasks(prompts: QuerySet[Prompt], **_: Any) -> None:
+    tasks = Task.objects.filter(prompt__in=prompts, withdrawn=False)
+    for pk in tasks.order_by("position").values_list("pk", flat=True):  # The order of locks.
+        Task.objects.filter(pk=pk).update(withdrawn=True)
 
 
 def _missing(study: Study, prompts: list[int], *, fresh: bool) -> Iterator[tuple[Any, ...]]:

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from benchmarks.contents import picture
 from benchmarks.formats import cells, sinks
 from benchmarks.formats.tables import write_csv
-from benchmarks.models import Benchmark, Image, Prompt
+from benchmarks.models import Benchmark, Image, Prompt, Version
 
 _COLUMNS = ("id", "prompt", "category", "split", "input")
 
@@ -18,6 +18,10 @@ _COLUMNS = ("id", "prompt", "category", "split", "input")
 def search(benchmark: Benchmark, query: Mapping[str, Any]) -> QuerySet[Prompt]:
     """`q` is an id, or words that must all occur. `split`, `category` and `skill` are exact."""
     prompts = benchmark.prompts.order_by("pk")
+    # A model needs outputs for the current version and for the next.
+    current = benchmark.versions.order_by("-number")[:1].values("pk")
+    ranked = Version.prompts.through.objects.filter(version__in=current).values("prompt")
+    prompts = prompts.filter(Q(retired=False) | Q(pk__in=ranked))
     if text := cells.text(query.get("q")):
         words = [Q(text__icontains=word) for word in text.split()[:20]]
         prompts = prompts.filter(Q(*words) | Q(key=text))

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from benchmarks.api import PromptArchive, PromptList, SubmissionDetail, SubmissionList
-from benchmarks.views import exports, imports, prompts, settings, submissions, tokens
+from benchmarks.views import exports, imports, prompts, settings, submissions, tokens, versions
 
 PUBLIC = "benchmarks/<slug:slug>/"
 MANAGED = "manage/benchmarks/<slug:slug>/"
@@ -13,6 +13,8 @@ urlpatterns = [
     path(MANAGED + "export/", exports.overview, name="export"),
     path(MANAGED + "export/<int:pk>", exports.file, name="export-file"),
     path(MANAGED + "settings/", settings.edit, name="settings"),
+    path(MANAGED + "draft/", versions.draft, name="draft"),
+    path(PUBLIC + "versions/", versions.history, name="versions"),
     path(PUBLIC + "prompts/", prompts.browse, name="prompts"),
     path(PUBLIC + "prompts.csv", prompts.file, {"form": "csv"}, name="prompts-csv"),
     path(PUBLIC + "prompts.zip", prompts.file, {"form": "zip"}, name="prompts-zip"),

@@ -28,6 +28,7 @@ class BoardRowSerializer(serializers.Serializer[None]):
 class BoardSerializer(serializers.Serializer[None]):
     benchmark = serializers.CharField()
     board = serializers.CharField()
+    version = serializers.CharField(required=False, help_text="Of the benchmark.")
     simulated = serializers.BooleanField(required=False)
     warnings = serializers.ListField(child=serializers.CharField(), required=False)
     rows = BoardRowSerializer(many=True)

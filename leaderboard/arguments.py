@@ -17,6 +17,7 @@ def add_selection(parser: argparse.ArgumentParser, *, private: bool = True) -> N
     parser.add_argument("--category")
     parser.add_argument("--skill")
     parser.add_argument("--split")
+    parser.add_argument("--version", help="of the benchmark, or draft (default: the latest)")
     parser.add_argument("--pool", help="of raters, or all (default: all but the arena)")
     parser.add_argument("--metric", help="a metric's board, for prediction-powered means")
     add_method(parser)

@@ -124,6 +124,7 @@ class Computation:
             "dimension": entry.dimension,
             "observed": "preferences" if isinstance(self.sheet.observations, Votes) else "scores",
             "filters": self.selection.chosen,
+            **({"version": version} if (version := self.sheet.version(self.selection)) else {}),
             "simulated": Judge.Pool.SIMULATED in pools
             or benchmark.simulated
             or any(source.simulated for source in sources),

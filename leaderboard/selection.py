@@ -27,6 +27,8 @@ class Selection:
     method: str = ""
     #: "private" adds private models and hidden splits, for those who run the benchmark.
     view: str = ""
+    #: A published version's number, or "draft". Unless one is named: the latest.
+    version: str = ""
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> "Selection":

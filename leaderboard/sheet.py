@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.curation.versions import DRAFT
 from benchmarks.models import Element, Judge, Output, Preference, Prompt, Score, Source
 from leaderboard import columns
 from leaderboard.catalogue import Entry
@@ -52,7 +53,9 @@ class Sheet:
             every = Output.objects.filter(model__benchmark=benchmark)
             outputs = columns.fetch(every, prompt="prompt", model="model")
         self.models = Lookup(benchmark.ranked_models.values_list("pk", "name", "public"))
-        self.prompts = Lookup(benchmark.prompts.values_list("pk", "key", "split"))
+        self.prompts = Lookup(benchmark.prompts.values_list("pk", "key", "split", "retired"))
+        self.versions = [str(n) for n in sorted(benchmark.versions.values_list("number", flat=True))]
+        self._outside: dict[str, Mask] = {}
         self.judges = Lookup(
             benchmark.judges.values_list("pk", "name", "pool", "excluded", "version")
         )
@@ -83,13 +86,28 @@ class Sheet:
 
     def mask(self, selection: Selection) -> Mask:
         """The observations that the selection ranks, and those that were not applicable."""
-        keep = self.visible(selection.private)
+        keep = self.visible(selection.private) & ~self._outside_of(self.version(selection))
         if selection.pool != EVERY_POOL:
             keep = keep & self._pooled(selection.pool, keep)
         for name in ("category", "skill", "split"):
             if value := getattr(selection, name):
                 keep = keep & self.matching(name, value)
         return keep
+
+    def version(self, selection: Selection) -> str:
+        """Empty while none is published."""
+        return selection.version or "".join(self.versions[-1:])
+
+    def _outside_of(self, version: str) -> Mask:
+        """An observation that names no prompt belongs to every version."""
+        if version not in self._outside:
+            outside = self.prompts.column(3)
+            if version.isdigit():
+                own = self.entry.source.benchmark.prompts.filter(versions__number=version)
+                inside = set(own.values_list("pk", flat=True))
+                outside = [pk not in inside for pk in self.prompts.column(0)]
+            self._outside[version] = self.prompts.flags(outside)[self.observations.prompt]
+        return self._outside[version]
 
     def visible(self, private: bool) -> Mask:
         return self.counted if private else self.counted & self.public
@@ -118,6 +136,8 @@ class Sheet:
             found[name] = sorted(present - {""}, key=lambda value: (value.casefold(), value))
         pools = sorted({row[2] for row in self.judges_of(keep)} - {""})
         found["pool"] = [*pools, EVERY_POOL] if len(pools) > 1 else pools
+        if self.versions:
+            found["version"] = [*self.versions, DRAFT]
         return found
 
     def judges_of(self, keep: Mask) -> list[tuple[Any, ...]]:

@@ -99,5 +99,7 @@ def title(board: JSON) -> str:
     """The board's name with its filters, marked if any of its observations are simulated."""
     name = " / ".join(board[key] for key in ("benchmark", "board") if key in board)
     notes = [f"{key}: {value}" for key, value in board.get("filters", {}).items()]
+    if "version" in board and "version" not in board["filters"]:
+        notes.insert(0, f"version: {board['version']}")
     notes += ["simulated"] if board.get("simulated") else []
     return f"{name} ({', '.join(notes)})" if notes else name

@@ -73,8 +73,10 @@ class Catalogue:
             before = [each.image_id for each in prompt.inputs.all()] if prompt.pk else []
             reworded = prompt.text and fields["text"] not in {"", prompt.text}
             if reworded or (before and inputs not in ([], before)):
-                if _judged(Q(output__prompt=prompt), Q(prompt=prompt)):
-                    cause = f"the prompt {quoted(key)} has been judged here with another "
+                published = prompt.versions.exists()
+                if published or _judged(Q(output__prompt=prompt), Q(prompt=prompt)):
+                    fate = "published" if published else "judged"
+                    cause = f"the prompt {quoted(key)} has been {fate} here with another "
                     what = "text" if reworded else "input image"
                     self.stage.problem(file, row, f"{cause}{what}. Give the new one a new id.")
                 self.replaced["prompts"] += 1

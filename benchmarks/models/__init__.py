@@ -11,6 +11,7 @@ from benchmarks.models.catalogue import (
 from benchmarks.models.job import Job
 from benchmarks.models.observations import Change, Judge, Preference, Score, Source
 from benchmarks.models.transfers import ApiToken, Export, Import, Submission
+from benchmarks.models.versions import Version
 
 __all__ = [
     "ApiToken",
@@ -31,4 +32,5 @@ __all__ = [
     "Score",
     "Source",
     "Submission",
+    "Version",
 ]

@@ -56,6 +56,7 @@ class Prompt(models.Model):
     explanation = models.TextField(blank=True, help_text="The knowledge that an edit needs.")
     reference = models.ForeignKey(Image, models.PROTECT, null=True, related_name="+")
     categories = models.ManyToManyField(Category, related_name="prompts")
+    retired = models.BooleanField(default=False, help_text="The next version will not have it.")
     extra = models.JSONField(default=dict, help_text="A format's other fields, kept for export.")
 
     class Meta:

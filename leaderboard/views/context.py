@@ -107,6 +107,7 @@ class BoardPage:
         pools = [pool for pool in options.get("pool", []) if pool != EVERY_POOL]
         usual = " and ".join(pool for pool in pools if pool != "arena").capitalize()
         offered = [
+            ("version", "Version", "Latest", 1),
             ("category", "Category", "All", 2),
             ("skill", "Skill", "All", 1),
             ("split", "Split", "All", 1),

@@ -62,6 +62,8 @@ ROUTES = {
     "benchmarks:import-job": (MANAGED, "import"),
     "benchmarks:export": (MANAGED, "slug"),
     "benchmarks:export-file": (MANAGED, "slug export"),
+    "benchmarks:draft": (MANAGED, "slug"),
+    "benchmarks:versions": (PUBLIC, "slug"),
     "benchmarks:settings": (MANAGED, "slug"),
     **{f"benchmarks:prompts{form}": (PUBLIC, "slug") for form in ("", "-csv", "-zip")},
     "benchmarks:submissions": (PUBLIC, "slug"),

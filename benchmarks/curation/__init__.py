@@ -1,0 +1,1 @@
+"""Making a benchmark and keeping it fresh: post archives, balanced sampling and versions."""

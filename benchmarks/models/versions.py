@@ -1,0 +1,16 @@
+from django.db import models
+
+from benchmarks.models.catalogue import Benchmark, Prompt
+
+
+class Version(models.Model):
+    """A published set of prompts, which never changes. Those not retired make up the draft."""
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    note = models.TextField(blank=True)
+    published = models.DateTimeField(auto_now_add=True)
+    prompts = models.ManyToManyField(Prompt, related_name="versions")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("benchmark", "number", name="one_version_a_number")]

@@ -1,0 +1,43 @@
+"""Change a benchmark's draft, publish it as a version, and list the versions."""
+
+import argparse
+
+from benchmarks import access
+from benchmarks.curation import thinning, versions
+from imagejury.commands.sample import names
+from imagejury.printing import print_rows
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
+
+    def action(name: str, about: str) -> argparse.ArgumentParser:
+        sub = actions.add_parser(name, help=about, description=about)
+        sub.add_argument("slug")
+        sub.add_argument("--format", choices=("table", "json", "csv"), default="table")
+        return sub
+
+    action("list", "each version, and what it changed")
+    action("publish", "freeze the draft as the next version").add_argument("--note", default="")
+    action("retire", "take prompts out of the draft").add_argument("ids", nargs="+")
+    action("restore", "put retired prompts back").add_argument("ids", nargs="+")
+    thin = action("balance", "retire all but a balanced sample")
+    thin.add_argument("--size", type=int, required=True, metavar="N")
+    thin.add_argument("--by", type=names, default=["category"], help=", ".join(thinning.FIELDS))
+    thin.add_argument("--prefer", choices=thinning.PREFERENCES, default="")
+    thin.add_argument("--board", default="", help="the board of scores that --prefer goes by")
+
+
+def run(args: argparse.Namespace) -> None:
+    benchmark = access.benchmark_named(args.slug)
+    if args.action == "publish":
+        versions.publish(benchmark, args.note)
+    elif args.action == "balance":
+        thinning.thin(benchmark, args.size, args.by, args.prefer, args.board)
+    elif args.action != "list":
+        versions.set_retired(benchmark, args.ids, args.action == "retire")
+    rows = (
+        (step.name, *(each.count() for each in (step.prompts, step.added, step.retired)))
+        for step in versions.history(benchmark)
+    )
+    print_rows(("version", "prompts", "added", "retired"), rows, args.format)
