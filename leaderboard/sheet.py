@@ -54,7 +54,9 @@ class Sheet:
             outputs = columns.fetch(every, prompt="prompt", model="model")
         self.models = Lookup(benchmark.ranked_models.values_list("pk", "name", "public"))
         self.prompts = Lookup(benchmark.prompts.values_list("pk", "key", "split", "retired"))
-        self.versions = [str(n) for n in sorted(benchmark.versions.values_list("number", flat=True))]
+        self.versions = [
+            str(n) for n in sorted(benchmark.versions.values_list("number", flat=True))
+        ]
         self._outside: dict[str, Mask] = {}
         self.judges = Lookup(
             benchmark.judges.values_list("pk", "name", "pool", "excluded", "version")

@@ -1,4 +1,4 @@
-"""Chooses rows whose labels are as even as possible in every dimension (EvalMuse: Han et al., 2024).
+"""Chooses rows whose labels are as even as possible in every dimension, as EvalMuse does.
 
 A linear program over the whole pool settles all but a few rows, since a vertex has no more
 fractions than constraints. A mixed-integer program then decides those and a few hundred others.
@@ -76,7 +76,7 @@ def choose(
     if prefer is not None:
         worth = (rankdata(np.nan_to_num(prefer, nan=-np.inf)) + worth) / count
     has = sparse.vstack([each.has for each in pool], format="csc")
-    targets = np.concatenate([each.targets(size) for each in pool])
+    targets = [each.targets(size) for each in pool]
     low, high = np.zeros(count), np.ones(count)
     relaxed = _solve(has, targets, size, worth, low, high, whole=False)
     order = np.lexsort((-worth, -relaxed.round(6)))
@@ -91,7 +91,7 @@ def choose(
 
 def _solve(
     has: sparse.csc_array,
-    targets: Floats,
+    by_dimension: list[Floats],
     size: int,
     worth: Floats,
     low: Floats,
@@ -99,18 +99,22 @@ def _solve(
     *,
     whole: bool,
 ) -> Floats:
-    """The variables are the rows, then each label's surplus and shortfall, step by step."""
-    labels, rows = has.shape
+    """The variables are the rows; each label's surplus and shortfall, step by step; and for each
+    dimension a shift of its targets, since rows may have more or fewer labels than is usual.
+    """
+    (labels, rows), targets = has.shape, np.concatenate(by_dimension)
+    shifts = sparse.block_diag([(np.isclose(t, t.max()) * t)[:, None] for t in by_dimension])
+    leeway = np.full(len(by_dimension), 0.5)
     widths = np.tile(np.outer(np.diff(STEPS, prepend=0), np.maximum(targets, 1)).ravel(), 2)
     costs = np.tile(np.repeat(np.arange(1.0, len(STEPS) + 1), labels), 2)
     steps = sparse.hstack([sparse.eye_array(labels)] * len(STEPS))
-    matrix = sparse.block_array([[has, -steps, steps], [np.ones((1, rows)), None, None]])
+    matrix = sparse.block_array([[has, -steps, steps, shifts], [np.ones((1, rows)), None, None, None]])
     sums = np.append(targets, size)
     found = milp(
-        np.concatenate([-TIE_BREAK * worth, costs]),
+        np.concatenate([-TIE_BREAK * worth, costs, 0 * leeway]),
         constraints=LinearConstraint(matrix, sums, sums),
-        bounds=Bounds(np.concatenate([low, 0 * costs]), np.concatenate([high, widths])),
-        integrality=np.concatenate([np.full(rows, whole), 0 * costs]),
+        bounds=Bounds(np.concatenate([low, 0 * costs, -leeway]), np.concatenate([high, widths, leeway])),
+        integrality=np.concatenate([np.full(rows, whole), 0 * costs, 0 * leeway]),
         options={"node_limit": SEARCH_NODES, "mip_rel_gap": 0.02, "presolve": whole},
     )
     # Without a whole solution, the order of the rows rounds the relaxed one.

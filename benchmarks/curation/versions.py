@@ -1,4 +1,4 @@
-"""Versions share their prompts, so every output and judgment of a prompt serves all that have it."""
+"""Versions share their prompts, so a prompt's outputs and judgments serve all that have it."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass

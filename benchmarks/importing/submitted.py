@@ -69,6 +69,8 @@ def sieve(submission: Submission, reading: Reading, records: Iterator[Record]) -
 def missing(submission: Submission, stage: Stage) -> list[str]:
     """The ids of the prompts for which the model would still have no output."""
     answered = {key for (key,) in stage.db.execute("SELECT DISTINCT prompt FROM outputs")}
-    prompts = submission.benchmark.prompts.filter(retired=False).exclude(outputs__model__name=submission.model)
+    prompts = submission.benchmark.prompts.filter(retired=False).exclude(
+        outputs__model__name=submission.model
+    )
     keys = prompts.order_by("pk").values_list("key", flat=True)
     return [key for key in keys.iterator() if key not in answered]

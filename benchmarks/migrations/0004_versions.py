@@ -5,29 +5,49 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('benchmarks', '0003_transfers'),
+        ("benchmarks", "0003_transfers"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='prompt',
-            name='retired',
-            field=models.BooleanField(default=False, help_text='The next version will not have it.'),
+            model_name="prompt",
+            name="retired",
+            field=models.BooleanField(
+                default=False, help_text="The next version will not have it."
+            ),
         ),
         migrations.CreateModel(
-            name='Version',
+            name="Version",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('number', models.PositiveIntegerField()),
-                ('note', models.TextField(blank=True)),
-                ('published', models.DateTimeField(auto_now_add=True)),
-                ('benchmark', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='benchmarks.benchmark')),
-                ('prompts', models.ManyToManyField(related_name='versions', to='benchmarks.prompt')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("note", models.TextField(blank=True)),
+                ("published", models.DateTimeField(auto_now_add=True)),
+                (
+                    "benchmark",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="versions",
+                        to="benchmarks.benchmark",
+                    ),
+                ),
+                (
+                    "prompts",
+                    models.ManyToManyField(related_name="versions", to="benchmarks.prompt"),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(models.F('benchmark'), models.F('number'), name='one_version_a_number')],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("benchmark"), models.F("number"), name="one_version_a_number"
+                    )
+                ],
             },
         ),
     ]

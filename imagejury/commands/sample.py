@@ -11,7 +11,9 @@ from imagejury.printing import print_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("pool", type=Path, help="a table with id and columns of labels, joined by |")
+    parser.add_argument(
+        "pool", type=Path, help="a table with id and columns of labels, joined by |"
+    )
     parser.add_argument("--size", type=int, required=True, metavar="N")
     parser.add_argument("--by", type=names, required=True, metavar="COLUMN,…")
     parser.add_argument("--prefer", metavar="COLUMN", help="of numbers; higher ones are preferred")

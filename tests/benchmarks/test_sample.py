@@ -20,7 +20,9 @@ def test_a_skewed_pool_gives_an_even_sample_with_its_rows_whole(sample, tmp_path
     rng = np.random.default_rng(0)
     styles = rng.choice(["photo", "ink", "$oil$"], 900, p=[0.8, 0.12, 0.08])
     subjects = rng.choice(["cat", "dog", "cat|dog", "cat | fox"], 900, p=[0.6, 0.2, 0.1, 0.1])
-    lines = [f"{i:04};text {i};{a};{b}\n" for i, (a, b) in enumerate(zip(styles, subjects, strict=True))]
+    lines = [
+        f"{i:04};text {i};{a};{b}\n" for i, (a, b) in enumerate(zip(styles, subjects, strict=True))
+    ]
     pool = "ID;prompt;Style;subject\n" + "".join(lines)
     flags = ["--size", "30", "--by", "style,subject", "--plot", tmp_path / "plot.svg"]
     rows = sample(pool, *flags).json["rows"]
@@ -30,7 +32,11 @@ def test_a_skewed_pool_gives_an_even_sample_with_its_rows_whole(sample, tmp_path
     counts = Counter(each.strip() for row in rows for each in row["subject"].split("|"))
     assert max(counts.values()) - min(counts.values()) <= 1 and len(counts) == 3
     assert "from even" in (tmp_path / "plot.svg").read_text()
-    assert sample(pool, *flags).json["rows"] == rows != sample(pool, *flags, "--seed", "1").json["rows"]
+    assert (
+        sample(pool, *flags).json["rows"]
+        == rows
+        != sample(pool, *flags, "--seed", "1").json["rows"]
+    )
 
 
 def test_a_rare_label_is_taken_whole_and_the_rest_are_even():
@@ -47,7 +53,9 @@ def test_it_is_as_even_as_the_best_of_all_subsets(seed):
     def distance(rows):
         return sum(each.distance(np.array(rows)) for each in pool)
 
-    assert distance(balance.choose(pool, 3)) == pytest.approx(min(map(distance, combinations(range(12), 3))))
+    assert distance(balance.choose(pool, 3)) == pytest.approx(
+        min(map(distance, combinations(range(12), 3)))
+    )
 
 
 def test_a_preference_decides_among_equals_and_never_against_balance(sample):

@@ -65,7 +65,9 @@ def test_a_snapshot_of_a_version_verifies(bring_prompts, cli, tmp_path):
 def test_a_published_prompt_cannot_be_reworded_and_nothing_is_published_twice(cli, tmp_path):
     cli("import", write(tmp_path, {"prompts.csv": "id,prompt\n1,a cat\n"}), "--benchmark", "b")
     cli("version", "publish", "b")
-    again = cli("import", write(tmp_path, {"prompts.csv": "id,prompt\n1,a dog\n"}), "--benchmark", "b")
+    again = cli(
+        "import", write(tmp_path, {"prompts.csv": "id,prompt\n1,a dog\n"}), "--benchmark", "b"
+    )
     assert again.code == 1 and "published" in again.err and Prompt.objects.get().text == "a cat"
     assert "Nothing has been added" in cli("version", "publish", "b").err
     assert 'no prompt "2"' in cli("version", "retire", "b", "1", "2").err
@@ -77,7 +79,10 @@ def test_raters_get_no_prompt_that_a_published_version_dropped(cli, admin_client
     draft = "/manage/benchmarks/shapes/draft/"
     admin_client.post(draft, {"action": "retire", "ids": "p0\r\n p1\n"})
     admin_client.post(draft, {"action": "restore", "ids": "p1"})
-    assert "Version 1 is published" in admin_client.post(draft, {"action": "publish"}, follow=True).text
+    assert (
+        "Version 1 is published"
+        in admin_client.post(draft, {"action": "publish"}, follow=True).text
+    )
     assert Person(study).work(alphabetical) == 6
     assert "p0" not in admin_client.get("/benchmarks/shapes/prompts.csv").text
 

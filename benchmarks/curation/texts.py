@@ -1,0 +1,84 @@
+"""What is done to prompts' words without a judge."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from statistics import median
+
+BLANK = re.compile(r"\[[^\[\]\n\"]{1,40}\]|\{[^{}\n\":]{1,40}\}|<[^<>\n]{1,40}>|_{3,}")
+NEAR = 0.8  # Of the pairs of neighbouring words in either text, the share that is in both.
+
+_HANDLE = r"(?<![\w.])(?:@\w[\w.-]*(?:@\w[\w.-]*)?|/?u/[\w-]+)(?<![.-])"
+_PERSONAL = (
+    (r"https?://\S+|\bwww\.\S+", ""),
+    (rf"^(?:\s*{_HANDLE})+", ""),
+    (_HANDLE, "someone"),
+    (r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", "(e-mail address)"),
+    (r"\+\d[\d ().-]{7,}\d|(?<!\d)\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}(?!\d)", "(phone number)"),
+)
+
+
+def scrub(text: str, names: Sequence[str] = ()) -> str:
+    """Without links, handles, e-mail addresses, phone numbers and the given names."""
+    for pattern, replacement in _PERSONAL:
+        text = re.sub(pattern, replacement, text)
+    for name in filter(None, map(str.strip, names)):
+        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "someone", text)
+    return re.sub(r"[ \t]+", " ", text).strip()
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def is_quoted_from(text: str, source: str) -> bool:
+    """Nearly all its words are the source's. A judge may join and trim, and must not write."""
+    own, given = words(text), set(words(source))
+    return sum(word in given for word in own) >= 0.9 * len(own)
+
+
+class Lookalikes:
+    """Texts seen so far, to find those that a new one nearly repeats."""
+
+    def __init__(self) -> None:
+        self.holders: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self.sizes: dict[str, int] = {}
+
+    def find(self, text: str) -> str | None:
+        pairs = _pairs(text)
+        shared = Counter(key for pair in pairs for key in self.holders.get(pair, ()))
+        near = (k for k, n in shared.most_common() if n >= NEAR * (len(pairs) + self.sizes[k] - n))
+        return next(near, None)
+
+    def add(self, key: str, text: str) -> None:
+        self.sizes[key] = len(pairs := _pairs(text))
+        for pair in pairs:
+            self.holders[pair].append(key)
+
+
+def _pairs(text: str) -> set[tuple[str, ...]]:
+    found = words(text) or [text]
+    return {tuple(found[i : i + 2]) for i in range(max(len(found) - 1, 1))}
+
+
+@dataclass(frozen=True)
+class Profile:
+    prompts: int
+    median_words: float
+    vocabulary: int
+    openings: int
+    common_openings: list[tuple[str, int]]
+
+
+def profiles(*sets: Sequence[str]) -> list[Profile]:
+    """Distinct words and openings grow with a set, so they are counted on samples of one size."""
+    size, found = min(map(len, sets)), []
+    for texts in sets:
+        split = [words(text) for text in texts]
+        drawn = Random(0).sample(split, size)
+        openings = Counter(" ".join(each[:2]) for each in drawn)
+        length, vocabulary = median(map(len, split)), len(set().union(*drawn))
+        found.append(Profile(len(texts), length, vocabulary, len(openings), openings.most_common(5)))
+    return found

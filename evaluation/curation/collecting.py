@@ -1,0 +1,87 @@
+"""Stores an archive's stories as samples, for the pipeline to work on."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from benchmarks import observations
+from benchmarks.curation import posts, texts, threads
+from benchmarks.formats import paths, pixels
+from benchmarks.formats.report import Report
+from benchmarks.importing import fetching
+from benchmarks.models import Benchmark
+from evaluation.curation import pictures
+from evaluation.curation.models import Collection, Sample, Stage
+
+DEFAULT_TOPIC = "making or editing images with an AI model"
+# What one story may cost. The rest of a longer one is left out.
+MOST_POSTS, MOST_IMAGES, MOST_REPLIES, LONGEST_TEXT = 12, 8, 10, 4000
+
+
+def read(collection: Collection, path: Path) -> None:
+    """All or nothing. Posts that the benchmark has met before, withdrawn or not, are passed over."""
+    report = Report()
+    with fetching.scratch_folder() as scratch:
+        found = posts.read(fetching.fetch(path, scratch), report)
+        earlier = Sample.objects.filter(collection__benchmark__slug=collection.benchmark.slug)
+        known = set(earlier.values_list("key", flat=True))
+        withdrawn = {
+            post["id"]
+            for lists in earlier.values_list("posts", "context", "feedback")
+            for post in sum(lists, [])
+            if post.get("withdrawn")
+        }
+        stories = threads.stories([post for post in found if post.id not in withdrawn])
+        samples = [_sample(story, report) for story in stories if _key(story) not in known]
+    if repeated := len(stories) - len(samples):
+        report.warn(collection.title, f"{repeated:,} of its stories were read before.")
+    with transaction.atomic():
+        collection.benchmark = _stored(collection.benchmark, any(p.made_up for p in found))
+        collection.posts, collection.made_up = len(found), any(post.made_up for post in found)
+        collection.warnings, collection.upload = list(map(str, report.warnings[:20])), ""
+        fields = ["posts", "made_up", "warnings", "upload"]
+        collection.save(update_fields=fields if collection.pk else None)
+        for sample in samples:
+            sample.collection = collection
+        Sample.objects.bulk_create(samples, 500)
+
+
+def _stored(benchmark: Benchmark, simulated: bool) -> Benchmark:
+    found, _ = Benchmark.objects.get_or_create(slug=benchmark.slug, defaults={"name": benchmark.slug})
+    if simulated and not found.simulated:
+        found.simulated = True
+        found.save(update_fields=["simulated"])
+        observations.mark_all_changed(found)
+    return found
+
+
+def _key(story: threads.Story) -> str:
+    return hashlib.sha256(story.posts[0].id.encode()).hexdigest()[:12]
+
+
+def _sample(story: threads.Story, report: Report) -> Sample:
+    own, room = [], MOST_IMAGES
+    for post in story.posts[:MOST_POSTS]:
+        hashes = []
+        for file in post.files[:room]:
+            try:
+                hashes.append(pictures.keep_clean(pixels.decode(file)))
+            except pixels.BadImage as error:
+                report.warn(paths.shown(file.name), f"{error} It is left out.")
+        room -= len(hashes)
+        own.append(_scrubbed(post) | {"images": hashes})
+    return Sample(
+        key=_key(story),
+        posts=own,
+        context=list(map(_scrubbed, story.context)),
+        feedback=[each for each in map(_scrubbed, story.replies) if each["text"]][:MOST_REPLIES],
+        stage=Stage.READ,
+        dropped="It has no image." if room == MOST_IMAGES else "",
+    )
+
+
+def _scrubbed(post: posts.Post) -> dict[str, Any]:
+    url = post.url if post.url.startswith(("https://", "http://")) else ""
+    return {"id": post.id, "url": url, "text": texts.scrub(post.text[:LONGEST_TEXT])}

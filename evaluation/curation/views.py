@@ -1,0 +1,199 @@
+"""The pages on which an admin turns posts into a benchmark."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from benchmarks import access, jobs, uploads
+from benchmarks.curation import texts
+from benchmarks.formats import paths
+from benchmarks.models import Benchmark, Image
+from benchmarks.views.guards import takes_uploads, telling
+from evaluation.curation import collecting, generation, generators, pipeline, review
+from evaluation.curation.models import Sample, Stage
+from evaluation.judging import judges
+
+LARGEST = 2**31 - 1
+
+
+class ArchiveForm(forms.Form):
+    archive = forms.FileField(help_text="A zip or tar of the posts' JSON with their images.")
+    topic = forms.CharField(label="Keep posts about", initial=collecting.DEFAULT_TOPIC)
+    judge = forms.ChoiceField(choices=lambda: [(name, name) for name in judges.names()])
+    budget = forms.IntegerField(label="Most tokens", required=False, min_value=1, max_value=LARGEST)
+
+
+class NewForm(ArchiveForm):
+    slug = forms.SlugField(label="Name of the new benchmark", max_length=80)
+    field_order = ["slug"]
+
+    def clean_slug(self) -> str:
+        if Benchmark.objects.filter(slug=self.cleaned_data["slug"]).exists():
+            raise forms.ValidationError("A benchmark has this name. Add posts on its own page.")
+        return str(self.cleaned_data["slug"])
+
+
+class GenerateForm(forms.Form):
+    model = forms.CharField(max_length=200, help_text="Its name on the boards.")
+    generator = forms.ChoiceField(choices=lambda: [(name, name) for name in generators.names()])
+    size = forms.CharField(required=False, max_length=20, help_text="Such as 1024x1024.")
+    budget = forms.IntegerField(label="Most images", required=False, min_value=1, max_value=LARGEST)
+
+
+@takes_uploads
+@access.admin_only
+def new(request: HttpRequest) -> HttpResponse:
+    form = NewForm(request.POST or None, request.FILES or None)
+    if not form.is_valid():
+        return render(request, "curation/new.html", {"form": form})
+    slug = form.cleaned_data.pop("slug")
+    return _collect(Benchmark.objects.create(slug=slug, name=slug), **form.cleaned_data)
+
+
+@takes_uploads
+@access.manages_benchmark
+def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    action = request.POST.get("action")
+    form = ArchiveForm(*((request.POST, request.FILES) if action == "add" else ()))
+    if form.is_valid():
+        return _collect(benchmark, **form.cleaned_data)
+    if action and action != "add":
+        with telling(request):
+            _act(request, benchmark, action)
+        return redirect("curation:posts", benchmark.slug)
+    collections = benchmark.collections.order_by("-pk")
+    context = {
+        "benchmark": benchmark,
+        "form": form,
+        "collections": [
+            (each, review.funnel(each), each.samples.filter(failed=True).count())
+            for each in collections
+        ],
+        "waiting": review.queue(benchmark).count(),
+        "for_analysis": review.kept(benchmark).filter(grade=Sample.Grade.ANALYSIS).count(),
+        "accepted": benchmark.prompts.filter(sample__decision=Sample.Decision.ACCEPTED).count(),
+    }
+    return render(request, "curation/posts.html", context)
+
+
+@access.manages_benchmark
+def samples(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    """All of them, or with `stage` those that it dropped."""
+    found = Sample.objects.filter(collection__benchmark=benchmark).order_by("pk")
+    stage = next((each for each in Stage if request.GET.get("stage") == str(each.value)), None)
+    if stage is not None:
+        found = found.filter(stage=stage).exclude(dropped="")
+    page = Paginator(found, 50).get_page(request.GET.get("page"))
+    context = {"benchmark": benchmark, "page": page, "stage": stage and stage.label}
+    return render(request, "curation/samples.html", context)
+
+
+@access.manages_benchmark
+def reviewing(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    ours = Sample.objects.filter(collection__benchmark=benchmark)
+    if request.method == "POST":
+        sample = get_object_or_404(ours, pk=_number(request.POST.get("sample")))
+        with telling(request):
+            if request.POST.get("action") == "accept":
+                review.accept(sample, request.POST.get("text"), request.POST.get("category", ""))
+            else:
+                review.reject(sample)
+        return redirect(f"{reverse('curation:review', args=[benchmark.slug])}?last={sample.pk}")
+    queue = review.queue(benchmark)
+    shown = ours.filter(pk=_number(request.GET.get("sample"))).first() or queue.first()
+    by_role = shown.images if shown else {}
+    context = {
+        "benchmark": benchmark,
+        "sample": shown,
+        "left": queue.count(),
+        "last": _number(request.GET.get("last")),
+        "images": [
+            (role, image)
+            for role in ("input", "output", "screenshot", "unsorted")
+            for image in Image.objects.filter(sha256__in=by_role.get(role, ()))
+        ],
+        "categories": benchmark.categories.order_by("name")[:200],
+    }
+    return render(request, "curation/review.html", context)
+
+
+@access.manages_benchmark
+def analysis(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    kept = review.kept(benchmark).exclude(decision=Sample.Decision.REJECTED)
+    tones: dict[str, Counter[str]] = defaultdict(Counter)
+    examples: dict[str, list[str]] = defaultdict(list)
+    for replies in kept.values_list("feedback", flat=True):
+        for reply in replies:
+            if reply["theme"] != "none":
+                tones[reply["theme"]][reply["tone"]] += 1
+                examples[reply["theme"]].append(reply["text"])
+    others = access.visible_benchmarks(request.user).exclude(pk=benchmark.pk).order_by("name")
+    other = others.filter(slug=request.GET.get("beside", "")).first() or others.first()
+    sets = {"These posts": list(kept.values_list("text", flat=True))}
+    if other:
+        sets[other.name] = list(other.prompts.exclude(text="").values_list("text", flat=True))
+    sets = {name: each for name, each in sets.items() if each}
+    context = {
+        "benchmark": benchmark,
+        "themes": [
+            (theme, dict(count), count.total(), list(dict.fromkeys(examples[theme]))[:2])
+            for theme, count in sorted(tones.items(), key=lambda item: -item[1].total())
+        ],
+        "others": others,
+        "other": other,
+        "profiles": list(zip(sets, texts.profiles(*sets.values()), strict=True)) if sets else [],
+    }
+    return render(request, "curation/analysis.html", context)
+
+
+@access.manages_benchmark
+def generate(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    form = GenerateForm(request.POST if "model" in request.POST else None)
+    if form.is_valid() or "cancel" in request.POST:
+        with telling(request):
+            if form.is_valid():
+                generation.start(benchmark, **form.cleaned_data)
+            else:
+                pk = _number(request.POST["cancel"])
+                jobs.cancel(get_object_or_404(benchmark.generations, pk=pk))
+        return redirect("curation:generate", benchmark.slug)
+    latest = {job.model: job for job in benchmark.generations.order_by("pk")}
+    context = {
+        "benchmark": benchmark,
+        "form": form if generators.names() else None,
+        "jobs": [(job, generation.counts(job)) for job in latest.values()],
+    }
+    return render(request, "curation/generate.html", context)
+
+
+def _collect(benchmark: Benchmark, archive: Any, **settings: Any) -> HttpResponse:
+    title, upload = paths.received(archive.name), uploads.keep(archive)
+    jobs.enqueue(benchmark.collections.create(title=title, upload=upload, **settings))
+    return redirect("curation:posts", benchmark.slug)
+
+
+def _act(request: HttpRequest, benchmark: Benchmark, action: str) -> None:
+    if action == "accept-all":
+        for sample in review.queue(benchmark):
+            review.accept(sample)
+    elif action == "withdraw":
+        count = review.withdraw(benchmark, request.POST.get("source", ""))
+        messages.success(request, f"Withdrawn. Samples that it reached: {count:,}.")
+    else:
+        pk = _number(request.POST.get("collection"))
+        collection = get_object_or_404(benchmark.collections, pk=pk)
+        if action == "cancel":
+            jobs.cancel(collection)
+        else:
+            budget = _number(request.POST.get("budget"))
+            pipeline.resume(collection, budget=budget, retry_failures=action == "retry")
+
+
+def _number(text: str | None) -> int:
+    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 16 else 0

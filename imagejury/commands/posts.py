@@ -1,0 +1,91 @@
+"""Turn an archive of community posts into a benchmark's prompts."""
+
+import argparse
+import re
+from pathlib import Path
+
+from benchmarks import access, jobs, terminal
+from benchmarks.errors import UserError
+from benchmarks.formats import paths
+from benchmarks.importing.run import SLUG
+from benchmarks.models import Benchmark
+from evaluation.curation import collecting, pipeline, review
+from evaluation.curation.models import Collection
+from evaluation.judging import judges
+from imagejury.printing import print_rows
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
+    add = actions.add_parser("add", help="read an archive, and queue the judge's work on it")
+    add.add_argument("path", type=Path, help="a folder, zip, tar or JSON file")
+    add.add_argument("--benchmark", dest="slug", required=True, help="made if need be")
+    add.add_argument("--judge", help="default: the first that is set up")
+    add.add_argument("--topic", default=collecting.DEFAULT_TOPIC, help="what posts must be about")
+    resume = actions.add_parser("resume", help="go on with the latest archive")
+    resume.add_argument("--retry-failures", action="store_true")
+    status = actions.add_parser("status", help="what each stage kept of the latest archive")
+    accept = actions.add_parser("accept", help="accept all that the judge found fit, unreviewed")
+    withdraw = actions.add_parser("withdraw", help="erase a sample, or all that came of a post")
+    for each in (resume, status, accept, withdraw):
+        each.add_argument("slug")
+    withdraw.add_argument("source", help="a sample's id, or a post's id or address")
+    for each in (add, resume):
+        each.add_argument("--budget", type=positive, metavar="TOKENS")
+        each.add_argument("--wait", action="store_true", help="finish it, even with no worker up")
+    for each in (add, resume, status):
+        each.add_argument("--format", choices=("table", "json", "csv"), default="table")
+
+
+def positive(text: str) -> int:
+    if not 0 < int(text) < 2**62:
+        raise ValueError(text)
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.action == "add":
+        _follow(_add(args), args)
+        return
+    benchmark = access.benchmark_named(args.slug)
+    if args.action == "withdraw":
+        print(f"Withdrawn. Samples that it reached: {review.withdraw(benchmark, args.source):,}.")
+    elif args.action == "accept":
+        for sample in (waiting := list(review.queue(benchmark))):
+            review.accept(sample)
+        print(f"Samples accepted: {len(waiting):,}.")
+    elif collection := benchmark.collections.order_by("pk").last():
+        if args.action == "resume":
+            pipeline.resume(collection, budget=args.budget, retry_failures=args.retry_failures)
+        _follow(collection, args)
+    else:
+        raise UserError(f"{benchmark.slug} has no posts. `posts add` reads an archive.")
+
+
+def _add(args: argparse.Namespace) -> Collection:
+    if not re.fullmatch(SLUG, args.slug):
+        raise UserError(f'"{args.slug}" cannot name a benchmark. Use letters, digits, - and _.')
+    collection = Collection(
+        benchmark=Benchmark(slug=args.slug),
+        title=paths.shown(args.path.resolve().name),
+        judge=judges.named(args.judge or judges.names()[0]).name,
+        topic=args.topic,
+        budget=args.budget,
+    )
+    collecting.read(collection, args.path)
+    terminal.print_warnings(collection.warnings)
+    jobs.enqueue(collection)
+    return collection
+
+
+def _follow(collection: Collection, args: argparse.Namespace) -> None:
+    if getattr(args, "wait", False):
+        with terminal.Bars() as bars:
+            jobs.finish(collection, lambda done, total: bars(collection.title, done, total))
+        if collection.state != collection.State.DONE:
+            raise UserError(collection.error or "It was cancelled.")
+    rows = (
+        (level.stage.label, level.kept, "; ".join(f"{why} ({n:,})" for why, n in level.reasons))
+        for level in review.funnel(collection)
+    )
+    print_rows(("stage", "kept", "dropped"), rows, args.format)
