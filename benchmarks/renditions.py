@@ -23,7 +23,7 @@ def response(image: Image, size: str) -> HttpResponse:
 
 
 def rendition(image: Image, size: str) -> bytes:
-    name = f"renditions/{size}/{image.sha256[:2]}/{image.sha256}"
+    name = _name(image, size)
     try:
         with default_storage.open(name) as file:
             return bytes(file.read())
@@ -32,6 +32,14 @@ def rendition(image: Image, size: str) -> bytes:
         with suppress(OSError):  # Only a cache: rating goes on when the disk is full.
             images.put(name, data)
         return data
+
+
+def names(image: Image) -> list[str]:
+    return [_name(image, size) for size in SIZES]
+
+
+def _name(image: Image, size: str) -> str:
+    return f"renditions/{size}/{image.sha256[:2]}/{image.sha256}"
 
 
 def _render(picture: PIL.Image.Image, size: str) -> bytes:

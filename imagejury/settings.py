@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "annotation",
     "evaluation",
     "evaluation.judging",
+    "evaluation.curation",
     "leaderboard",
     "imagejury.ops",
 ]

@@ -6,6 +6,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 
 import annotation.urls
 import benchmarks.urls
+import evaluation.curation.urls
 import evaluation.urls
 import leaderboard.urls
 from benchmarks import image_views
@@ -40,6 +41,7 @@ urlpatterns = [
     path("manage/benchmarks/<slug:slug>/", views.benchmark_overview, name="manage-benchmark"),
     path("", include(annotation.urls)),
     path("", include(evaluation.urls)),
+    path("", include(evaluation.curation.urls)),
     path("", include(benchmarks.urls)),
     path("", include(leaderboard.urls)),
 ]

@@ -108,12 +108,16 @@ def _solve(
     widths = np.tile(np.outer(np.diff(STEPS, prepend=0), np.maximum(targets, 1)).ravel(), 2)
     costs = np.tile(np.repeat(np.arange(1.0, len(STEPS) + 1), labels), 2)
     steps = sparse.hstack([sparse.eye_array(labels)] * len(STEPS))
-    matrix = sparse.block_array([[has, -steps, steps, shifts], [np.ones((1, rows)), None, None, None]])
+    matrix = sparse.block_array(
+        [[has, -steps, steps, shifts], [np.ones((1, rows)), None, None, None]]
+    )
     sums = np.append(targets, size)
     found = milp(
         np.concatenate([-TIE_BREAK * worth, costs, 0 * leeway]),
         constraints=LinearConstraint(matrix, sums, sums),
-        bounds=Bounds(np.concatenate([low, 0 * costs, -leeway]), np.concatenate([high, widths, leeway])),
+        bounds=Bounds(
+            np.concatenate([low, 0 * costs, -leeway]), np.concatenate([high, widths, leeway])
+        ),
         integrality=np.concatenate([np.full(rows, whole), 0 * costs, 0 * leeway]),
         options={"node_limit": SEARCH_NODES, "mip_rel_gap": 0.02, "presolve": whole},
     )

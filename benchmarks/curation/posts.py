@@ -63,7 +63,9 @@ def read(path: Path, report: Report) -> list[Post]:
                 report.problem(name, f"a post lacks a field, or has an odd one ({error}).", row)
                 continue
             if not found and not _passed_over(record):
-                report.problem(name, "is no post of a known kind. A plain one has id and text.", row)
+                report.problem(
+                    name, "is no post of a known kind. A plain one has id and text.", row
+                )
             for post in found:
                 located = [images.get(each) or images.get(_stem(each)) for each in post.images]
                 posts.setdefault(post.id, replace(post, files=list(filter(None, located))))

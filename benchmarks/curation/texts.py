@@ -80,5 +80,7 @@ def profiles(*sets: Sequence[str]) -> list[Profile]:
         drawn = Random(0).sample(split, size)
         openings = Counter(" ".join(each[:2]) for each in drawn)
         length, vocabulary = median(map(len, split)), len(set().union(*drawn))
-        found.append(Profile(len(texts), length, vocabulary, len(openings), openings.most_common(5)))
+        found.append(
+            Profile(len(texts), length, vocabulary, len(openings), openings.most_common(5))
+        )
     return found

@@ -49,7 +49,9 @@ def read(collection: Collection, path: Path) -> None:
 
 
 def _stored(benchmark: Benchmark, simulated: bool) -> Benchmark:
-    found, _ = Benchmark.objects.get_or_create(slug=benchmark.slug, defaults={"name": benchmark.slug})
+    found, _ = Benchmark.objects.get_or_create(
+        slug=benchmark.slug, defaults={"name": benchmark.slug}
+    )
     if simulated and not found.simulated:
         found.simulated = True
         found.save(update_fields=["simulated"])

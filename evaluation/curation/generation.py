@@ -56,7 +56,9 @@ def steps(job: Generation) -> Iterator[tuple[int, int]]:
         while left:
             room = min(AT_ONCE, job.budget - job.asked if job.budget else AT_ONCE)
             if room <= 0:
-                raise UserError(f"The budget is spent. Prompts still without an image: {len(left):,}.")
+                raise UserError(
+                    f"The budget is spent. Prompts still without an image: {len(left):,}."
+                )
             batch, left = list(wanted.filter(pk__in=left[:room])), left[room:]
             # Counted first: a worker that is killed may have been charged.
             Generation.objects.filter(pk=job.pk).update(asked=F("asked") + len(batch))
@@ -67,12 +69,16 @@ def steps(job: Generation) -> Iterator[tuple[int, int]]:
         observations.outputs_added.send(None, benchmark=job.benchmark)
 
 
-def _make(job: Generation, generator: generators.Generator, model: Model, batch: list[Prompt]) -> None:
+def _make(
+    job: Generation, generator: generators.Generator, model: Model, batch: list[Prompt]
+) -> None:
     """What was paid for is stored even if another request of the batch ends the job."""
     stop = None
     with ThreadPoolExecutor(AT_ONCE) as pool:
         asked = {
-            pool.submit(generator.make, p.text, [samples.picture(i.image) for i in p.inputs.all()]): p
+            pool.submit(
+                generator.make, p.text, [samples.picture(i.image) for i in p.inputs.all()]
+            ): p
             for p in batch
         }
         for future in as_completed(asked):

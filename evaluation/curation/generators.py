@@ -48,7 +48,9 @@ class Generator:
         self.name = name
         # The package's own retries, with backoff, are the only ones.
         self.client = openai.OpenAI(base_url=url, api_key=self.key or "none", timeout=300)
-        self.fields: dict[str, Any] = {"model": known_as or model} | ({"size": size} if size else {})
+        self.fields: dict[str, Any] = {"model": known_as or model} | (
+            {"size": size} if size else {}
+        )
         self.takes_format = True
 
     def make(self, text: str, inputs: Sequence[Picture]) -> Made:
@@ -86,7 +88,9 @@ class Generator:
         try:
             if not files:
                 return self.client.images.generate(prompt=text, **fields)
-            return self.client.images.edit(prompt=text, image=files if files[1:] else files[0], **fields)
+            return self.client.images.edit(
+                prompt=text, image=files if files[1:] else files[0], **fields
+            )
         except openai.BadRequestError as error:
             if not (asks_format and "response_format" in str(error)):
                 raise

@@ -85,7 +85,9 @@ def _open_to_change(sample: Sample) -> Sample:
         raise UserError("This sample has been withdrawn.")
     if prompt := sample.prompt:
         if prompt.outputs.exists() or prompt.versions.exists():
-            raise UserError("Its prompt is published or has outputs. Retire or withdraw it instead.")
+            raise UserError(
+                "Its prompt is published or has outputs. Retire or withdraw it instead."
+            )
         prompt.delete()
         sample.prompt = None
     return sample
@@ -149,7 +151,9 @@ def _delete_unused(hashes: set[str]) -> None:
             Output.objects.filter(image=image),
             PromptInput.objects.filter(image=image),
             Prompt.objects.filter(reference=image),
-            Sample.objects.filter(Q(posts__icontains=image.sha256) | Q(images__icontains=image.sha256)),
+            Sample.objects.filter(
+                Q(posts__icontains=image.sha256) | Q(images__icontains=image.sha256)
+            ),
         ]
         if not any(each.exists() for each in users):
             image.delete()

@@ -70,7 +70,9 @@ def sort_images(sample: Sample) -> Asking:
     )
     hashes = sample.images["unsorted"]
     replies = yield [
-        _ask(sample, task, [*_story(sample), f"Image {n} of {len(hashes)}:", each], role=_enum(ROLES))
+        _ask(
+            sample, task, [*_story(sample), f"Image {n} of {len(hashes)}:", each], role=_enum(ROLES)
+        )
         for n, each in enumerate(pictures.named(hashes), 1)
     ]
     roles = {image: reply["role"] for image, reply in zip(hashes, replies, strict=True)}

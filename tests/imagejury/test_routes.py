@@ -64,6 +64,11 @@ ROUTES = {
     "benchmarks:export-file": (MANAGED, "slug export"),
     "benchmarks:draft": (MANAGED, "slug"),
     "benchmarks:versions": (PUBLIC, "slug"),
+    "curation:new": ((ADMIN, ADMIN), ""),
+    **{
+        f"curation:{name}": (MANAGED, "slug")
+        for name in ("posts", "samples", "review", "analysis", "generate")
+    },
     "benchmarks:settings": (MANAGED, "slug"),
     **{f"benchmarks:prompts{form}": (PUBLIC, "slug") for form in ("", "-csv", "-zip")},
     "benchmarks:submissions": (PUBLIC, "slug"),
