@@ -1,6 +1,7 @@
 """Stores an archive's stories as samples, for the pipeline to work on."""
 
 import hashlib
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ MOST_POSTS, MOST_IMAGES, MOST_REPLIES, LONGEST_TEXT = 12, 8, 10, 4000
 
 
 def read(collection: Collection, path: Path) -> None:
-    """All or nothing. Posts that the benchmark has met before, withdrawn or not, are passed over."""
+    """All or nothing. Stories read before, and posts that were withdrawn, are passed over."""
     report = Report()
     with fetching.scratch_folder() as scratch:
         found = posts.read(fetching.fetch(path, scratch), report)
@@ -30,7 +31,7 @@ def read(collection: Collection, path: Path) -> None:
         withdrawn = {
             post["id"]
             for lists in earlier.values_list("posts", "context", "feedback")
-            for post in sum(lists, [])
+            for post in chain(*lists)
             if post.get("withdrawn")
         }
         stories = threads.stories([post for post in found if post.id not in withdrawn])

@@ -83,7 +83,9 @@ class Generator:
         import openai
 
         asks_format = self.takes_format
-        fields = self.fields | ({"response_format": "b64_json"} if asks_format else {})
+        fields = dict(self.fields)
+        if asks_format:
+            fields["response_format"] = "b64_json"
         files = [(f"input-{n}.png", _png(each), "image/png") for n, each in enumerate(inputs)]
         try:
             if not files:

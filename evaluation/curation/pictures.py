@@ -1,4 +1,4 @@
-"""The images of posts. They are stored without their metadata, which may say where a person lives."""
+"""The images of posts. They are stored without metadata, which may say where a person lives."""
 
 import hashlib
 import io
