@@ -5,9 +5,13 @@ image is looked for among the archive's files, by the name that its address ends
 """
 
 import html
+import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,6 +38,7 @@ class Post:
     text: str
     images: list[str]  # Addresses or file names.
     url: str = ""  # In a form that holds no handle.
+    time: float = math.inf  # In seconds since 1970, if known.
     made_up: bool = False
     files: list[Path] = field(default_factory=list)
 
@@ -86,7 +91,8 @@ def _within(value: Any, media: JSON) -> Iterator[Post]:
     if included := value.get("includes"):
         media = {each["media_key"]: each.get("url") for each in included.get("media", ())}
     if post := _post(value, media):
-        yield replace(post, text=cells.text(post.text), made_up=bool(value.get("made_up")))
+        made_up = bool(value.get("made_up"))
+        yield replace(post, text=cells.text(post.text), time=_time(value), made_up=made_up)
     for name in _WRAPPERS:
         yield from _within(value.get(name), media)
 
@@ -191,6 +197,17 @@ def _reddit(value: JSON) -> Post:
         images + list(value.get("media_metadata") or ()),
         f"https://www.reddit.com/comments/{thread}" + f"/_/{value['id']}" * ("body" in value),
     )
+
+
+def _time(value: JSON) -> float:
+    written = value.get("created_at") or value.get("created_utc") or value.get("indexedAt")
+    with suppress(TypeError, ValueError):
+        return float(written or "")
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError):
+            moment = parse(str(written))
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return math.inf
 
 
 def _id(platform: str, value: Any) -> str:

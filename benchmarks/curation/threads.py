@@ -21,7 +21,8 @@ class Story:
 
 
 def stories(posts: Sequence[Post]) -> list[Story]:
-    """Replies to a post that is not in the archive make a tree of their own."""
+    """Oldest first. Replies to a post that is not in the archive make a tree of their own."""
+    posts = sorted(posts, key=lambda post: post.time)
     known, children = {post.id for post in posts}, defaultdict(list)
     for post in posts:
         children[post.parent].append(post)
@@ -47,4 +48,4 @@ def stories(posts: Sequence[Post]) -> list[Story]:
                 found.append(story := by_author.setdefault(author, Story([post], context)))
             nearest = [*context, post][-CONTEXT_POSTS:]
             waiting += [(child, story, nearest) for child in children[post.id][::-1]]
-    return found
+    return sorted(found, key=lambda story: story.posts[0].time)

@@ -96,11 +96,11 @@ def _sources(sample: Sample) -> str:
 
 
 def _drop_duplicates(collection: Collection) -> None:
-    """Of like samples the first stays, and one fit for a benchmark goes before one that is not."""
+    """Of like samples the oldest stays, so nothing that a later post says can displace it."""
     benchmark, prompts = collection.benchmark, texts.Lookalikes()
     for key, text in benchmark.prompts.values_list("key", "text"):
         prompts.add(key, text)
-    waiting = list(_alive(collection).filter(stage=Stage.GRADED).order_by("-grade", "pk"))
+    waiting = list(_alive(collection).filter(stage=Stage.GRADED))
     earlier = Sample.objects.filter(collection__benchmark=benchmark, stage=Stage.UNIQUE, dropped="")
     samples = [*earlier.exclude(decision=Sample.Decision.WITHDRAWN), *waiting] if waiting else []
     room = sum(len(each.images["output"]) for each in samples)

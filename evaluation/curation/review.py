@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -147,7 +148,7 @@ def _erase(sample: Sample) -> set[str]:
 
 def _delete_unused(hashes: set[str]) -> None:
     for image in Image.objects.filter(sha256__in=hashes):
-        users: list[QuerySet] = [  # type: ignore[type-arg]
+        users: list[QuerySet[Any]] = [
             Output.objects.filter(image=image),
             PromptInput.objects.filter(image=image),
             Prompt.objects.filter(reference=image),

@@ -187,7 +187,7 @@ def _cut(shot: Picture, box: JSON) -> str:
 
 
 def _ask(
-    sample: Sample, task: str, parts: Sequence[str | Picture], tokens: int = 400, **fields: JSON
+    sample: Sample, task: str, parts: Sequence[Any], tokens: int = 400, /, **fields: JSON
 ) -> Question:
     schema = reading.object_schema(fields)
     return Question(

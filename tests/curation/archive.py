@@ -5,7 +5,9 @@ import json
 import random
 import re
 from collections import defaultdict
+from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 
@@ -82,14 +84,16 @@ class Archive:
             self.drawn[prompt] = scene
 
     def picture(self, scene, role="output", blur=0):
-        return self.keep(scenes.draw(scene, self.rng, blur).reduce(2), role)
+        return self.keep(
+            scenes.draw(scene, self.rng, blur).reduce(4 if role == "input" else 2), role
+        )
 
     def screenshot(self, prompt, picture):
         shot = PIL.Image.new("RGB", (384, 512), "white")
         lines = re.sub(r"(.{20,30}) ", "\\1\n", f"You: {prompt}")
         PIL.ImageDraw.Draw(shot).text((12, 12), lines, "black", font_size=20)
         shot.paste(picture[1].resize((384, 384)), (0, 128))
-        self.shots[shot.tobytes()] = prompt
+        self.shots[prompt] = np.asarray(shot, float)
         return self.keep(shot, "screenshot")
 
     def keep(self, image, role, form="PNG"):
@@ -97,7 +101,7 @@ class Archive:
         exif[PIL.ExifTags.Base.Artist] = "a private name"
         image.save(out := io.BytesIO(), form, exif=exif)
         self.files[f"media/{(name := f'img{len(self.files)}')}.{form.lower()}"] = out.getvalue()
-        self.roles[image.tobytes()] = role
+        self.roles[image.size] = role
         return name, image
 
     def post(self, author, text, images=(), parent=None):
@@ -107,6 +111,13 @@ class Archive:
             str(self.count), parent and str(parent), author, text, names
         )
         self.records[self.platform].append(record)
+        moment = datetime(2025, 4, 1, tzinfo=UTC) + timedelta(minutes=self.count)
+        if self.platform == "reddit":
+            record["created_utc"] = moment.timestamp()
+        elif self.platform == "bluesky":
+            record["post"]["indexedAt"] = moment.isoformat()
+        else:
+            record.get("data", [record])[0]["created_at"] = moment.isoformat()
         return self.count
 
     def x(self, id, parent, author, text, names):
@@ -164,9 +175,11 @@ class Archive:
         if '"requests"' in asks:
             return {"requests": [{"prompt": self.said[texts[-1]], "posts": [len(texts)]}]}
         if '"pictures"' in asks:
-            return {"prompt": self.shots[request.images[0].tobytes()], "pictures": [PANEL]}
+            seen = np.asarray(request.images[0])
+            prompt = min(self.shots, key=lambda text: np.abs(self.shots[text] - seen).sum())
+            return {"prompt": prompt, "pictures": [PANEL]}
         if '"role"' in asks:
-            return {"role": self.roles.get(request.images[0].tobytes(), "output")}
+            return {"role": self.roles[request.images[0].size]}
         if '"values"' in asks:
             return {"values": [self.fills[texts[0]]]}
         if '"theme"' in asks:

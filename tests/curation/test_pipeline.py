@@ -118,7 +118,10 @@ def test_withdrawing_a_post_erases_it_even_from_a_published_version(add, cli):
     assert "my sketch" not in everything and archive.prompts["single"][0] in everything
     assert Sample.objects.order_by("pk").filter(feedback__0__withdrawn=True).count() == 1
     assert not any(default_storage.exists(images.original_name(each)) for each in held)
-    assert Prompt.objects.get(key=sample.key).retired and Sample.objects.count() == 3
+    assert (
+        Prompt.objects.get(key=sample.key).retired
+        and review.kept(sample.collection.benchmark).count() == 2
+    )
     assert cli("posts", "withdraw", "fresh", "x:404").code == 1
 
 

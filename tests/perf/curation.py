@@ -28,9 +28,8 @@ with tempfile.TemporaryDirectory() as folder:
     from evaluation.curation.models import Sample
 
     for sample in Sample.objects.order_by("pk"):
-        print(
-            f"{sample.posts[-1]['text'][:50]!r} -> {sample.text[:70]!r}: {sample.dropped or sample.grade}"
-        )
+        fate = sample.dropped or sample.grade
+        print(f"{sample.posts[-1]['text'][:50]!r} -> {sample.text[:70]!r}: {fate}")
     kept = [words(each.text) for each in Sample.objects.filter(dropped="", grade="benchmark")]
     right = sum(words(each) in kept for each in archive.drawn)
     print(f"{archive.count} posts in {time.monotonic() - started:.0f} s: {len(kept)} for review.")

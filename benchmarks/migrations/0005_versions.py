@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("benchmarks", "0003_transfers"),
+        ("benchmarks", "0004_tokens_that_run"),
     ]
 
     operations = [
