@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from imagejury import install
 from imagejury.cli import main
-from tests.curation.archive import Archive
 
 stories = int(sys.argv[1]) if sys.argv[1:] else 11
 weights = sys.argv[2] if sys.argv[2:] else "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -21,6 +21,9 @@ with tempfile.TemporaryDirectory() as folder:
         IMAGEJURY_JUDGE_LOCAL_WEIGHTS=weights,
         IMAGEJURY_JUDGE_LOCAL_IMAGE_SIZE="512",
     )
+    install.start_django()
+    from tests.curation.archive import Archive
+
     archive, started = Archive(stories), time.monotonic()
     path = str(archive.write(Path(folder) / "posts"))
     main(["posts", "add", path, "--benchmark", "b", "--judge", "local", "--wait"])
