@@ -1,5 +1,6 @@
 """The rating API, for the rating screen and for programs."""
 
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -36,6 +37,12 @@ def tokens(request: HttpRequest | Request) -> list[str]:
     return [value for name, value in request.COOKIES.items() if name.startswith(COOKIE)]
 
 
+@cache
+def _reader(shape: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
+    """Validating keeps no state, and making the fields costs more than it does."""
+    return shape()
+
+
 class RaterView(APIView):
     """The cookie is SameSite=Lax and only JSON is parsed, so no other site can post here."""
 
@@ -45,9 +52,7 @@ class RaterView(APIView):
         return "Bearer"
 
     def read(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
-        body = shape(data=self.request.data)
-        body.is_valid(raise_exception=True)
-        return dict(body.validated_data)
+        return dict(_reader(shape).run_validation(self.request.data))
 
     def limit(self, limit: Limit) -> None:
         if wait := limit.wait(self.request._request):

@@ -11,9 +11,12 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Model
+from django.db.models import Field, JSONField, Model
+from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=Model)
+
+_PLAIN = frozenset({int, str, bool, float, type(None)})
 
 
 def marks(values: Collection[Any]) -> str:
@@ -22,9 +25,7 @@ def marks(values: Collection[Any]) -> str:
 
 
 def rows(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return list(cursor.fetchall()) if cursor.description else []
+    return _run(connections[DEFAULT_DB_ALIAS], sql, parameters)
 
 
 def select(model: type[M], where: str, *parameters: Any, lock: bool = False) -> list[M]:
@@ -33,16 +34,18 @@ def select(model: type[M], where: str, *parameters: Any, lock: bool = False) -> 
     sql, names, converters = _reader(model)
     locking = " FOR NO KEY UPDATE" if lock and connection.vendor == "postgresql" else ""
     found = []
-    for row in map(list, rows(f"{sql} WHERE {where}{locking}", *parameters)):
+    for row in map(list, _run(connection, f"{sql} WHERE {where}{locking}", parameters)):
         for position, convert, column in converters:
             row[position] = convert(row[position], column, connection)
-        found.append(model.from_db(DEFAULT_DB_ALIAS, names, row))
+        found.append(instance := model.__new__(model))
+        vars(instance).update(zip(names, row, strict=True), _state=ModelState())
+        instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
     return found
 
 
 def insert(row: M) -> M:
     sql, fields = _inserter(type(row))
-    ((pk,),) = rows(sql, *_values(row, fields))
+    ((pk,),) = _write(sql, row, fields)
     row.pk = row.pk or pk
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
@@ -50,12 +53,26 @@ def insert(row: M) -> M:
 
 def update(row: Model, *names: str) -> None:
     sql, fields = _updater(type(row), names)
-    rows(sql, *_values(row, fields))
+    _write(sql, row, fields)
 
 
-def _values(row: Model, fields: Sequence[Field[Any, Any]]) -> list[Any]:
-    connection = connections[DEFAULT_DB_ALIAS]
-    return [each.get_db_prep_save(getattr(row, each.attname), connection) for each in fields]
+def _write(sql: str, row: Model, fields: Sequence[Field[Any, Any]]) -> list[tuple[Any, ...]]:
+    connection, held = connections[DEFAULT_DB_ALIAS], vars(row)
+    values = [
+        value
+        if type(value := held[each.attname]) in _PLAIN and not isinstance(each, JSONField)
+        else each.get_db_prep_save(value, connection)
+        for each in fields
+    ]
+    return _run(connection, sql, values)
+
+
+def _run(connection: Any, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+    # In a transaction the connection is open and checked, so the driver's own cursor will do.
+    cursor = connection.create_cursor() if connection.in_atomic_block else connection.cursor()
+    with connection.wrap_database_errors:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall()) if cursor.description else []
 
 
 @cache

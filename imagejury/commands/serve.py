@@ -1,6 +1,7 @@
 """Run the site, with its workers."""
 
 import argparse
+import gc
 import signal
 import socket
 import sys
@@ -45,6 +46,7 @@ def run(args: argparse.Namespace) -> None:
     if demo:
         print(f"Rate the demo at {address.absolute(studies.invite_path(demo))}")
     sys.stdout.flush()
+    gc.freeze()  # Or each full collection walks all that is loaded, while every request waits.
     # Uvicorn stops cleanly and then raises the signal again, which must not cut our clean-up short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)

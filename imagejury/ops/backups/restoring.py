@@ -110,7 +110,10 @@ def _schema_of(migrations: list[tuple[str, str]]) -> dict[str, type[Model]]:
             for table in (*ours, "django_migrations"):
                 quick.rows(f'DROP TABLE "{table}" {cascade}')
         executor = MigrationExecutor(connection)
-        executor.migrate(list(migrations))
+        plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+        executor.migrate(
+            [], [step for step in plan if (step[0].app_label, step[0].name) in migrations]
+        )
     return tables(MigrationLoader(None).project_state(migrations).apps)
 
 

@@ -1,0 +1,66 @@
+"""What any release stored opens, whole, in this one."""
+
+import json
+import zipfile
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+from django.db import connection
+
+from tests.imagejury.test_backups import contents, run
+from tests.perf.stand import scratch_database
+from tests.processes import embedded_environment
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def env(tmp_path):
+    with scratch_database() if connection.vendor == "postgresql" else nullcontext() as url:
+        yield embedded_environment(tmp_path / "home") | ({"DATABASE_URL": url} if url else {})
+
+
+@pytest.mark.parametrize("backup", sorted(HERE.glob("backup-*.zip")), ids=lambda path: path.stem)
+def test_it_restores_with_every_row_and_file_and_gives_the_same_boards(backup, env, tmp_path):
+    run(env, "restore", backup)
+    run(env, "backup", tmp_path / "again.zip")
+    now = contents(tmp_path / "again.zip")
+    for name, held in contents(backup).items():
+        assert len(now[name]) == len(held), name
+    boards = json.loads(backup.with_suffix(".json").read_text())
+    for name in ("pairwise", "rubric", "color-shift"):
+        rows = json.loads(run(env, "board", "shapes", "--board", name, "--format", "json"))["rows"]
+        assert rows == [pytest.approx(row) for row in boards[name]]
+
+
+def test_a_backup_from_before_a_migration_is_migrated(env, tmp_path):
+    """The first backup, as it would be had the last migration of `benchmarks` not been written."""
+    with zipfile.ZipFile(HERE / "backup-1.zip") as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(files["manifest.json"])
+    kept = ("auth", "contenttypes", "benchmarks")
+    manifest["migrations"] = [
+        [app, name]
+        for app, name in manifest["migrations"]
+        if app in kept and name != "0005_versions"
+    ]
+    manifest["tables"] = {
+        name: facts
+        for name, facts in manifest["tables"].items()
+        if name.startswith(kept) and not name.startswith("benchmarks_version")
+    }
+    columns = manifest["tables"]["benchmarks_prompt"]["columns"]
+    columns.pop(retired := columns.index("retired"))
+    rows = map(json.loads, files["tables/benchmarks_prompt.jsonl"].splitlines())
+    lines = (json.dumps(row[:retired] + row[retired + 1 :]) + "\n" for row in rows)
+    files |= {
+        "manifest.json": json.dumps(manifest),
+        "tables/benchmarks_prompt.jsonl": "".join(lines),
+    }
+    with zipfile.ZipFile(tmp_path / "older.zip", "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    run(env, "restore", tmp_path / "older.zip")
+    (draft,) = json.loads(run(env, "version", "list", "shapes", "--format", "json"))["rows"]
+    assert draft["prompts"] == 3
