@@ -32,7 +32,7 @@ def session(job: Paying) -> Session:
 def batch_size(names: Sequence[str]) -> int:
     """Enough to keep every judge's lines busy, and about one turn's work for the slowest."""
     sizes = [
-        min(4 * each.concurrency, int(jobs.TURN_SECONDS / each.delay) if each.delay else 512)
+        min(8 * each.concurrency, int(jobs.TURN_SECONDS / each.delay) if each.delay else 512)
         for each in map(judges.named, names)
     ]
     return max(min(sizes), 1)

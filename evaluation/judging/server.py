@@ -9,7 +9,6 @@ import threading
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,7 +38,7 @@ class Garbled(Exception):
 
 class Server:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self.model = settings, settings.model
         self.client = openai.OpenAI(
             base_url=settings.url,
             api_key=settings.key or "EMPTY",
@@ -56,17 +55,15 @@ class Server:
         self._next_call = self._paused_until = 0.0
 
     def identity(self) -> dict[str, str]:
+        """Looks again each time, since a server may be restarted with another model."""
+        if not self.settings.model:
+            try:
+                self.model = str(self._call(None, threading.Event())["data"][0]["id"])
+            except (NoReply, LookupError, TypeError) as error:
+                if not self.model:
+                    cause = error if isinstance(error, NoReply) else "The list is empty."
+                    raise self._stop(f"does not list its models. {cause}") from None
         return {"model": self.model}
-
-    @cached_property
-    def model(self) -> str:
-        if self.settings.model:
-            return self.settings.model
-        try:
-            return str(self._call(None, threading.Event())["data"][0]["id"])
-        except (NoReply, LookupError, TypeError) as error:
-            cause = error if isinstance(error, NoReply) else "The list is empty."
-            raise self._stop(f"does not list its models. {cause}") from None
 
     def ask(self, question: Question, stopped: threading.Event) -> Said:
         content = [self._part(part) for part in question.parts]
@@ -110,7 +107,7 @@ class Server:
                 if pause := _retry_after(error.response.headers.get("retry-after", "")):
                     self._paused_until = max(self._paused_until, time.monotonic() + pause)
             except openai.APITimeoutError:
-                cause = f"No reply came within {self.settings.timeout:g} s"
+                cause = "No reply came in time"
             except openai.APIConnectionError:
                 cause = "The connection to the server failed"
             except Garbled:
@@ -121,7 +118,7 @@ class Server:
 
     def _send(self, request: dict[str, Any] | None) -> Any:
         if request is None:
-            response = self.client.models.with_raw_response.list().http_response
+            response = self.client.models.with_raw_response.list(timeout=10).http_response
         else:
             # As the extra body, the images are spared the package's slow walk over typed arguments.
             create = self.client.chat.completions.with_raw_response.create

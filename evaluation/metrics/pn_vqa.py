@@ -19,9 +19,9 @@ from evaluation.metrics.judged import (
 
 WRITING = """\
 You are given a prompt for an image generator and one element of it. Write one short yes-or-no \
-question about the image that checks this element and nothing else, and give the answer that a \
-faithful image would get. For the element "green" of "three green boats", the question is "Are \
-the boats green?" and the answer is yes."""
+question in English about the image, which checks this element and nothing else, and give the \
+answer that a faithful image would get. For the element "green" of "three green boats", the \
+question is "Are the boats green?" and the answer is yes."""
 CHECKING = """\
 You are shown an image, the prompt that it was made from, a question about the image, and a \
 proposed answer. Go by what the image shows, not by what the prompt asked for."""
@@ -29,7 +29,10 @@ WRITING_FORM = 'Reply in JSON: {"question": ..., "answer": "yes" or "no"}'
 OPPOSITE = {"yes": "no", "no": "yes"}
 SCHEMA = reading.object_schema(
     {
-        "question": {"type": "string", "pattern": r'^[^?"\\\n]{3,160}\?$'},
+        "question": {
+            "type": "string",
+            "pattern": r'^(Is|Are|Does|Do|Has|Have) [^?"\\\n]{3,160}\?$',
+        },
         "answer": {"type": "string", "enum": list(OPPOSITE)},
     }
 )

@@ -13,7 +13,7 @@ from benchmarks import access, jobs
 from benchmarks.errors import UserError
 from benchmarks.models import Benchmark, Score
 from evaluation import estimates, metrics, reports, runs, splitting
-from evaluation.metrics.base import Figure
+from evaluation.metrics.base import OVERALL, Figure
 from evaluation.models import Evaluation
 from evaluation.views import histograms
 from evaluation.views.forms import BudgetForm, RunForm, SplitForm
@@ -112,7 +112,8 @@ def _tables(figures: list[Figure]) -> list[dict[str, Any]]:
         kinds[each.by].setdefault((each.group, each.model), {})[each.dimension] = each
     tables = []
     for by, rows in kinds.items():
-        columns = list(dict.fromkeys(name for cells in rows.values() for name in cells))
+        names = {name for cells in rows.values() for name in cells}
+        columns = sorted(names, key=lambda name: (name != OVERALL, name))
         tables.append(
             {
                 "by": by,

@@ -45,7 +45,7 @@ def test_with_three_calls_in_ten_bad_and_two_kills_each_output_has_one_result(tr
         return Response(None) if kind == "silence" else faults.get(kind, said)
 
     benchmark = make_benchmark(prompts=40)
-    with scripted(script, concurrency=16, timeout=2, retries=2) as server:
+    with scripted(script, concurrency=6, timeout=2, retries=2) as server:
         run = runs.start(benchmark, "autoeval")
         row, before_kills = benchmark.runs.filter(pk=run.pk), set()
         for replies in (30, 80):

@@ -50,7 +50,7 @@ def test_a_question_is_paid_for_once_and_any_change_makes_a_new_one():
         other = replace(question(), instructions="Be kind.")
         session.ask([question("a dog"), question(color="blue"), other])
         assert len(server.requests) == 4
-    with scripted(lambda _: "[[2]]", model="another"):
+        server.models, server.script = ["another"], lambda _: "[[2]]"
         assert Session().ask([question()])[0].value == 2
 
 

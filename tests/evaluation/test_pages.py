@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from annotation import studies
 from benchmarks import jobs, tokens
-from benchmarks.models import ApiToken, Output
+from benchmarks.models import ApiToken, Output, Preference
 from evaluation import runs
 from tests.evaluation.judge_servers import error, model_of, scripted
 from tests.factories import make_benchmark
@@ -103,6 +103,23 @@ def test_the_api_starts_cancels_resumes_and_retries(benchmark, member, client):
             client.force_login(member)
             assert client.get(RUNS + path).json()["counts"]["failed"] == failed
     assert client.get(RUNS).json()["rows"][0]["calls"] == 4
+
+
+def test_a_metrics_preferences_have_every_board_page_and_survive_export(
+    benchmark, client, cli, tmp_path
+):
+    with scripted(lambda request: f"[[{1 + model_of(request.images[-1])}]]"):
+        cli("evaluate", "shapes", "--metric", "autoeval", "--wait")
+    for page in ("board", "compare", "pairs", "breakdown", "hardest", "history", "download-svg"):
+        assert (
+            client.get(reverse(f"leaderboard:{page}", args=["shapes", "autoeval"])).status_code
+            == 200
+        )
+    assert "Win rate" in client.get(reverse("leaderboard:board", args=["shapes", "autoeval"])).text
+    assert cli("export", "shapes", "--format", "plain", "--output", tmp_path / "out").code == 0
+    assert cli("import", tmp_path / "out", "--benchmark", "copy").code == 0
+    # A judge's choices must never come back as people's votes.
+    assert not Preference.objects.exclude(source__kind="metric").exists()
 
 
 def test_a_cancelled_run_asks_nothing_more(transactional_db, benchmark, cli):

@@ -152,9 +152,13 @@ def test_an_images_embedding_is_computed_once_for_all_runs(db, shared, cli, tmp_
     assert first == second and Embedding.objects.count() == 2
 
 
-def test_a_real_judge_gives_boards_through_celery(transactional_db, shared, cli, tmp_path):
-    """`tests/perf/real_judges.py` runs all six, and over HTTP too."""
+def test_siglip_and_a_real_judge_give_boards_through_celery(
+    transactional_db, shared, cli, tmp_path
+):
+    """`tests/perf/real_judges.py` runs every judged metric, and over HTTP too."""
     benchmark = small_benchmark(shared, cli, tmp_path)
+    need_weights(dual_encoder.DEFAULT)
     with real_local(), serving(env=environment()):
+        assert len(through_celery(cli, benchmark, "clip-score", {})) == 2
         assert len(through_celery(cli, benchmark, "vqa-score", {})) == 2
         assert len(through_celery(cli, benchmark, "autoeval", {"reason_length": 20})) == 2

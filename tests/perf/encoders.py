@@ -15,12 +15,12 @@ from tests.perf.stand import fresh_install
 from tests.processes import SHARED
 
 DINO = "facebook/dinov2-small"
-ROUNDS = 2
+ROUNDS, PROMPTS = 2, 6
 
 
 def cases(source):
     with (SHARED / source / "prompts.csv").open() as file:
-        for row in csv.DictReader(file):
+        for row in list(csv.DictReader(file))[:PROMPTS]:
             for path in sorted((SHARED / source / "outputs").glob(f"*/{row['id']}.*")):
                 yield row, path
 
@@ -83,9 +83,10 @@ def measure():
     ):
         main(["import", str(SHARED / source), "--benchmark", source])
         benchmark = Benchmark.objects.get(slug=source)
+        benchmark.prompts.exclude(key__in=[row["id"] for row, _ in cases(source)]).delete()
         with torch.inference_mode():
             next(plain())
-        for number in range(1 if metric == "clip-score" else ROUNDS):
+        for number in range(ROUNDS):
             Embedding.objects.all().delete()
             spent.clear()
             started = time.monotonic()
