@@ -8,6 +8,7 @@ Weights are loaded and warm on both sides. The loops store nothing.
 import csv
 import time
 
+import numpy as np
 import PIL.Image
 
 from imagejury.cli import main
@@ -51,6 +52,11 @@ def plain_dino(dino):
         yield float(((gram(SHARED / "echo-edit" / row["input"]) - gram(path)) ** 2).mean())
 
 
+def clocks():
+    """Seconds on the wall, and of this process, which other work on the machine changes less."""
+    return np.array([time.monotonic(), time.process_time()])
+
+
 def timed(owner, names, spent):
     for name in names:
 
@@ -89,17 +95,18 @@ def measure():
         for number in range(ROUNDS):
             Embedding.objects.all().delete()
             spent.clear()
-            started = time.monotonic()
+            started = clocks()
             jobs.finish(run := runs.start(benchmark, metric, options, name=f"round-{number}"))
-            ours, started = time.monotonic() - started, time.monotonic()
+            ours, started = clocks() - started, clocks()
             with torch.inference_mode():
                 expected = sorted(plain())
-            loop = time.monotonic() - started
+            loop = clocks() - started
             found = sorted(run.judge.scores.values_list("value", flat=True))
             gap = max(abs(a - b) for a, b in zip(found, expected, strict=True))
             print(
-                f"{metric}, {len(found)} images: {ours:.1f} s, {sum(spent) / ours:.0%} in the "
-                f"model; plain loop {loop:.1f} s ({loop / ours:.2f}×); differ by {gap:.1e}",
+                f"{metric}, {len(found)} images: {ours[0]:.1f} s ({ours[1]:.1f} of CPU), "
+                f"{sum(spent) / ours[0]:.0%} in the model. Plain loop: {loop[0]:.1f} s "
+                f"({loop[1]:.1f} of CPU). Scores differ by {gap:.0e}.",
                 flush=True,
             )
 
