@@ -1,0 +1,70 @@
+"""What a predictor is: arrays in, arrays out. It knows nothing of jobs or tables."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluation.training.descent import Arrays, Fitting
+
+Table = NDArray[np.float64]  # A row a prompt.
+
+
+@dataclass(frozen=True)
+class Examples:
+    texts: Sequence[str]
+    targets: Table  # A column a target; NaN where a prompt has no value.
+    # Only for predictors that see more than text, and all in one dual encoder's space:
+    queries: NDArray[np.float32] | None = None  # The texts' embeddings.
+    images: Sequence[NDArray[np.float32]] = ()  # Each prompt's generated or retrieved images.
+    collection: NDArray[np.float32] | None = None  # Every image that a search can find.
+
+
+class Predictor:
+    name: ClassVar[str]
+    about: ClassVar[str]
+    sees: ClassVar[Literal["text", "images", "results"]] = "text"
+    default_weights: ClassVar[str] = ""  # Empty if it needs none, and so no torch.
+
+    def __init__(self, weights: str = "") -> None:
+        self.weights = weights or self.default_weights
+
+    def fit(
+        self, train: Examples, validation: Examples, checkpoint: Arrays | None = None
+    ) -> Fitting:
+        """Learns every target at once. Targets come standardised, and predictions go so."""
+        raise NotImplementedError
+
+    def predict(self, state: Arrays, examples: Examples) -> Table:
+        raise NotImplementedError
+
+
+def mean_pearson(predicted: Table, targets: Table) -> float:
+    return float(np.mean([pearson(*pair) for pair in zip(predicted.T, targets.T, strict=True)]))
+
+
+def pearson(predicted: Table, target: Table) -> float:
+    """For choosing between fits: 0 where it is not defined."""
+    known = ~np.isnan(target)
+    if known.sum() < 3 or not np.ptp(predicted[known]) or not np.ptp(target[known]):
+        return 0.0
+    return float(np.corrcoef(predicted[known], target[known])[0, 1])
+
+
+def squared_error(predicted: Any, targets: Table) -> Any:
+    """The mean over the values that are known, as a torch loss."""
+    wanted = predicted.new_tensor(targets)
+    known = ~wanted.isnan()
+    return ((predicted - wanted.nan_to_num()) * known).square().sum() / known.sum().clamp(min=1)
+
+
+def packed(value: Any) -> NDArray[np.uint8]:
+    """JSON as an array, so that a whole model is one safetensors file."""
+    return np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
+
+
+def unpacked(array: NDArray[np.uint8]) -> Any:
+    return json.loads(array.tobytes())
