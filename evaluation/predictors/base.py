@@ -1,6 +1,5 @@
 """What a predictor is: arrays in, arrays out. It knows nothing of jobs or tables."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -16,7 +15,7 @@ Table = NDArray[np.float64]  # A row a prompt.
 @dataclass(frozen=True)
 class Examples:
     texts: Sequence[str]
-    targets: Table  # A column a target; NaN where a prompt has no value.
+    targets: Table  # A column a target.
     # Only for predictors that see more than text, and all in one dual encoder's space:
     queries: NDArray[np.float32] | None = None  # The texts' embeddings.
     images: Sequence[NDArray[np.float32]] = ()  # Each prompt's generated or retrieved images.
@@ -28,6 +27,7 @@ class Predictor:
     about: ClassVar[str]
     sees: ClassVar[Literal["text", "images", "results"]] = "text"
     default_weights: ClassVar[str] = ""  # Empty if it needs none, and so no torch.
+    alone: ClassVar[bool] = False  # A bare measure: it learns nothing, and has its own scale.
 
     def __init__(self, weights: str = "") -> None:
         self.weights = weights or self.default_weights
@@ -48,23 +48,10 @@ def mean_pearson(predicted: Table, targets: Table) -> float:
 
 def pearson(predicted: Table, target: Table) -> float:
     """For choosing between fits: 0 where it is not defined."""
-    known = ~np.isnan(target)
-    if known.sum() < 3 or not np.ptp(predicted[known]) or not np.ptp(target[known]):
+    if not (np.ptp(predicted) and np.ptp(target)):
         return 0.0
-    return float(np.corrcoef(predicted[known], target[known])[0, 1])
+    return float(np.corrcoef(predicted, target)[0, 1])
 
 
 def squared_error(predicted: Any, targets: Table) -> Any:
-    """The mean over the values that are known, as a torch loss."""
-    wanted = predicted.new_tensor(targets)
-    known = ~wanted.isnan()
-    return ((predicted - wanted.nan_to_num()) * known).square().sum() / known.sum().clamp(min=1)
-
-
-def packed(value: Any) -> NDArray[np.uint8]:
-    """JSON as an array, so that a whole model is one safetensors file."""
-    return np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
-
-
-def unpacked(array: NDArray[np.uint8]) -> Any:
-    return json.loads(array.tobytes())
+    return (predicted - predicted.new_tensor(targets)).square().mean()

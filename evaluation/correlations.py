@@ -1,0 +1,99 @@
+"""Correlations between what was predicted and what people said, with intervals by prompt."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special, stats
+
+Values = NDArray[np.float64]
+Rows = NDArray[np.intp]
+JSON = dict[str, Any]
+
+RESAMPLES = 500
+_TESTS = {"pearson": stats.pearsonr, "kendall": stats.kendalltau}
+
+
+def defined(x: Values, y: Values) -> bool:
+    return len(x) > 2 and bool(np.ptp(x)) and bool(np.ptp(y))
+
+
+def pearson(x: Values, y: Values) -> float:
+    """NaN where it is not defined, as the two below."""
+    return float(np.corrcoef(_shrunk(x), _shrunk(y))[0, 1]) if defined(x, y) else math.nan
+
+
+def spearman(x: Values, y: Values) -> float:
+    return pearson(stats.rankdata(x), stats.rankdata(y))
+
+
+def kendall(x: Values, y: Values) -> float:
+    """Tau-b, which allows for ties."""
+    return float(stats.kendalltau(x, y, method="asymptotic")[0]) if defined(x, y) else math.nan
+
+
+def logistic(x: Values, y: Values) -> Values:
+    """x mapped onto y by the four-parameter logistic curve of least squares.
+
+    The curve is held to rise, so that a metric that is upside down shows as such.
+    """
+    if not defined(x, y):
+        return x
+    z = stats.zscore(_shrunk(x))
+
+    def curve(p: Values) -> Values:
+        return p[0] + p[1] * special.expit(p[2] * (z - p[3]))
+
+    bounds = ([-np.inf, 1e-6, 1e-3, -np.inf], np.inf)
+    start = [y.min(), np.ptp(y) + 1e-6, 1, 0]
+    fitted = curve(optimize.least_squares(lambda p: curve(p) - y, start, bounds=bounds).x)
+    return fitted if pearson(x, y) > 0 and np.ptp(fitted) else x
+
+
+def resamples(prompts: int, count: int = RESAMPLES) -> Iterator[Rows]:
+    """How often each prompt is drawn, in each resample. The same on every call."""
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        yield np.bincount(random.integers(prompts, size=prompts), minlength=prompts)
+
+
+def drawn(times: Rows, prompt: Rows) -> Rows:
+    """The rows of a resample, given each row's prompt."""
+    return np.repeat(np.arange(len(prompt)), times[prompt])
+
+
+def figure(value: float, resampled: Sequence[float]) -> JSON:
+    """A value with its 95% percentile interval. None stands for what is not defined."""
+    if math.isnan(value):
+        return {"value": None, "low": None, "high": None}
+    kept = [each for each in resampled if not math.isnan(each)]
+    enough = len(kept) > max(1, len(resampled) / 2)
+    low, high = np.percentile(kept, [2.5, 97.5]).tolist() if enough else (None, None)
+    return {"value": float(value), "low": low, "high": high}
+
+
+def by_prompt(
+    measure: Callable[[Values, Values], float], x: Values, y: Values, prompts: Any
+) -> JSON:
+    """`prompts` names each row's prompt."""
+    distinct, prompt = np.unique(prompts, return_inverse=True)
+    samples = resamples(len(distinct)) if len(distinct) > 1 else ()
+    rows = (drawn(times, prompt) for times in samples)
+    return figure(measure(x, y), [measure(x[each], y[each]) for each in rows])
+
+
+def tested(x: Values, y: Values) -> JSON:
+    """Pearson and Kendall over prompts, each with its interval and its two-sided p-value."""
+    found: JSON = {"n": len(x)}
+    for name, measure in (("pearson", pearson), ("kendall", kendall)):
+        each = by_prompt(measure, x, y, np.arange(len(x)))
+        found |= {name: each["value"], f"{name}_low": each["low"], f"{name}_high": each["high"]}
+        found[f"{name}_p"] = float(_TESTS[name](x, y).pvalue) if defined(x, y) else None
+    return found
+
+
+def _shrunk(values: Values) -> Values:
+    """So that the square of no finite value overflows."""
+    return values / np.abs(values).max()

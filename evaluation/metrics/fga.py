@@ -1,0 +1,61 @@
+"""A trained FGA-BLIP2 evaluator as a metric."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from benchmarks.errors import UserError
+from evaluation import weights
+from evaluation.metrics.base import OVERALL, Dimension, Metric, Option, Result, Sample
+from evaluation.training import backbones, descent, fga, splits, stored
+
+SEEN = "The evaluator learned from this prompt, or was tuned on it."
+
+
+class Fga(Metric):
+    name = "fga"
+    summary = "An evaluator that was trained here on human scores (FGA-BLIP2)"
+    dimensions = (Dimension(OVERALL, "The score that people would give, on their scale"),)
+    # Names are the whole site's, and an evaluator may have learned from a private benchmark.
+    takes = (Option("evaluator", "", "The name of a trained evaluator.", admin_only=True),)
+
+    def identity(self) -> dict[str, Any]:
+        from evaluation.training import evaluators  # It loads SciPy, which listing metrics need not.
+
+        found = evaluators.named(str(self.options["evaluator"]))
+        if not found.file:
+            raise UserError(f"The evaluator {found.name} has not finished training.")
+        if weights.fingerprint(found.weights) != found.card["fingerprint"]:
+            raise UserError(f"{found.weights} has changed since {found.name} was trained on it.")
+        self.backbone = _loaded(found.backbone, found.weights, found.file)
+        self.seen, self.card = set(found.seen), found.card
+        return self.options | {"file": found.file, "card": found.card}
+
+    def prepare(self, sample: Sample) -> Sample:
+        if splits.mark(sample.text) not in self.seen:
+            sample.image.decode()  # Here a bad image fails alone, and not with its batch.
+        return sample
+
+    def score(self, batch: Sequence[Sample]) -> list[Result]:
+        fresh = {i: each for i, each in enumerate(batch) if splits.mark(each.text) not in self.seen}
+        pairs = [fga.Pair(s.text, s.image, [e.text for e in s.elements]) for s in fresh.values()]
+        results = [Result.not_applicable(SEEN)] * len(batch)
+        learned_elements = self.card["splits"][splits.TRAIN]["elements"]
+        for (place, sample), said in zip(fresh.items(), fga.judge(self.backbone, pairs), strict=True):
+            value = float(np.interp(said.overall, (fga.LOW, fga.HIGH), self.card["scale"]))
+            elements = {
+                element.id: score
+                for element, score in zip(sample.elements, said.elements, strict=True)
+                if score is not None and learned_elements
+            }
+            results[place] = Result({OVERALL: value}, elements)
+        return results
+
+
+@lru_cache(maxsize=1)
+def _loaded(kind: str, pretrained: str, file: str) -> fga.Backbone:
+    backbone = backbones.build(kind, pretrained)
+    descent.restore(backbone.module, stored.load(file))
+    return backbone

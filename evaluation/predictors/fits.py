@@ -1,0 +1,148 @@
+"""Training predictors as jobs, and finding what they came to."""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from benchmarks import jobs
+from benchmarks.errors import UserError
+from benchmarks.models import Benchmark, Image, Job, Output
+from evaluation import correlations, weights
+from evaluation.predictors import catalogue, targets
+from evaluation.predictors.base import Examples, Predictor
+from evaluation.predictors.models import Fit
+from evaluation.retrieval import embeddings, encoders
+from evaluation.training import following, stored
+from evaluation.training.descent import under
+from evaluation.training.splits import TEST, TRAIN, VALIDATION
+
+RESULTS_SEEN = 25  # Of each model's images for a prompt.
+
+
+def start(benchmark: Benchmark, target: str, predictor: str, pretrained: str = "") -> Fit:
+    """Queue a fit. One of the same labels is returned as it is, or goes on where it stopped."""
+    kind = catalogue.named(predictor)
+    if pretrained and not kind.default_weights:
+        raise UserError(f"{predictor} uses no weights.")
+    chosen = kind(pretrained)
+    basis = basis_of(benchmark, chosen, dataset(benchmark, target, chosen))
+    with transaction.atomic():
+        fit = benchmark.fits.filter(predictor=predictor).order_by("pk").filter(basis=basis).last()
+        later = benchmark.fits.filter(predictor=predictor, pk__gt=fit.pk if fit else 0)
+        if fit is None or any(target in each.targets for each in later):
+            fit = benchmark.fits.create(
+                predictor=predictor, target=target, weights=chosen.weights, basis=basis
+            )
+        if fit.state != Job.State.DONE:
+            jobs.enqueue(fit)
+    return fit
+
+
+def finished(benchmark: Benchmark) -> QuerySet[Fit]:
+    """Newest first."""
+    return benchmark.fits.exclude(file="").defer("curve").order_by("-pk")
+
+
+def latest(benchmark: Benchmark, target: str, predictor: str) -> Fit | None:
+    fits = finished(benchmark).filter(predictor=predictor)
+    return next((fit for fit in fits if target in fit.targets), None)
+
+
+def outdated(fit: Fit) -> bool:
+    predictor = catalogue.named(fit.predictor)(fit.weights)
+    data = dataset(fit.benchmark, fit.target, predictor)
+    return fit.basis != basis_of(fit.benchmark, predictor, data)
+
+
+def dataset(benchmark: Benchmark, target: str, predictor: Predictor) -> targets.Dataset:
+    return targets.dataset(benchmark, target, with_images=predictor.sees == "images")
+
+
+def basis_of(benchmark: Benchmark, predictor: Predictor, data: targets.Dataset) -> str:
+    seen = []
+    if predictor.sees != "text":
+        seen = list(_images(benchmark, predictor).values_list("pk", flat=True))
+        if not seen:
+            raise UserError(f"{predictor.name} searches images, and {benchmark.slug} has none.")
+    return following.digest(predictor.weights, data.digest, seen)
+
+
+def steps(fit: Fit) -> Iterator[tuple[int, int]]:
+    if fit.file:
+        return
+    predictor = catalogue.named(fit.predictor)(fit.weights)
+    for name in filter(None, fit.weights.split(",")):
+        weights.fingerprint(name)  # A wrong name fails now, not after the other encoders have run.
+    data = dataset(fit.benchmark, fit.target, predictor)
+    known = data.parts[TRAIN].values
+    mean, spread = known.mean(0), np.where(np.ptp(known, 0), known.std(0), 1)
+    examples = {
+        split: Examples(part.texts, (part.values - mean) / spread)
+        for split, part in data.parts.items()
+    }
+    if predictor.sees != "text":
+        examples = yield from _with_images(fit, predictor, data, examples)
+    learned = yield from following.follow(
+        fit,
+        basis_of(fit.benchmark, predictor, data),
+        lambda checkpoint: predictor.fit(examples[TRAIN], examples[VALIDATION], checkpoint),
+    )
+    if learned is None:
+        return
+    results: dict[str, dict[str, correlations.JSON]] = defaultdict(dict)
+    said = {split: predictor.predict(learned, examples[split]) for split in (VALIDATION, TEST)}
+    for split, predicted in said.items():
+        for name, x, y in zip(data.targets, predicted.T, data.parts[split].values.T, strict=True):
+            results[name][split] = correlations.tested(x.astype(float), y)
+    scale = {
+        "mean": mean,
+        "spread": spread,
+        "held": said[VALIDATION] * spread + mean,
+        "truth": data.parts[VALIDATION].values,
+    }
+    arrays = under("model", learned) | scale
+    following.finish(fit, arrays, targets=data.targets, results=results)
+    # Earlier fits that this one replaces for every target would only fill the disk.
+    for old in finished(fit.benchmark).filter(predictor=fit.predictor, pk__lt=fit.pk):
+        if fit.file and set(old.targets) <= set(data.targets):
+            old.delete()
+            stored.remove(old.file)
+
+
+def _images(benchmark: Benchmark, predictor: Predictor) -> QuerySet[Image]:
+    """For a search, the collection that the benchmark last searched, or else its own images."""
+    search = benchmark.searches.order_by("pk").last() if predictor.sees == "results" else None
+    rows = search.collection.items if search else Output.objects.filter(prompt__benchmark=benchmark)
+    return Image.objects.filter(pk__in=rows.values("image")).order_by("pk")
+
+
+def _with_images(
+    fit: Fit, predictor: Predictor, data: targets.Dataset, examples: dict[str, Examples]
+) -> Generator[tuple[int, int], None, dict[str, Examples]]:
+    encoder, images = encoders.loaded(fit.weights), _images(fit.benchmark, predictor)
+    yield from embeddings.fill(encoder, images)
+    vectors = {pk: encoders.unit(each.mean(0)) for pk, each in embeddings.read(encoder, images)}
+    outputs = Output.objects.filter(prompt__benchmark=fit.benchmark).exclude(image=None)
+    rows = outputs.order_by("model", "sample").values_list("prompt", "model", "image")
+    by_prompt: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for prompt, model, image in rows if predictor.sees == "images" else ():
+        by_prompt[prompt][model].append(image)
+
+    def seen(prompt: int) -> encoders.Vectors:
+        lists = by_prompt[prompt].values()
+        return np.array([vectors[image] for each in lists for image in each[:RESULTS_SEEN]])
+
+    collection = np.array(list(vectors.values())) if predictor.sees == "results" else None
+    return {
+        split: replace(
+            examples[split],
+            queries=encoder.texts(part.texts),
+            images=[seen(prompt) for prompt in part.prompts],
+            collection=collection,
+        )
+        for split, part in data.parts.items()
+    }

@@ -1,0 +1,1 @@
+"""Indexes collections of images, searches them, and measures the results by judgments."""

@@ -1,0 +1,142 @@
+"""Makes a collection from a folder of images."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from django.db import transaction
+
+from benchmarks import images
+from benchmarks.errors import Problem, UserError
+from benchmarks.formats import paths, pixels
+from benchmarks.formats.output_folders import is_image
+from benchmarks.formats.reading import Reading
+from benchmarks.formats.report import Report, quoted
+from benchmarks.formats.tables import Table
+from benchmarks.importing import fetching
+from benchmarks.importing.pictures import cores
+from benchmarks.importing.run import SLUG
+from benchmarks.models import Image
+from evaluation.retrieval.models import Collection, Item
+
+BATCH = 500
+_ALIASES = {"image": ["file_name", "file", "id"], "caption": ["text"]}
+
+
+def named(name: str) -> Collection:
+    if found := Collection.objects.filter(name=name).first():
+        return found
+    known = ", ".join(Collection.objects.order_by("name").values_list("name", flat=True))
+    advice = f"Known: {known}." if known else "Make one with `retrieve add`."
+    raise UserError(f"There is no collection {quoted(name)}. {advice}")
+
+
+def add(
+    name: str, folder: Path, captions: Path | None, progress: Callable[[str, int, int], None]
+) -> tuple[Collection, list[Problem]]:
+    """All of the folder's images or, if any file is at fault, none. Returns the warnings too."""
+    if not re.fullmatch(SLUG, name):
+        raise UserError(f"{quoted(name)} cannot name a collection. Use letters, digits, - and _.")
+    if not folder.is_dir():
+        raise UserError(f"{quoted(folder)} is not a folder.")
+    with fetching.scratch_folder() as scratch:
+        reading = Reading(folder, scratch)
+        files = _files(reading)
+    report = reading.report
+    said = _captions(captions, files, report) if captions else {}
+    stored = Item.objects.filter(collection__name=name)
+    before = dict(stored.values_list("name", "image__sha256"))
+    found: dict[str, Image] = {}
+    with ThreadPoolExecutor(cores()) as pool:
+        for done, (key, image) in enumerate(zip(files, pool.map(_examine, files.values()), strict=True)):
+            if isinstance(image, str):
+                report.problem(key, image)
+            elif before.get(key, image.sha256) != image.sha256:
+                report.problem(key, f"is another image than {name} has under that name. Rename it.")
+            else:
+                found[key] = image
+            progress("Checking images", done + 1, len(files))
+    report.raise_problems()
+    for done, (key, image) in enumerate(found.items()):
+        data = files[key].read_bytes()
+        if hashlib.sha256(data).hexdigest() != image.sha256:
+            raise UserError(f"{key}: changed while it was being added. Add it again.")
+        images.put(images.original_name(image.sha256), data)
+        progress("Storing images", done + 1, len(files))
+    return _save(name, found, said), report.warnings
+
+
+def _files(reading: Reading) -> dict[str, Path]:
+    """By document id: the path in the folder, with no white space, which TREC files cannot hold."""
+    files: dict[str, Path] = {}
+    for path in filter(is_image, reading.walk(reading.boundary)):
+        shown = paths.shown(path.relative_to(reading.boundary))
+        if files.setdefault(_document(shown), path) != path:
+            reading.report.problem(shown, "differs from another file only in spaces. Rename it.")
+    if not files:
+        reading.report.problem(reading.source_name, "holds no images.")
+    return files
+
+
+def _document(name: str) -> str:
+    return re.sub(r"\s", "_", paths.key_of(name).replace("\\", "/"))
+
+
+def _captions(path: Path, files: dict[str, Path], report: Report) -> dict[str, list[str]]:
+    """An image may be named without its extension, and have several rows."""
+    by_stem = defaultdict(list)
+    for key in files:
+        by_stem[key.rpartition(".")[0]].append(key)
+    found: dict[str, list[str]] = defaultdict(list)
+    for row in Table(path, list(_ALIASES), aliases=_ALIASES, report=report):
+        key, caption = _document(row.need("image")), row.need("caption")
+        meant = [key] if key in files else by_stem[key]
+        if len(meant) == 1:
+            found[meant[0]].append(caption)
+        elif key:
+            row.problem(f"{quoted(key)} names {len(meant) or 'none'} of the folder's images.")
+    if files and (bare := len(files) - len(found)):
+        report.warn(path.name, f"has no caption for {bare:,} of the images.")
+    return found
+
+
+def _examine(path: Path) -> Image | str:
+    try:
+        facts = pixels.check(path)
+        data = path.read_bytes()
+    except pixels.BadImage as error:
+        return str(error)
+    except OSError as error:
+        return f"cannot be read: {error.strerror}."
+    sizes = {"width": facts.width, "height": facts.height, "size": len(data)}
+    return Image(sha256=hashlib.sha256(data).hexdigest(), format=facts.extension, **sizes)
+
+
+@transaction.atomic
+def _save(name: str, found: dict[str, Image], said: dict[str, list[str]]) -> Collection:
+    collection, _ = Collection.objects.select_for_update(no_key=True).get_or_create(name=name)
+    keys = list(found)
+    for start in range(0, len(keys), BATCH):
+        batch = keys[start : start + BATCH]
+        rows = sorted((found[key] for key in batch), key=lambda image: image.sha256)
+        Image.objects.bulk_create(rows, ignore_conflicts=True)
+        stored = Image.objects.in_bulk([each.sha256 for each in rows], field_name="sha256")
+        earlier = dict(collection.items.filter(name__in=batch).values_list("name", "captions"))
+        Item.objects.bulk_create(
+            [
+                Item(
+                    collection=collection,
+                    name=key,
+                    image=stored[found[key].sha256],
+                    captions=said.get(key) or earlier.get(key, []),
+                )
+                for key in batch
+            ],
+            update_conflicts=True,
+            unique_fields=["collection", "name"],
+            update_fields=["captions"],
+        )
+    return collection

@@ -1,0 +1,98 @@
+"""CLIP-family and BLIP-2 weights behind one face."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from benchmarks.errors import UserError
+from evaluation import dual_encoder, weights
+
+Vectors = dual_encoder.Vectors
+TEXTS_AT_ONCE = 64
+BLIP2 = "Salesforce/blip2-itm-vit-g"
+BLIP2_TOKENS = 64
+
+
+def unit(vectors: Vectors) -> Vectors:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+class Encoder:
+    def __init__(self, name: str, fingerprint: str) -> None:
+        self.name, self.fingerprint = name, fingerprint
+
+    def images(self, images: Sequence[PIL.Image.Image]) -> Vectors:
+        """(images, vectors of each, width). A text's score for an image is that of its nearest."""
+        encoder = dual_encoder.loaded(self.name)
+        return encoder.images([encoder.inputs(each) for each in images])[:, None]
+
+    def texts(self, texts: Sequence[str]) -> Vectors:
+        starts = range(0, len(texts), TEXTS_AT_ONCE)
+        return np.vstack([self._texts(texts[i : i + TEXTS_AT_ONCE]) for i in starts])
+
+    def _texts(self, texts: Sequence[str]) -> Vectors:
+        return dual_encoder.loaded(self.name).texts(texts)
+
+
+class Blip2Encoder(Encoder):
+    """The contrastive half of BLIP-2's image-text matching model."""
+
+    def __init__(self, name: str, fingerprint: str) -> None:
+        super().__init__(name, fingerprint)
+        self.model, self.processor = load_blip2(name)
+
+    def images(self, images: Sequence[PIL.Image.Image]) -> Vectors:
+        import torch
+
+        model = self.model
+        pixels = self.processor.image_processor(images=list(images), return_tensors="pt")
+        with torch.inference_mode():
+            seen = model.vision_model(pixels.pixel_values.to(model.device))[0]
+            queries = model.query_tokens.expand(len(images), -1, -1)
+            states = model.qformer(query_embeds=queries, encoder_hidden_states=seen)[0]
+            return unit(model.vision_projection(states).cpu().numpy())
+
+    def _texts(self, texts: Sequence[str]) -> Vectors:
+        import torch
+
+        model = self.model
+        tokens = self.processor.tokenizer(
+            list(texts), padding=True, truncation=True, max_length=BLIP2_TOKENS, return_tensors="pt"
+        ).to(model.device)
+        with torch.inference_mode():
+            states = model.qformer(
+                query_embeds=model.embeddings(input_ids=tokens.input_ids),
+                query_length=0,
+                attention_mask=tokens.attention_mask,
+            )[0]
+            return unit(model.text_projection(states[:, 0]).cpu().numpy())
+
+
+def is_blip2(name: str) -> bool:
+    from transformers import AutoConfig
+
+    return bool(weights.load(AutoConfig, name).model_type == "blip-2")
+
+
+def load_blip2(name: str) -> tuple[Any, Any]:
+    """The model and its processor."""
+    import torch
+    from transformers import AutoConfig, AutoProcessor, Blip2ForImageTextRetrieval
+
+    # Its captioning sibling would load too, with random weights where the text side should be.
+    if "Blip2ForImageTextRetrieval" not in (weights.load(AutoConfig, name).architectures or ()):
+        raise UserError(f'"{name}" is no BLIP-2 image-text matching model, such as {BLIP2}.')
+    model = weights.load(Blip2ForImageTextRetrieval, name, dtype=torch.float32)
+    return model.to(weights.device()).eval(), weights.load(AutoProcessor, name)
+
+
+def loaded(name: str) -> Encoder:
+    return _loaded(name, weights.fingerprint(name))
+
+
+@lru_cache(maxsize=1)
+def _loaded(name: str, fingerprint: str) -> Encoder:
+    return (Blip2Encoder if is_blip2(name) else Encoder)(name, fingerprint)

@@ -1,0 +1,192 @@
+"""The two networks under FGA-BLIP2's heads."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from evaluation import dual_encoder, weights
+from evaluation.retrieval import encoders
+from evaluation.training.fga import Backbone, Pair, mask_head
+
+WIDTH = 128
+QUERIES = 4
+GRID = 7
+KEPT_BYTES = 2 << 30
+
+
+class Kept:
+    """What frozen towers made of images and texts, so that later epochs need not run them.
+
+    Once full it takes no more: each epoch reads everything, so evicting would keep nothing.
+    """
+
+    def __init__(self) -> None:
+        self.fingerprint, self.size = "", 0
+        self.values: dict[str, list[Any]] = {}
+
+    def get(self, fingerprint: str, key: str, make: Callable[[], list[Any]]) -> list[Any]:
+        import torch
+
+        if fingerprint != self.fingerprint:
+            self.fingerprint, self.size, self.values = fingerprint, 0, {}
+        if (found := self.values.get(key)) is None:
+            with torch.no_grad():
+                found = [each.half().cpu() for each in make()]
+            if self.size < KEPT_BYTES:
+                self.values[key] = found
+                self.size += sum(each.nbytes for each in found)
+        return [each.to(weights.device()).float() for each in found]
+
+
+kept = Kept()
+
+
+class Blip2(Backbone):
+    """As published: the vision tower is frozen, and the Q-Former and the heads learn."""
+
+    def __init__(self, name: str) -> None:
+        from torch import nn
+
+        self.fingerprint = weights.fingerprint(name)
+        self.model, self.processor = encoders.load_blip2(name)
+        parts = {"qformer": self.model.qformer, "embeddings": self.model.embeddings}
+        parts["queries"] = nn.ParameterList([self.model.query_tokens])
+        parts |= {"match": self.model.itm_head, "mask": mask_head(self.model.itm_head.in_features)}
+        self.module = nn.ModuleDict(parts).to(self.model.device)
+
+    def tokens(self, text: str, *, special: bool = True) -> list[int]:
+        cut = {"truncation": True, "max_length": encoders.BLIP2_TOKENS}
+        return list(self.processor.tokenizer(text, add_special_tokens=special, **cut).input_ids)
+
+    def read(self, pairs: Sequence[Pair]) -> tuple[Any, Any]:
+        import torch
+
+        model, ids = self.model, [self.tokens(pair.text) for pair in pairs]
+        padded = self.processor.tokenizer.pad(
+            {"input_ids": ids}, padding_side="right", return_tensors="pt"
+        ).to(model.device)
+        queries = model.query_tokens.expand(len(pairs), -1, -1)
+        count, attended = queries.shape[1], padded.attention_mask
+        states = model.qformer(
+            query_embeds=model.embeddings(input_ids=padded.input_ids, query_embeds=queries),
+            query_length=count,
+            attention_mask=torch.cat([attended.new_ones(len(pairs), count), attended], 1),
+            encoder_hidden_states=torch.stack([self._seen(pair) for pair in pairs]),
+        )[0]
+        return states[:, :count], states[:, count:]
+
+    def _seen(self, pair: Pair) -> Any:
+        def make() -> list[Any]:
+            pixels = self.processor.image_processor(pair.image.decode(), return_tensors="pt")
+            return [self.model.vision_model(pixels.pixel_values.to(self.model.device))[0][0]]
+
+        return kept.get(self.fingerprint, f"image {pair.image.sha256}", make)[0]
+
+
+class Small(Backbone):
+    """CLIP or SigLIP, frozen, under one transformer layer in the Q-Former's place.
+
+    The queries start from the towers' cosine, so that few labels already give a usable judge.
+    """
+
+    def __init__(self, name: str) -> None:
+        import torch
+        from torch import nn
+
+        self.fingerprint, self.encoder = weights.fingerprint(name), dual_encoder.loaded(name)
+        config = self.encoder.model.config
+        text, vision = config.text_config.hidden_size, config.vision_config.hidden_size
+        shared = getattr(config, "projection_dim", vision)
+        self.most = config.text_config.max_position_embeddings
+        self.tokens = cache(self.tokens)  # type: ignore[method-assign]
+        given = {
+            "queries": torch.randn(QUERIES, WIDTH) / 10,
+            "places": torch.randn(self.most, WIDTH) / 10,
+            "cosine": torch.zeros(WIDTH),
+            # Set by `calibrate`. They get no gradient, and are here to be stored with the rest.
+            "centre": torch.zeros(shared + 1),
+            "spread": torch.ones(shared + 1),
+        }
+        parts = {
+            "given": nn.ParameterDict(given),
+            "words": nn.Sequential(nn.LayerNorm(text), nn.Linear(text, WIDTH)),
+            "patches": nn.Sequential(nn.LayerNorm(vision), nn.Linear(vision, WIDTH)),
+            "image": nn.Sequential(nn.Dropout(0.2), nn.Linear(shared, WIDTH)),
+            "layer": nn.TransformerDecoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True, norm_first=True),
+            "norm": nn.LayerNorm(WIDTH),
+            "match": nn.Linear(WIDTH, 2),
+            "mask": mask_head(WIDTH),
+        }
+        self.module = nn.ModuleDict(parts).to(self.encoder.device)
+
+    def tokens(self, text: str, *, special: bool = True) -> list[int]:
+        cut = {"truncation": True, "max_length": self.most, "add_special_tokens": special}
+        return list(self.encoder.processor.tokenizer(text.lower(), **cut).input_ids)
+
+    def calibrate(self, pairs: Sequence[Pair]) -> None:
+        whole, given, match = self._whole(pairs), self.module["given"], self.module["match"]
+        given["centre"].data = whole.mean(0)
+        given["spread"].data = whole.std(0, correction=0).clamp(min=1e-3)
+        towards = (match.weight[1] - match.weight[0]).detach()
+        given["cosine"].data = towards / towards.square().sum()
+
+    def baseline(self, pairs: Sequence[Pair]) -> list[float]:
+        return [100 * float(self._whole([pair])[0, -1]) for pair in pairs]
+
+    def read(self, pairs: Sequence[Pair]) -> tuple[Any, Any]:
+        import torch
+
+        net, given = self.module, self.module["given"]
+        whole = (self._whole(pairs) - given["centre"].detach()) / given["spread"].detach()
+        image, cosine = net["image"](whole[:, None, :-1]), whole[:, None, -1:] * given["cosine"]
+        ids = [torch.tensor(self.tokens(pair.text), device=whole.device) for pair in pairs]
+        padded = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True, padding_value=-1)
+        table = self.encoder.model.text_model.embeddings.token_embedding
+        words = net["words"](table(padded.clamp(min=0)).detach())
+        # The product lets each word ask the image its own question.
+        tokens = words * (1 + image) + given["places"][: words.shape[1]]
+        states = net["layer"](
+            torch.cat([given["queries"].expand(len(pairs), -1, -1), tokens], 1),
+            net["patches"](torch.stack([self._image(pair)[1] for pair in pairs])),
+            tgt_key_padding_mask=torch.nn.functional.pad(padded < 0, (QUERIES, 0)),
+        )
+        states = net["norm"](states)
+        return states[:, :QUERIES] + cosine, states[:, QUERIES:]
+
+    def _whole(self, pairs: Sequence[Pair]) -> Any:
+        """Each image's embedding, then its cosine with the prompt's."""
+        import torch
+
+        def meaning(text: str) -> Any:
+            def make() -> list[Any]:
+                return [torch.tensor(self.encoder.texts([text])[0])]
+
+            return kept.get(self.fingerprint, f"text {text}", make)[0]
+
+        images = torch.stack([self._image(pair)[0] for pair in pairs])
+        texts = torch.stack([meaning(pair.text) for pair in pairs])
+        return torch.cat([images, (images * texts).sum(1, keepdim=True)], 1)
+
+    def _image(self, pair: Pair) -> list[Any]:
+        """Its embedding, and its patches pooled to a coarse grid."""
+        from torch.nn import functional
+
+        def make() -> list[Any]:
+            inputs = self.encoder.inputs(pair.image.decode())
+            found = self.encoder.model.get_image_features(
+                **{name: value.to(self.encoder.device) for name, value in inputs.items()}
+            )
+            patches = found.last_hidden_state[0].cpu()
+            side = int(len(patches) ** 0.5)  # CLIP has a class token in front.
+            grid = patches[-side * side :].T.reshape(-1, side, side)
+            pooled = functional.adaptive_avg_pool2d(grid, min(side, GRID)).flatten(1).T
+            return [functional.normalize(found.pooler_output[0], dim=0), pooled]
+
+        return kept.get(self.fingerprint, f"image {pair.image.sha256}", make)
+
+
+def build(kind: str, name: str) -> Backbone:
+    import torch
+
+    torch.manual_seed(0)
+    return Blip2(name) if kind == "blip2" else Small(name)

@@ -1,0 +1,162 @@
+"""Trains an evaluator as a job, and writes its card."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from django.db import IntegrityError, transaction
+
+from benchmarks import jobs
+from benchmarks.errors import UserError
+from benchmarks.formats.report import quoted
+from benchmarks.models import Benchmark
+from evaluation import correlations, dual_encoder, weights
+from evaluation.retrieval import encoders
+from evaluation.training import backbones, examples, fga, following
+from evaluation.training.descent import Arrays, Fitting, batches, descend, restore
+from evaluation.training.models import Evaluator
+from evaluation.training.splits import TEST, TRAIN, VALIDATION
+
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "small": {"weights": dual_encoder.DEFAULT, "epochs": 30, "batch": 16, "rate": 1e-3},
+    "blip2": {"weights": encoders.BLIP2, "epochs": 5, "batch": 16, "rate": 1e-5},
+}
+CALIBRATION_PAIRS = 128
+
+
+def named(name: str) -> Evaluator:
+    if found := Evaluator.objects.filter(name=name).first():
+        return found
+    raise UserError(f"There is no evaluator {quoted(name)}. `evaluator list` names them.")
+
+
+def start(
+    benchmark: Benchmark,
+    name: str,
+    board: str,
+    *,
+    backbone: str = "small",
+    variance_weight: bool = True,
+    **given: Any,
+) -> Evaluator:
+    """Queue the training. `given` may hold `weights`, `epochs`, `batch` and `rate`."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,79}", name, re.ASCII):
+        raise UserError(f"{quoted(name)} cannot name an evaluator. Use letters, digits, - and _.")
+    settings = DEFAULTS[backbone] | {key: v for key, v in given.items() if v not in (None, "")}
+    for key, most in (("epochs", 1000), ("batch", 4096), ("rate", 1)):
+        if not 0 < settings[key] <= most:
+            raise UserError(f"{key} is {settings[key]}. Use more than 0 and at most {most}.")
+    examples.gather(benchmark, board)
+    settings |= {"board": board, "backbone": backbone, "variance_weight": variance_weight}
+    try:
+        with transaction.atomic():
+            # One that failed before it had anything to lose gives up its name.
+            benchmark.evaluators.filter(name=name, state="failed", checkpoint="", file="").delete()
+            evaluator = benchmark.evaluators.create(name=name, **settings)
+            jobs.enqueue(evaluator)
+    except IntegrityError:
+        raise UserError(f"The name {quoted(name)} is taken. Choose another, or resume it.") from None
+    return evaluator
+
+
+def resume(evaluator: Evaluator) -> None:
+    if not evaluator.file:
+        jobs.enqueue(evaluator)
+
+
+def steps(evaluator: Evaluator) -> Iterator[tuple[int, int]]:
+    if evaluator.file:
+        return
+    data = examples.gather(
+        evaluator.benchmark, evaluator.board, variance_weight=evaluator.variance_weight
+    )
+    train, held = data.parts[TRAIN], data.parts[VALIDATION]
+    fingerprint = weights.fingerprint(evaluator.weights)
+    backbone = backbones.build(evaluator.backbone, evaluator.weights)
+
+    def fit(checkpoint: Arrays | None) -> Fitting:
+        if checkpoint is None:
+            some = train[:: math.ceil(len(train) / CALIBRATION_PAIRS)]
+            backbone.calibrate([each.pair for each in some])
+        return descend(
+            backbone.module,
+            batches([0] * len(train), evaluator.batch, evaluator.epochs),
+            lambda rows: fga.loss(backbone, [train[row] for row in rows]),
+            lambda: _validation(backbone, held),
+            rate=evaluator.rate,
+            checkpoint=checkpoint,
+        )
+
+    learned = yield from following.follow(evaluator, following.digest(fingerprint, data.digest), fit)
+    if learned is not None:
+        restore(backbone.module, learned)
+        card = _card(evaluator, data, fingerprint) | {"test": _test(backbone, data.parts[TEST])}
+        following.finish(evaluator, learned, card=card, seen=sorted(data.seen))
+
+
+def _card(evaluator: Evaluator, data: examples.Examples, fingerprint: str) -> dict[str, Any]:
+    settings = ("name", "board", "backbone", "weights", "epochs", "batch", "rate")
+    sizes = {
+        split: {
+            "prompts": len({each.prompt for each in part}),
+            "images": len(part),
+            "elements": sum(value is not None for each in part for value in each.elements),
+        }
+        for split, part in data.parts.items()
+    }
+    return {
+        **{name: getattr(evaluator, name) for name in (*settings, "variance_weight")},
+        "benchmark": evaluator.benchmark.slug,
+        "credit": evaluator.benchmark.credit,
+        "licence": evaluator.benchmark.licence,
+        "simulated": data.simulated,
+        "fingerprint": fingerprint,
+        "scale": data.scale,
+        "splits": sizes,
+    }
+
+
+def _elements(part: Sequence[fga.Labelled], said: Sequence[fga.Said]) -> Any:
+    """Three rows: whether the evaluator saw each element, whether people did, and its prompt."""
+    rows = [
+        (ours > 0.5, theirs > 0.5, each.prompt)
+        for each, found in zip(part, said, strict=True)
+        for ours, theirs in zip(found.elements, each.elements, strict=True)
+        if ours is not None and theirs is not None
+    ]
+    return np.array(rows, dtype=float).reshape(-1, 3).T
+
+
+def _accuracy(ours: correlations.Values, theirs: correlations.Values) -> float:
+    return float((ours == theirs).mean())
+
+
+def _validation(backbone: fga.Backbone, part: Sequence[fga.Labelled]) -> float:
+    """Spearman or, where elements are labelled, its mean with their accuracy."""
+    said = fga.judge(backbone, [each.pair for each in part])
+    overall = correlations.spearman(*(np.array([e.overall for e in side]) for side in (said, part)))
+    ours, theirs, _ = _elements(part, said)
+    return (np.nan_to_num(overall) + _accuracy(ours, theirs)) / 2 if len(ours) else overall
+
+
+def _test(backbone: fga.Backbone, part: Sequence[fga.Labelled]) -> dict[str, Any]:
+    pairs, prompts = [each.pair for each in part], [each.prompt for each in part]
+    said, truth = fga.judge(backbone, pairs), np.array([each.overall for each in part])
+    judges = {"evaluator": [each.overall for each in said], "clip-score": backbone.baseline(pairs)}
+    found = {
+        name: {
+            measure.__name__: correlations.by_prompt(measure, np.array(values), truth, prompts)
+            for measure in (correlations.spearman, correlations.pearson)
+        }
+        for name, values in judges.items()
+        if values
+    }
+    ours, theirs, prompt = _elements(part, said)
+    if len(ours):
+        commoner = np.full_like(theirs, theirs.mean() > 0.5)
+        for name, guess in (("evaluator", ours), ("majority class", commoner)):
+            accuracy = correlations.by_prompt(_accuracy, guess, theirs, prompt)
+            found.setdefault(name, {})["elements"] = accuracy
+    return found

@@ -1,0 +1,34 @@
+"""Which prompts are learned from, tuned on and tested on."""
+
+import hashlib
+from collections.abc import Mapping
+
+SPLITS = TRAIN, VALIDATION, TEST = ("train", "validation", "test")
+_NAMES = {TRAIN: TRAIN, "training": TRAIN, TEST: TEST}
+_NAMES |= dict.fromkeys((VALIDATION, "val", "valid", "dev"), VALIDATION)
+HELD_SHARE = 0.2
+
+
+def mark(text: str) -> str:
+    """The same for two prompts that differ only in case or spacing, in any benchmark."""
+    return hashlib.sha256(" ".join(text.casefold().split()).encode()).hexdigest()[:20]
+
+
+def role(split: str) -> str:
+    return _NAMES.get(split.lower(), "")
+
+
+def assign(prompts: Mapping[int, tuple[str, str]]) -> dict[int, str]:
+    """From each prompt's text and split. One of another name, or none, counts as training.
+
+    If that leaves no validation or no test prompts, a fifth of the training texts become them.
+    """
+    found = {pk: role(split) or TRAIN for pk, (_, split) in prompts.items()}
+    marks = {pk: mark(prompts[pk][0]) for pk, split in found.items() if split == TRAIN}
+    free, moved = sorted(set(marks.values())), {}
+    size = round(len(free) * HELD_SHARE)
+    for held in (TEST, VALIDATION):
+        if held not in found.values():
+            moved |= dict.fromkeys(free[:size], held)
+            free = free[size:]
+    return found | {pk: moved.get(each, TRAIN) for pk, each in marks.items()}

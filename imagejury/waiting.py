@@ -1,0 +1,13 @@
+"""Sees a job through from a command."""
+
+from benchmarks import jobs, terminal
+from benchmarks.errors import UserError
+from benchmarks.models import Job
+
+
+def wait_for(job: Job, label: str) -> None:
+    """Does the work here unless a worker has it, and raises if it does not end well."""
+    with terminal.Bars() as bars:
+        jobs.finish(job, lambda done, total: bars(f"{label}, {total:,} steps", done, total))
+    if job.state != Job.State.DONE:
+        raise UserError(job.error or "It was cancelled.")
