@@ -45,6 +45,9 @@ INSTALLED_APPS = [
     "evaluation",
     "evaluation.judging",
     "evaluation.curation",
+    "evaluation.training",
+    "evaluation.retrieval",
+    "evaluation.predictors",
     "leaderboard",
     "imagejury.ops",
 ]

@@ -9,6 +9,7 @@ from evaluation.metrics.base import Metric
 from evaluation.metrics.clip_score import ClipScore
 from evaluation.metrics.color_shift import ColorShift
 from evaluation.metrics.face_identity import FaceIdentity
+from evaluation.metrics.fga import Fga
 from evaluation.metrics.kris import Kris
 from evaluation.metrics.pairwise_judge import PairwiseJudge
 from evaluation.metrics.pn_vqa import PnVqa
@@ -27,6 +28,7 @@ BUILT_IN = (
     ColorShift,
     FaceIdentity,
     SpatialPreservation,
+    Fga,
 )
 
 
