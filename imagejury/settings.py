@@ -16,6 +16,7 @@ REDIS_URL = os.environ.get("REDIS_URL", "")
 SITE_URL = os.environ.get("IMAGEJURY_URL", "").rstrip("/")
 HTTP_THREADS = int(os.environ.get("IMAGEJURY_THREADS") or 8)
 JOINS_PER_HOUR = int(os.environ.get("IMAGEJURY_JOINS_PER_HOUR") or 2000)
+METRIC_TRIES = int(os.environ.get("IMAGEJURY_METRIC_TRIES") or 5)
 PROXIES = os.environ.get("IMAGEJURY_PROXIES") or "127.0.0.1,::1"
 METRICS_TOKEN = os.environ.get("IMAGEJURY_METRICS_TOKEN", "")
 S3_BUCKET = os.environ.get("IMAGEJURY_S3_BUCKET", "")
@@ -49,6 +50,7 @@ INSTALLED_APPS = [
     "evaluation.retrieval",
     "evaluation.predictors",
     "leaderboard",
+    "leaderboard.agreement",
     "imagejury.ops",
 ]
 MIDDLEWARE = [

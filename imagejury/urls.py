@@ -7,7 +7,10 @@ from drf_spectacular.views import SpectacularJSONAPIView
 import annotation.urls
 import benchmarks.urls
 import evaluation.curation.urls
+import evaluation.predictors.urls
+import evaluation.training.urls
 import evaluation.urls
+import leaderboard.agreement.urls
 import leaderboard.urls
 from benchmarks import image_views
 from benchmarks.live import BenchmarkSocket
@@ -17,6 +20,8 @@ from imagejury.ops import audit
 api = [
     *annotation.urls.api,
     *leaderboard.urls.api,
+    *leaderboard.agreement.urls.api,
+    *evaluation.predictors.urls.api,
     *evaluation.urls.api,
     *benchmarks.urls.api,
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
@@ -44,6 +49,9 @@ urlpatterns = [
     path("", include(evaluation.curation.urls)),
     path("", include(benchmarks.urls)),
     path("", include(leaderboard.urls)),
+    path("", include(leaderboard.agreement.urls)),
+    path("", include(evaluation.predictors.urls)),
+    path("", include(evaluation.training.urls)),
 ]
 
 socket_patterns = [path("ws/benchmarks/<slug:slug>", BenchmarkSocket.as_asgi())]

@@ -22,7 +22,9 @@ class Fga(Metric):
     takes = (Option("evaluator", "", "The name of a trained evaluator.", admin_only=True),)
 
     def identity(self) -> dict[str, Any]:
-        from evaluation.training import evaluators  # It loads SciPy, which listing metrics need not.
+        from evaluation.training import (
+            evaluators,
+        )  # It loads SciPy, which listing metrics need not.
 
         found = evaluators.named(str(self.options["evaluator"]))
         if not found.file:
@@ -43,7 +45,9 @@ class Fga(Metric):
         pairs = [fga.Pair(s.text, s.image, [e.text for e in s.elements]) for s in fresh.values()]
         results = [Result.not_applicable(SEEN)] * len(batch)
         learned_elements = self.card["splits"][splits.TRAIN]["elements"]
-        for (place, sample), said in zip(fresh.items(), fga.judge(self.backbone, pairs), strict=True):
+        for (place, sample), said in zip(
+            fresh.items(), fga.judge(self.backbone, pairs), strict=True
+        ):
             value = float(np.interp(said.overall, (fga.LOW, fga.HIGH), self.card["scale"]))
             elements = {
                 element.id: score

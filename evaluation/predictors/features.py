@@ -23,7 +23,9 @@ class Features(Predictor):
         x, held = _standard(state, known), _standard(state, self.features(validation))
         moments = x.T @ train.targets
         fits = [np.linalg.solve(x.T @ x + p * np.eye(x.shape[1]), moments) for p in PENALTIES]
-        return state | {"slopes": max(fits, key=lambda f: mean_pearson(held @ f, validation.targets))}
+        return state | {
+            "slopes": max(fits, key=lambda f: mean_pearson(held @ f, validation.targets))
+        }
 
     def predict(self, state: Arrays, examples: Examples) -> Table:
         found = self.features(examples)

@@ -34,7 +34,7 @@ class Dataset:
 
     @property
     def digest(self) -> str:
-        held = [(each.texts, each.values.round(9).tolist()) for each in self.parts.values()]
+        held = [(each.texts, each.values.tolist()) for each in self.parts.values()]
         return digest(self.targets, held)
 
 
@@ -76,6 +76,7 @@ def dataset(benchmark: Benchmark, target: str, *, with_images: bool = False) -> 
                 f"{quoted(target)} has {len(ids)} {split} prompts with a text and a value. "
                 f"Each split needs at least {FEWEST_PROMPTS}."
             )
-        values = np.array([[known[name][pk] for name in names] for pk in ids])
+        # Rounded, so that 0.1 + 0.2 ties with 0.3, and both databases give the same sums.
+        values = np.array([[known[name][pk] for name in names] for pk in ids]).round(9)
         parts[split] = Part(ids, [usable[pk][0] for pk in ids], values)
     return Dataset(names, parts)

@@ -51,7 +51,9 @@ def add(
     before = dict(stored.values_list("name", "image__sha256"))
     found: dict[str, Image] = {}
     with ThreadPoolExecutor(cores()) as pool:
-        for done, (key, image) in enumerate(zip(files, pool.map(_examine, files.values()), strict=True)):
+        for done, (key, image) in enumerate(
+            zip(files, pool.map(_examine, files.values()), strict=True)
+        ):
             if isinstance(image, str):
                 report.problem(key, image)
             elif before.get(key, image.sha256) != image.sha256:

@@ -36,5 +36,7 @@ def fill(encoder: Encoder, images: QuerySet[Image]) -> Iterator[tuple[int, int]]
 def read(encoder: Encoder, images: QuerySet[Image]) -> Iterator[tuple[int, Vectors]]:
     """With each image's id."""
     rows = Embedding.objects.filter(encoder=encoder.fingerprint, image__in=images.values("pk"))
-    for pk, count, data in rows.order_by("image").values_list("image", "count", "vectors").iterator():
+    for pk, count, data in (
+        rows.order_by("image").values_list("image", "count", "vectors").iterator()
+    ):
         yield pk, np.frombuffer(data, "<f4").reshape(count, -1)

@@ -81,7 +81,11 @@ def steps(search: Search) -> Iterator[tuple[int, int]]:
 
 def _search(search: Search, left: list[tuple[int, str]], total: int) -> Iterator[tuple[int, int]]:
     by_captions = search.by == Search.By.CAPTIONS
-    items = [each for each in search.collection.items.order_by("name") if each.captions or not by_captions]
+    items = [
+        each
+        for each in search.collection.items.order_by("name")
+        if each.captions or not by_captions
+    ]
     listed = [(each.name, each.captions if by_captions else "") for each in items]
     basis = digest(weights.fingerprint(search.weights), listed)
     if search.basis != basis and search.model.outputs.exists():

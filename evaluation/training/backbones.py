@@ -112,7 +112,9 @@ class Small(Backbone):
             "words": nn.Sequential(nn.LayerNorm(text), nn.Linear(text, WIDTH)),
             "patches": nn.Sequential(nn.LayerNorm(vision), nn.Linear(vision, WIDTH)),
             "image": nn.Sequential(nn.Dropout(0.2), nn.Linear(shared, WIDTH)),
-            "layer": nn.TransformerDecoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True, norm_first=True),
+            "layer": nn.TransformerDecoderLayer(
+                WIDTH, 4, 2 * WIDTH, batch_first=True, norm_first=True
+            ),
             "norm": nn.LayerNorm(WIDTH),
             "match": nn.Linear(WIDTH, 2),
             "mask": mask_head(WIDTH),

@@ -57,7 +57,9 @@ def start(
             evaluator = benchmark.evaluators.create(name=name, **settings)
             jobs.enqueue(evaluator)
     except IntegrityError:
-        raise UserError(f"The name {quoted(name)} is taken. Choose another, or resume it.") from None
+        raise UserError(
+            f"The name {quoted(name)} is taken. Choose another, or resume it."
+        ) from None
     return evaluator
 
 
@@ -89,7 +91,9 @@ def steps(evaluator: Evaluator) -> Iterator[tuple[int, int]]:
             checkpoint=checkpoint,
         )
 
-    learned = yield from following.follow(evaluator, following.digest(fingerprint, data.digest), fit)
+    learned = yield from following.follow(
+        evaluator, following.digest(fingerprint, data.digest), fit
+    )
     if learned is not None:
         restore(backbone.module, learned)
         card = _card(evaluator, data, fingerprint) | {"test": _test(backbone, data.parts[TEST])}

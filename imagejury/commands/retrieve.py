@@ -75,7 +75,9 @@ def _measure(args: argparse.Namespace) -> None:
     observations.settle.send(None, benchmark=benchmark)
     print(f"Measured {found.queries:,} queries. The boards are p10 and rr.")
     if found.unjudged_queries:
-        print(f"Warning: {found.unjudged_queries:,} unjudged queries are left out.", file=sys.stderr)
+        print(
+            f"Warning: {found.unjudged_queries:,} unjudged queries are left out.", file=sys.stderr
+        )
     if found.unjudged_results:
         count = f"{found.unjudged_results:,} unjudged results"
         print(f"Warning: {count} in a first ten count as not relevant.", file=sys.stderr)

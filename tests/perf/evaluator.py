@@ -28,7 +28,9 @@ def main(data):
         folder = SHARED / "avt" if data == "avt" else write_scenes(Path(scratch, "scenes"), 80, 3)
         run("import", folder, "--benchmark", data)
         started = time.monotonic()
-        card = json.loads(run("evaluator", "train", data, "--board", "ratings.alignment", "--name", data))
+        card = json.loads(
+            run("evaluator", "train", data, "--board", "ratings.alignment", "--name", data)
+        )
         print(json.dumps({key: card[key] for key in ("splits", "test")}))
         print(f"{time.monotonic() - started:.0f} s")
 

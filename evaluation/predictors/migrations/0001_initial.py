@@ -5,40 +5,102 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('benchmarks', '0003_transfers'),
+        ("benchmarks", "0003_transfers"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Fit',
+            name="Fit",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], db_index=True, default='queued', max_length=10)),
-                ('done', models.PositiveIntegerField(default=0)),
-                ('total', models.PositiveIntegerField(default=0)),
-                ('error', models.TextField(blank=True)),
-                ('holder', models.CharField(blank=True, help_text='Who is working on it.', max_length=32)),
-                ('due', models.DateTimeField(help_text='When to presume its holder or message lost.', null=True)),
-                ('crashes', models.PositiveSmallIntegerField(default=0, help_text='Deaths since its last batch.')),
-                ('created', models.DateTimeField(auto_now_add=True)),
-                ('finished', models.DateTimeField(null=True)),
-                ('weights', models.TextField(blank=True, help_text='The pretrained ones that it starts from.')),
-                ('basis', models.CharField(blank=True, help_text='A hash of what it learns from.', max_length=64)),
-                ('curve', models.JSONField(default=list, help_text='[step, mean loss, validation or null].')),
-                ('checkpoint', models.TextField(blank=True, help_text='A stored file, until it is done.')),
-                ('file', models.TextField(blank=True, help_text='The stored file of what it learned.')),
-                ('predictor', models.CharField(max_length=40)),
-                ('target', models.TextField(help_text='The one that was asked for.')),
-                ('targets', models.JSONField(default=list, help_text='All that it predicts, in its order.')),
-                ('results', models.JSONField(default=dict, help_text='By target, then by split.')),
-                ('benchmark', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='fits', to='benchmarks.benchmark')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "holder",
+                    models.CharField(blank=True, help_text="Who is working on it.", max_length=32),
+                ),
+                (
+                    "due",
+                    models.DateTimeField(
+                        help_text="When to presume its holder or message lost.", null=True
+                    ),
+                ),
+                (
+                    "crashes",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Deaths since its last batch."
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("finished", models.DateTimeField(null=True)),
+                (
+                    "weights",
+                    models.TextField(
+                        blank=True, help_text="The pretrained ones that it starts from."
+                    ),
+                ),
+                (
+                    "basis",
+                    models.CharField(
+                        blank=True, help_text="A hash of what it learns from.", max_length=64
+                    ),
+                ),
+                (
+                    "curve",
+                    models.JSONField(
+                        default=list, help_text="[step, mean loss, validation or null]."
+                    ),
+                ),
+                (
+                    "checkpoint",
+                    models.TextField(blank=True, help_text="A stored file, until it is done."),
+                ),
+                (
+                    "file",
+                    models.TextField(blank=True, help_text="The stored file of what it learned."),
+                ),
+                ("predictor", models.CharField(max_length=40)),
+                ("target", models.TextField(help_text="The one that was asked for.")),
+                (
+                    "targets",
+                    models.JSONField(default=list, help_text="All that it predicts, in its order."),
+                ),
+                ("results", models.JSONField(default=dict, help_text="By target, then by split.")),
+                (
+                    "benchmark",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fits",
+                        to="benchmarks.benchmark",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
     ]

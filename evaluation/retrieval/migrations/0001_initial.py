@@ -5,70 +5,182 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('benchmarks', '0003_transfers'),
+        ("benchmarks", "0003_transfers"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Collection',
+            name="Collection",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.SlugField(max_length=80, unique=True)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.SlugField(max_length=80, unique=True)),
             ],
         ),
         migrations.CreateModel(
-            name='Search',
+            name="Search",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], db_index=True, default='queued', max_length=10)),
-                ('done', models.PositiveIntegerField(default=0)),
-                ('total', models.PositiveIntegerField(default=0)),
-                ('error', models.TextField(blank=True)),
-                ('holder', models.CharField(blank=True, help_text='Who is working on it.', max_length=32)),
-                ('due', models.DateTimeField(help_text='When to presume its holder or message lost.', null=True)),
-                ('crashes', models.PositiveSmallIntegerField(default=0, help_text='Deaths since its last batch.')),
-                ('created', models.DateTimeField(auto_now_add=True)),
-                ('finished', models.DateTimeField(null=True)),
-                ('by', models.CharField(choices=[('images', 'Images'), ('captions', 'Captions')], max_length=10)),
-                ('weights', models.TextField()),
-                ('top', models.PositiveIntegerField()),
-                ('basis', models.CharField(blank=True, help_text='Of the weights and the items.', max_length=64)),
-                ('benchmark', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='searches', to='benchmarks.benchmark')),
-                ('collection', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='searches', to='retrieval.collection')),
-                ('model', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='search', to='benchmarks.model')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "holder",
+                    models.CharField(blank=True, help_text="Who is working on it.", max_length=32),
+                ),
+                (
+                    "due",
+                    models.DateTimeField(
+                        help_text="When to presume its holder or message lost.", null=True
+                    ),
+                ),
+                (
+                    "crashes",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Deaths since its last batch."
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("finished", models.DateTimeField(null=True)),
+                (
+                    "by",
+                    models.CharField(
+                        choices=[("images", "Images"), ("captions", "Captions")], max_length=10
+                    ),
+                ),
+                ("weights", models.TextField()),
+                ("top", models.PositiveIntegerField()),
+                (
+                    "basis",
+                    models.CharField(
+                        blank=True, help_text="Of the weights and the items.", max_length=64
+                    ),
+                ),
+                (
+                    "benchmark",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="searches",
+                        to="benchmarks.benchmark",
+                    ),
+                ),
+                (
+                    "collection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="searches",
+                        to="retrieval.collection",
+                    ),
+                ),
+                (
+                    "model",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="search",
+                        to="benchmarks.model",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Embedding',
+            name="Embedding",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('encoder', models.CharField(help_text="The weights' fingerprint.", max_length=64)),
-                ('count', models.PositiveSmallIntegerField(help_text='BLIP-2 has a vector for each query token.')),
-                ('vectors', models.BinaryField(help_text='Little-endian float32.')),
-                ('image', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='embeddings', to='benchmarks.image')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("encoder", models.CharField(help_text="The weights' fingerprint.", max_length=64)),
+                (
+                    "count",
+                    models.PositiveSmallIntegerField(
+                        help_text="BLIP-2 has a vector for each query token."
+                    ),
+                ),
+                ("vectors", models.BinaryField(help_text="Little-endian float32.")),
+                (
+                    "image",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="embeddings",
+                        to="benchmarks.image",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(models.F('encoder'), models.F('image'), name='one_embedding_an_image')],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("encoder"), models.F("image"), name="one_embedding_an_image"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Item',
+            name="Item",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.TextField(help_text='Its document id in runs and qrels.')),
-                ('captions', models.JSONField(default=list)),
-                ('collection', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='items', to='retrieval.collection')),
-                ('image', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='benchmarks.image')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField(help_text="Its document id in runs and qrels.")),
+                ("captions", models.JSONField(default=list)),
+                (
+                    "collection",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="items",
+                        to="retrieval.collection",
+                    ),
+                ),
+                (
+                    "image",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="benchmarks.image",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(models.F('collection'), models.F('name'), name='one_item_a_name')],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("collection"), models.F("name"), name="one_item_a_name"
+                    )
+                ],
             },
         ),
     ]

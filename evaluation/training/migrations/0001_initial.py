@@ -5,45 +5,119 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('benchmarks', '0003_transfers'),
+        ("benchmarks", "0003_transfers"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Evaluator',
+            name="Evaluator",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], db_index=True, default='queued', max_length=10)),
-                ('done', models.PositiveIntegerField(default=0)),
-                ('total', models.PositiveIntegerField(default=0)),
-                ('error', models.TextField(blank=True)),
-                ('holder', models.CharField(blank=True, help_text='Who is working on it.', max_length=32)),
-                ('due', models.DateTimeField(help_text='When to presume its holder or message lost.', null=True)),
-                ('crashes', models.PositiveSmallIntegerField(default=0, help_text='Deaths since its last batch.')),
-                ('created', models.DateTimeField(auto_now_add=True)),
-                ('finished', models.DateTimeField(null=True)),
-                ('weights', models.TextField(blank=True, help_text='The pretrained ones that it starts from.')),
-                ('basis', models.CharField(blank=True, help_text='A hash of what it learns from.', max_length=64)),
-                ('curve', models.JSONField(default=list, help_text='[step, mean loss, validation or null].')),
-                ('checkpoint', models.TextField(blank=True, help_text='A stored file, until it is done.')),
-                ('file', models.TextField(blank=True, help_text='The stored file of what it learned.')),
-                ('name', models.SlugField(max_length=80, unique=True)),
-                ('board', models.TextField(help_text='The human scores that it learns.')),
-                ('backbone', models.CharField(choices=[('small', 'A frozen dual encoder under a small matching network'), ('blip2', 'BLIP-2, as published (needs a GPU)')], default='small', max_length=10)),
-                ('epochs', models.PositiveIntegerField()),
-                ('batch', models.PositiveIntegerField()),
-                ('rate', models.FloatField()),
-                ('variance_weight', models.BooleanField(default=True)),
-                ('seen', models.JSONField(default=list, help_text='Marks of the texts it learned or tuned on.')),
-                ('card', models.JSONField(default=dict)),
-                ('benchmark', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='evaluators', to='benchmarks.benchmark')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "holder",
+                    models.CharField(blank=True, help_text="Who is working on it.", max_length=32),
+                ),
+                (
+                    "due",
+                    models.DateTimeField(
+                        help_text="When to presume its holder or message lost.", null=True
+                    ),
+                ),
+                (
+                    "crashes",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Deaths since its last batch."
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("finished", models.DateTimeField(null=True)),
+                (
+                    "weights",
+                    models.TextField(
+                        blank=True, help_text="The pretrained ones that it starts from."
+                    ),
+                ),
+                (
+                    "basis",
+                    models.CharField(
+                        blank=True, help_text="A hash of what it learns from.", max_length=64
+                    ),
+                ),
+                (
+                    "curve",
+                    models.JSONField(
+                        default=list, help_text="[step, mean loss, validation or null]."
+                    ),
+                ),
+                (
+                    "checkpoint",
+                    models.TextField(blank=True, help_text="A stored file, until it is done."),
+                ),
+                (
+                    "file",
+                    models.TextField(blank=True, help_text="The stored file of what it learned."),
+                ),
+                ("name", models.SlugField(max_length=80, unique=True)),
+                ("board", models.TextField(help_text="The human scores that it learns.")),
+                (
+                    "backbone",
+                    models.CharField(
+                        choices=[
+                            ("small", "A frozen dual encoder under a small matching network"),
+                            ("blip2", "BLIP-2, as published (needs a GPU)"),
+                        ],
+                        default="small",
+                        max_length=10,
+                    ),
+                ),
+                ("epochs", models.PositiveIntegerField()),
+                ("batch", models.PositiveIntegerField()),
+                ("rate", models.FloatField()),
+                ("variance_weight", models.BooleanField(default=True)),
+                (
+                    "seen",
+                    models.JSONField(
+                        default=list, help_text="Marks of the texts it learned or tuned on."
+                    ),
+                ),
+                ("card", models.JSONField(default=dict)),
+                (
+                    "benchmark",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="evaluators",
+                        to="benchmarks.benchmark",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
     ]

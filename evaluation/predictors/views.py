@@ -1,0 +1,79 @@
+"""The board of predictors, and a typed prompt's estimate on a page and over HTTP."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import Throttled
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.throttle import Limit
+from benchmarks import access
+from benchmarks.api import BenchmarkRoute
+from benchmarks.errors import UserError
+from evaluation.predictors import board, estimates
+
+ESTIMATES = Limit("estimates", 120, 60)
+
+
+@require_safe
+def page(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
+    member, targets = access.manages(request.user, benchmark), board.trained_targets(benchmark)
+    chosen = request.GET.get("target", "")
+    target = chosen if chosen in targets else next(iter(targets), "")
+    context: dict[str, Any] = {
+        **{"benchmark": benchmark, "manages": member, "targets": targets, "target": target},
+        "rows": [row | _span(row) for row in board.rows(benchmark, target)],
+        "table": {"axis": {"ticks": [{"at": 50 * (v + 1), "label": v} for v in (-1, 0, 1)]}},
+        "offered": bool(estimates.offered(benchmark, member=member)),
+        "prompt": request.GET.get("prompt", ""),
+        "most": estimates.MOST_CHARACTERS,
+    }
+    try:
+        if context["prompt"] and (seconds := ESTIMATES.wait(request)):
+            raise UserError(f"That is a lot of estimates. Try again in {seconds} seconds.")
+        if context["prompt"]:
+            context["estimates"] = estimates.estimate(benchmark, context["prompt"], member=member)
+    except UserError as error:
+        context["error"] = error
+    return render(request, "predictors/board.html", context)
+
+
+def _span(row: dict[str, Any]) -> dict[str, str]:
+    ends = {"at": "pearson", "from": "pearson_low", "to": "pearson_high"}
+    return {end: f"{50 * (row[key] + 1):.1f}" for end, key in ends.items() if row.get(key)}
+
+
+class EstimateSerializer(serializers.Serializer[None]):
+    target = serializers.CharField()
+    estimate = serializers.FloatField()
+    low = serializers.FloatField()
+    high = serializers.FloatField()
+    percentile = serializers.IntegerField(help_text="Among the benchmark's own prompts.")
+    pearson = serializers.FloatField(allow_null=True, help_text="The predictor's, on test prompts.")
+
+
+class EstimatesSerializer(serializers.Serializer[None]):
+    rows = EstimateSerializer(many=True)
+
+
+class Estimate(BenchmarkRoute):
+    pagination_class = None  # type: ignore[assignment]
+
+    @extend_schema(
+        operation_id="difficulty",
+        parameters=[OpenApiParameter("prompt", str, required=True)],
+        responses=EstimatesSerializer,
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """How a prompt is likely to score. `low` and `high` hold 80% of prompts estimated alike."""
+        benchmark, text = self.benchmark(), request.query_params.get("prompt", "")
+        if seconds := ESTIMATES.wait(request._request):
+            raise Throttled(seconds)
+        member = access.manages(request.user, benchmark)
+        return Response({"rows": estimates.estimate(benchmark, text, member=member)})

@@ -1,0 +1,34 @@
+"""Rank a benchmark's metrics by how well they agree with people."""
+
+import argparse
+import json
+import sys
+
+from benchmarks import access
+from benchmarks.errors import UserError
+from imagejury.printing import print_rows
+from leaderboard.agreement import comparing
+from leaderboard.agreement.measures import MEASURES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("slug", help="the benchmark")
+    parser.add_argument("--board", help="of people's (default: the first)")
+    parser.add_argument("--private", action="store_true", help="with hidden splits and models")
+    parser.add_argument("--format", choices=("table", "json", "csv"), default="table")
+
+
+def run(args: argparse.Namespace) -> None:
+    entry = comparing.named(access.benchmark_named(args.slug), args.board)
+    found = comparing.printed(comparing.compare(entry, public=not args.private))
+    if not found["rows"]:
+        raise UserError(f"No metric has scored the outputs that {entry.name} judges. Run one.")
+    if found["simulated"]:
+        print("Warning: the labels are simulated.", file=sys.stderr)
+    if args.format == "json":
+        print(json.dumps(found))
+        return
+    rows = [*found["rows"], *filter(None, [found["ceiling"]])]
+    ends = ("", "_low", "_high") if args.format == "csv" else ("",)
+    header = ["metric", "n", *(name + end for name in MEASURES for end in ends)]
+    print_rows(header, ([row[column] for column in header] for row in rows), args.format)

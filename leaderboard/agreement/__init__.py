@@ -1,0 +1,1 @@
+"""The board of metrics: how well each agrees with people."""

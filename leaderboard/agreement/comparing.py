@@ -1,0 +1,151 @@
+"""Every metric of a benchmark against one board of people's."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from benchmarks.errors import UserError
+from benchmarks.formats.report import quoted
+from benchmarks.models import Benchmark, Element, Judge, Preference, Prompt, Score
+from evaluation import correlations
+from evaluation.correlations import JSON
+from leaderboard import catalogue
+from leaderboard.agreement import measures
+from leaderboard.agreement.people import People, Said, sign_of
+from leaderboard.catalogue import Entry
+
+POINTS = 1000
+WORST = 8
+MOST_GROUPS = 40
+
+
+def of_elements(entry: Entry) -> bool:
+    first = Score.objects.filter(source=entry.source, dimension=entry.dimension).only("element")[:1]
+    return any(each.element_id for each in first)
+
+
+def human_boards(entries: Iterable[Entry]) -> list[Entry]:
+    """Elements' labels go with each board of their source, and have no comparison of their own."""
+    return [each for each in entries if each.by_people and not of_elements(each)]
+
+
+def named(benchmark: Benchmark, name: str | None) -> Entry:
+    known = human_boards(catalogue.entries(benchmark))
+    known = [each for each in known if each.has(Score) or each.has(Preference)]
+    if not known:
+        raise UserError(f"{benchmark.slug} has no human labels. Import some, or run a study.")
+    if found := next((each for each in known if name in (None, "", each.name)), None):
+        return found
+    names = ", ".join(each.name for each in known)
+    raise UserError(f"{benchmark.slug} has no board of people's {quoted(name)}. Known: {names}.")
+
+
+def compare(entry: Entry, *, public: bool) -> JSON:
+    """Rows come best first: by Spearman or, against votes, by pairwise accuracy."""
+    benchmark, people = entry.source.benchmark, People(entry, public=public)
+    links = Prompt.categories.through.objects.filter(prompt__benchmark=benchmark)
+    categories = _grouped(links.values_list("category__name", "prompt"))
+    pieces = Element.objects.filter(prompt__benchmark=benchmark).exclude(skill="")
+    skills = _grouped(pieces.values_list("skill", "pk"))
+    skilled = _grouped(pieces.values_list("skill", "prompt"))
+    rows = []
+    for metric in catalogue.entries(benchmark):
+        if metric.by_people or metric.better == "zero" or of_elements(metric):
+            continue
+        said = Said.of(metric, public=public)
+        row = {"metric": metric.name, "better": metric.better, **people.agreement(said)}
+        if row["n"]:
+            row["categories"] = _by_prompts(people, said, categories)
+            row["skills"] = _by_prompts(people, said, skilled)
+            row["skill_elements"] = _by_elements(people, said, skills)
+            rows.append(row | _cases(people, said, sign_of(metric), sign_of(entry)))
+    main = "pairwise" if people.votes else "spearman"
+    rows.sort(key=lambda row: np.inf if row[main]["value"] is None else -row[main]["value"])
+    return {
+        "board": entry.name,
+        "main": main,
+        "simulated": _simulated(entry),
+        "n": len(people.votes or people.labels),
+        "ceiling": people.ceiling() if rows else None,
+        "rows": rows,
+    }
+
+
+def summary(row: JSON) -> JSON:
+    """A row's figures, flat."""
+    ends = {"": "value", "_low": "low", "_high": "high"}
+    figures = {m + end: row[m][key] for m in measures.MEASURES for end, key in ends.items()}
+    return {"metric": row["metric"], "n": row["n"], **figures}
+
+
+def printed(result: JSON) -> JSON:
+    """As the command and the API give it."""
+    ceiling = result["ceiling"] and summary(result["ceiling"] | {"metric": "(raters)"})
+    parts = ("categories", "skills", "skill_elements")
+    rows = [summary(row) | {key: row[key] for key in parts} for row in result["rows"]]
+    return {key: result[key] for key in ("board", "simulated")} | {"rows": rows, "ceiling": ceiling}
+
+
+def _simulated(entry: Entry) -> bool:
+    drawn = {"active": True, "judge__pool": Judge.Pool.SIMULATED, "dimension": entry.dimension}
+    tables = (entry.source.scores, entry.source.preferences)
+    return entry.source.simulated or any(each.filter(**drawn).exists() for each in tables)
+
+
+def _grouped(rows: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
+    groups = defaultdict(list)
+    for name, member in rows:
+        groups[name].append(member)
+    largest = sorted(groups, key=lambda name: (-len(groups[name]), name))[:MOST_GROUPS]
+    return {name: groups[name] for name in sorted(largest)}
+
+
+def _by_prompts(people: People, said: Said, groups: dict[str, list[int]]) -> JSON:
+    """The main measure within each group of prompts."""
+    sides = people.voted(said)[0] if people.votes else people.scores(said)[1]
+    hits, found = measures.pairs_right(sides)[0], {}
+    for name, prompts in groups.items():
+        if (rows := np.isin(sides.prompt, prompts)).any():
+            x, y = (hits, hits) if people.votes else (sides.said, sides.truth)
+            measure = _share if people.votes else correlations.spearman
+            figure = correlations.by_prompt(measure, x[rows], y[rows], sides.prompt[rows])
+            found[name] = figure | {"n": int(rows.sum())}
+    return found
+
+
+def _by_elements(people: People, said: Said, groups: dict[str, list[int]]) -> JSON:
+    keys, sides = people.elements(said)
+    hits, found = measures.elements_right(sides), {}
+    for name, elements in groups.items():
+        if (rows := np.isin([element for _, element in keys], elements)).any():
+            figure = correlations.by_prompt(_share, hits[rows], hits[rows], sides.prompt[rows])
+            found[name] = figure | {"n": int(rows.sum())}
+    return found
+
+
+def _share(hits: correlations.Values, _: correlations.Values) -> float:
+    return float(hits.mean())
+
+
+def _cases(people: People, said: Said, metric_sign: int, people_sign: int) -> JSON:
+    """Points for a scatter plot, and the outputs whose two percentiles lie furthest apart."""
+    outputs, sides = people.scores(said)
+    ours, theirs = (stats.rankdata(side) / (len(sides) + 1) for side in (sides.said, sides.truth))
+    values = np.column_stack([metric_sign * sides.said, people_sign * sides.truth])
+    order = np.argsort(ours - theirs, kind="stable")
+
+    def cases(rows: Any) -> list[JSON]:
+        return [
+            {"output": outputs[row], "said": values[row, 0], "truth": values[row, 1]}
+            | {"said_place": round(100 * ours[row]), "truth_place": round(100 * theirs[row])}
+            for row in rows[:WORST]
+        ]
+
+    return {
+        "points": np.random.default_rng(0).permutation(values)[:POINTS].tolist(),
+        "overrated": cases([row for row in order[::-1] if ours[row] > theirs[row]]),
+        "underrated": cases([row for row in order if ours[row] < theirs[row]]),
+    }

@@ -1,0 +1,121 @@
+"""How well one judge's scores agree with people's. Every interval resamples whole prompts."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from evaluation import correlations
+from evaluation.correlations import JSON, Rows, Values
+
+MEASURES = ("spearman", "pearson", "fitted", "kendall", "pairwise", "elements", "ntire", "order")
+MOST_IN_A_GROUP = 100  # Of one prompt's outputs, this many are paired with each other.
+MANY_ROWS, FEWER_RESAMPLES = 5000, 200
+
+
+@dataclass(frozen=True)
+class Sides:
+    """What the judge said and what people said of the same things. Higher is better on both."""
+
+    said: Values
+    truth: Values
+    prompt: Rows
+    model: Rows
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[float, float, int, int]]) -> "Sides":
+        said, truth, prompt, model = np.array(list(rows), dtype=float).reshape(-1, 4).T
+        return cls(said, truth, prompt.astype(np.intp), model.astype(np.intp))
+
+    def __len__(self) -> int:
+        return len(self.said)
+
+    def take(self, rows: Rows) -> "Sides":
+        return Sides(self.said[rows], self.truth[rows], self.prompt[rows], self.model[rows])
+
+
+NOTHING = Sides.of([])
+
+
+def pairs_within(scores: Sides, groups: Sequence[Hashable]) -> Sides:
+    """Both sides' differences, for every two rows of a group."""
+    members = defaultdict(list)
+    for row, group in enumerate(groups):
+        members[group].append(row)
+    every = [pair for rows in members.values() for pair in combinations(rows[:MOST_IN_A_GROUP], 2)]
+    a, b = map(scores.take, np.array(every, dtype=np.intp).reshape(-1, 2).T)
+    return Sides(a.said - b.said, (a.truth - b.truth).round(9), a.prompt, a.model)
+
+
+def pairs_right(pairs: Sides) -> tuple[Values, float]:
+    """Which pairs the judge orders or ties as people do, and the gap up to which it ties them.
+
+    That gap is the one that gets most right: tie calibration (Deutsch et al., 2023).
+    """
+    gaps, tied = np.abs(pairs.said), pairs.truth == 0
+    ordered = (np.sign(pairs.said) == np.sign(pairs.truth)) & ~tied
+    distinct, which = np.unique(np.append(gaps, 0), return_inverse=True)
+    gains = np.bincount(which[:-1], tied.astype(float) - ordered, len(distinct)).cumsum()
+    gap = float(distinct[gains.argmax()])
+    return np.where(gaps <= gap, tied, ordered).astype(float), gap
+
+
+def elements_right(elements: Sides) -> Values:
+    return ((elements.said > 0.5) == (elements.truth > 0.5)).astype(float)
+
+
+def model_order(scores: Sides) -> float:
+    """Kendall between the two sides' means of each model. Two models give 1 or −1."""
+    counts = np.bincount(scores.model)
+    said, truth = (
+        (np.bincount(scores.model, side)[counts > 0] / counts[counts > 0]).round(12)
+        for side in (scores.said, scores.truth)
+    )
+    if len(said) == 2:
+        return float(np.sign(said[0] - said[1]) * np.sign(truth[0] - truth[1])) or math.nan
+    return correlations.kendall(said, truth)
+
+
+def agreement(
+    scores: Sides, pairs: Sides, elements: Sides = NOTHING, *, standings: Sides | None = None
+) -> JSON:
+    """Each of `MEASURES` with its interval. The logistic fit and the tie gap are not resampled.
+
+    `standings` gives the order of models where that does not come from `scores`.
+    """
+    standings = scores if standings is None else standings
+    fitted = correlations.logistic(scores.said, scores.truth)
+    (pair_hits, gap), element_hits = pairs_right(pairs), elements_right(elements)
+    every = (scores, pairs, elements, standings)
+    prompts = np.unique(np.concatenate([each.prompt for each in every]))
+    of_score, of_pair, of_element, of_standing = (prompts.searchsorted(e.prompt) for e in every)
+
+    def share(hits: Values, weights: Rows) -> float:
+        return float(hits @ weights / weights.sum()) if weights.any() else math.nan
+
+    def measured(times: Rows) -> dict[str, float]:
+        rows = correlations.drawn(times, of_score)
+        said, truth = scores.said[rows], scores.truth[rows]
+        found = {
+            "spearman": correlations.spearman(said, truth),
+            "pearson": correlations.pearson(said, truth),
+            "fitted": correlations.pearson(fitted[rows], truth),
+            "kendall": correlations.kendall(said, truth),
+            "pairwise": share(pair_hits, times[of_pair]),
+            "elements": share(element_hits, times[of_element]),
+            "order": model_order(standings.take(correlations.drawn(times, of_standing))),
+        }
+        return found | {"ntire": (found["spearman"] + found["fitted"]) / 4 + found["elements"] / 2}
+
+    count = FEWER_RESAMPLES if len(scores) > MANY_ROWS else correlations.RESAMPLES
+    draws = correlations.resamples(len(prompts), count) if len(prompts) > 1 else ()
+    whole, again = measured(np.ones(len(prompts), np.intp)), [measured(each) for each in draws]
+    return {
+        **{name: correlations.figure(whole[name], [e[name] for e in again]) for name in MEASURES},
+        "n": len(scores) or len(pairs),
+        "n_elements": len(elements),
+        "tie_gap": gap,
+    }

@@ -1,0 +1,55 @@
+"""Comparisons as pages read them. A visit to a stale one asks a worker for a new one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from benchmarks import jobs
+from benchmarks.models import Job, Source
+from evaluation.correlations import JSON
+from leaderboard import catalogue
+from leaderboard.agreement import comparing
+from leaderboard.agreement.models import Comparison
+from leaderboard.catalogue import Entry
+from leaderboard.models import Board
+
+REST = timedelta(seconds=30)  # So that visitors to a running study do not keep a worker busy.
+
+
+@dataclass(frozen=True)
+class Stored:
+    result: JSON | None
+    stale: bool
+    failed: bool
+
+
+def read(entry: Entry) -> Stored:
+    benchmark = entry.source.benchmark
+    row, _ = Comparison.objects.get_or_create(
+        source=entry.source, dimension=entry.dimension, defaults={"benchmark": benchmark}
+    )
+    # One from before a model or a split was hidden must not be shown.
+    result = row.result if row.visibility == catalogue.visibility(benchmark) else None
+    stale, failed = result is None or row.basis != _basis(entry), row.state == Job.State.FAILED
+    rested = row.finished is None or timezone.now() - row.finished > REST
+    if stale and not row.unfinished and (rested or not (result or failed)):
+        jobs.enqueue(row)
+    return Stored(result, stale, failed)
+
+
+def steps(comparison: Comparison) -> Iterator[tuple[int, int]]:
+    entry = Entry(comparison.source, comparison.dimension)
+    # Read first, so that the stamp never claims more than the result holds.
+    stamp = {"basis": _basis(entry), "visibility": catalogue.visibility(entry.source.benchmark)}
+    result = comparing.compare(entry, public=True)
+    Comparison.objects.filter(pk=comparison.pk).update(result=result, **stamp)
+    yield 1, 1
+
+
+def _basis(entry: Entry) -> str:
+    behind = Q(source=entry.source) | Q(source__kind=Source.Kind.METRIC)
+    boards = Board.objects.filter(behind, source__benchmark=entry.source.benchmark, selection="")
+    return catalogue.digest(*boards.order_by("pk").values_list("pk", "fingerprint"))
