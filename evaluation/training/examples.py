@@ -23,14 +23,20 @@ class Examples:
 
     @property
     def digest(self) -> str:
-        return digest(
-            *(
-                (split, each.pair.text, each.pair.image.sha256, each.pair.elements)
-                + (round(each.overall, 9), each.elements)
-                for split, part in self.parts.items()
-                for each in part
+        rows = [
+            (
+                split,
+                pair.text,
+                pair.image.sha256,
+                pair.elements,
+                round(each.overall, 9),
+                each.elements,
             )
-        )
+            for split, part in self.parts.items()
+            for each in part
+            for pair in [each.pair]
+        ]
+        return digest(rows)
 
     @property
     def seen(self) -> set[str]:

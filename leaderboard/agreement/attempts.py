@@ -22,7 +22,6 @@ from leaderboard.agreement.models import Attempt
 from leaderboard.agreement.people import ElementKey, People, Said
 
 MOST_BYTES = 50 << 20
-LARGEST = 1e30
 FEWEST_OUTPUTS = 10  # The figures on fewer would all but spell out the labels.
 _COLUMNS = ("prompt", "model", "sample", "element", "img_path", "element_result")
 _ALIASES = {"value": ["value", "score_result", "score"]}
@@ -122,9 +121,9 @@ class _Reader:
 
     def _take(self, row: Row, output: int, label: str, raw: Any, column: str) -> None:
         value = row.as_number(raw, column)
-        if value is None or abs(value) > LARGEST:
+        if value is None:
             if not row.faulty:
-                row.problem(f"{column} should be a number, and no larger than {LARGEST:g}.")
+                row.problem(f"{column} should be a number.")
             return
         into: dict[Any, float] = self.elements if label else self.outputs
         keys = self._elements(output, label) if label else [output]

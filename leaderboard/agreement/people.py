@@ -120,7 +120,7 @@ class People:
         return measures.agreement(scores, pairs, elements, standings=NOTHING)
 
     def _ceiling_of_votes(self) -> JSON | None:
-        """Each vote against the next one on the same pair, since a metric is held to single votes."""
+        """Each vote against another on the same pair, as a metric is held to single votes."""
         same = defaultdict(list)
         for prompt, model_a, model_b, output_a, output_b, outcome in self.votes:
             a, b = (model_a, output_a or 0), (model_b, output_b or 0)

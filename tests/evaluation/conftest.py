@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.evaluation.tiny import tiny_bert, tiny_blip2, tiny_siglip  # noqa: F401
+
 
 @pytest.fixture(autouse=True)
 def only_the_tests_own_judges(monkeypatch):
@@ -9,3 +11,5 @@ def only_the_tests_own_judges(monkeypatch):
         if name.startswith(("IMAGEJURY_JUDGE_", "KRIS_BENCH_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr("evaluation.judging.server.FIRST_WAIT", 0.01)
+
+
