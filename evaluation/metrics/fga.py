@@ -35,26 +35,25 @@ class Fga(Metric):
         self.seen, self.card = set(found.seen), found.card
         return self.options | {"file": found.file, "card": found.card}
 
+    def screen(self, batch: Sequence[Sample]) -> list[Result | None]:
+        seen = Result.not_applicable(SEEN)
+        return [seen if splits.mark(each.text) in self.seen else None for each in batch]
+
     def prepare(self, sample: Sample) -> Sample:
-        if splits.mark(sample.text) not in self.seen:
-            sample.image.decode()  # Here a bad image fails alone, and not with its batch.
+        sample.image.decode()  # Here a bad image fails alone, and not with its batch.
         return sample
 
     def score(self, batch: Sequence[Sample]) -> list[Result]:
-        fresh = {i: each for i, each in enumerate(batch) if splits.mark(each.text) not in self.seen}
-        pairs = [fga.Pair(s.text, s.image, [e.text for e in s.elements]) for s in fresh.values()]
-        results = [Result.not_applicable(SEEN)] * len(batch)
-        learned_elements = self.card["splits"][splits.TRAIN]["elements"]
-        for (place, sample), said in zip(
-            fresh.items(), fga.judge(self.backbone, pairs), strict=True
-        ):
+        pairs = [fga.Pair(s.text, s.image, [each.text for each in s.elements]) for s in batch]
+        learned_elements, results = self.card["splits"][splits.TRAIN]["elements"], []
+        for sample, said in zip(batch, fga.judge(self.backbone, pairs), strict=True):
             value = float(np.interp(said.overall, (fga.LOW, fga.HIGH), self.card["scale"]))
             elements = {
                 element.id: score
                 for element, score in zip(sample.elements, said.elements, strict=True)
                 if score is not None and learned_elements
             }
-            results[place] = Result({OVERALL: value}, elements)
+            results.append(Result({OVERALL: value}, elements))
         return results
 
 

@@ -21,8 +21,10 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 class Encoder:
-    def __init__(self, name: str, fingerprint: str) -> None:
-        self.name, self.fingerprint = name, fingerprint
+    vectors_an_image = 1
+
+    def __init__(self, name: str) -> None:
+        self.name, self.space = name, dual_encoder.space(name)
 
     def images(self, images: Sequence[PIL.Image.Image]) -> Vectors:
         """(images, vectors of each, width). A text's score for an image is that of its nearest."""
@@ -40,9 +42,11 @@ class Encoder:
 class Blip2Encoder(Encoder):
     """The contrastive half of BLIP-2's image-text matching model."""
 
-    def __init__(self, name: str, fingerprint: str) -> None:
-        super().__init__(name, fingerprint)
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self.model, self.processor = load_blip2(name)
+        self.space = f"blip2:{weights.fingerprint(name)}"
+        self.vectors_an_image = self.model.config.num_query_tokens
 
     def images(self, images: Sequence[PIL.Image.Image]) -> Vectors:
         import torch
@@ -95,4 +99,4 @@ def loaded(name: str) -> Encoder:
 
 @lru_cache(maxsize=1)
 def _loaded(name: str, fingerprint: str) -> Encoder:
-    return (Blip2Encoder if is_blip2(name) else Encoder)(name, fingerprint)
+    return (Blip2Encoder if is_blip2(name) else Encoder)(name)

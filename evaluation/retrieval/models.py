@@ -19,18 +19,6 @@ class Item(models.Model):
         constraints = [models.UniqueConstraint("collection", "name", name="one_item_a_name")]
 
 
-class Embedding(models.Model):
-    """One image by one set of weights. All collections and predictors share it."""
-
-    encoder = models.CharField(max_length=64, help_text="The weights' fingerprint.")
-    image = models.ForeignKey(Image, models.CASCADE, related_name="embeddings")
-    count = models.PositiveSmallIntegerField(help_text="BLIP-2 has a vector for each query token.")
-    vectors = models.BinaryField(help_text="Little-endian float32.")
-
-    class Meta:
-        constraints = [models.UniqueConstraint("encoder", "image", name="one_embedding_an_image")]
-
-
 class Search(Job):
     """Gives a model its outputs: the best of a collection for each of the benchmark's prompts."""
 

@@ -11,5 +11,3 @@ def only_the_tests_own_judges(monkeypatch):
         if name.startswith(("IMAGEJURY_JUDGE_", "KRIS_BENCH_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr("evaluation.judging.server.FIRST_WAIT", 0.01)
-
-

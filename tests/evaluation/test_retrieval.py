@@ -9,8 +9,9 @@ from annotation import studies
 from benchmarks.errors import UserError
 from benchmarks.models import Benchmark, Output, Score
 from evaluation import samples, weights
+from evaluation.models import Embedding
 from evaluation.retrieval import encoders, searches
-from evaluation.retrieval.models import Collection, Embedding, Item
+from evaluation.retrieval.models import Collection, Item
 from imagejury.demo import scenes
 from tests.annotation.crowd import Person
 from tests.factories import png
