@@ -81,7 +81,8 @@ def _verdicts(study: Study) -> dict[tuple[int, int], int]:
 
 
 def _source(study: Study, board: str) -> Source:
-    source, _ = study.benchmark.sources.select_for_update(no_key=True).get_or_create(
+    source, _ = Source.objects.select_for_update(no_key=True).get_or_create(
+        benchmark=study.benchmark,
         name=board,
         defaults={
             "kind": Source.Kind.IMPORTED,  # So that qrels imported later can add to it.

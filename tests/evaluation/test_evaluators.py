@@ -74,6 +74,7 @@ def test_it_trains_reloads_as_a_metric_and_never_scores_what_it_learned(
 ):
     weights = tiny_blip2 if backbone == "blip2" else tiny_siglip
     flags = ["--backbone", backbone, "--weights", weights, "--epochs", 12, "--rate", 0.003]
+    flags += ["--no-variance-weight"]  # With it, a batch's loss is mostly its weights.
     card = cli("evaluator", "train", "scenes", "--board", BOARD, "--name", "mine", *flags).json
     assert card["splits"]["train"] == {"prompts": 9, "images": 18, "elements": 72}
     losses = [loss for _, loss, _ in Evaluator.objects.get().curve]
