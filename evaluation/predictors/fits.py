@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -116,7 +117,8 @@ def steps(fit: Fit) -> Iterator[tuple[int, int]]:
 def _images(benchmark: Benchmark, predictor: Predictor) -> QuerySet[Image]:
     """For a search, the collection that the benchmark last searched, or else its own images."""
     search = benchmark.searches.order_by("pk").last() if predictor.sees == "results" else None
-    rows = search.collection.items if search else Output.objects.filter(prompt__benchmark=benchmark)
+    own = Output.objects.filter(prompt__benchmark=benchmark)
+    rows: Any = search.collection.items if search else own
     return Image.objects.filter(pk__in=rows.values("image")).order_by("pk")
 
 

@@ -17,7 +17,7 @@ PENALTIES = (0.5, 1.5)
 ROWS_AT_ONCE = 2000
 GRAMS = {"words": ngrams.word_grams, "letters": ngrams.letter_grams}
 # How much each of `linguistic.MEASURES` counts towards two texts' likeness of form.
-FORM = np.float32([2, 0.7, 0, 0, 0.7, 1, 1])
+FORM = np.array([2, 0.7, 0, 0, 0.7, 1, 1], dtype=np.float32)
 
 Matrix = NDArray[np.float32]
 Likeness = dict[str, Matrix]  # By view: a row a text, a column a training text.

@@ -52,7 +52,8 @@ def of_board(name: str, board: labels.Scores) -> dict[str, dict[int, float]]:
 
 def dataset(benchmark: Benchmark, target: str, *, with_images: bool = False) -> Dataset:
     """The prompts that have the target, and with it the human targets that all of them have."""
-    boards, known = labels.boards(benchmark), {}
+    boards = labels.boards(benchmark)
+    known: dict[str, dict[int, float]] = {}
     for name, board in boards.items():
         if board.by_people or target == name or target.startswith(f"{name}:"):
             known |= of_board(name, board)

@@ -43,7 +43,7 @@ def measure(study: Study) -> Measured:
     for pk, prompt, model, image, name in outputs.values_list(
         "pk", "prompt", "model", "image", "name"
     ):
-        if name := name or (image and f"image-{image}"):
+        if name := name or (f"image-{image}" if image else ""):
             rankings[prompt][model].append((pk, name))
         if (prompt, image) in verdicts:
             judged[prompt][name] = verdicts[prompt, image]

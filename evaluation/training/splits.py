@@ -25,7 +25,8 @@ def assign(prompts: Mapping[int, tuple[str, str]]) -> dict[int, str]:
     """
     found = {pk: role(split) or TRAIN for pk, (_, split) in prompts.items()}
     marks = {pk: mark(prompts[pk][0]) for pk, split in found.items() if split == TRAIN}
-    free, moved = sorted(set(marks.values())), {}
+    free = sorted(set(marks.values()))
+    moved: dict[str, str] = {}
     size = round(len(free) * HELD_SHARE)
     for held in (TEST, VALIDATION):
         if held not in found.values():

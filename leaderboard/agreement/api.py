@@ -17,15 +17,13 @@ from leaderboard.agreement import attempts, comparing, stored
 from leaderboard.agreement.measures import MEASURES
 from leaderboard.agreement.models import Attempt
 
-ROW = inline_serializer(
-    "Agreement",
-    {"metric": serializers.CharField(), "n": serializers.IntegerField()}
-    | {
-        name + end: serializers.FloatField(allow_null=True)
-        for name in MEASURES
-        for end in ("", "_low", "_high")
-    },
-)
+FIELDS: JSON = {"metric": serializers.CharField(), "n": serializers.IntegerField()}
+FIELDS |= {
+    name + end: serializers.FloatField(allow_null=True)
+    for name in MEASURES
+    for end in ("", "_low", "_high")
+}
+ROW = inline_serializer("Agreement", FIELDS)
 ROWS = inline_serializer("Agreements", {"rows": type(ROW)(many=True)})
 BOARD = OpenApiParameter("board", str, description="A board of people's. By default the first.")
 

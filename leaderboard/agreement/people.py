@@ -59,7 +59,7 @@ class People:
             self.labels[output].append((judge, sign_of(entry) * (value or 0.0)))
         self.marks: dict[ElementKey, list[tuple[Any, float]]] = defaultdict(list)
         for *key, judge, value in parts.values_list("output", "element", "judge", "value"):
-            self.marks[key[0], key[1]].append((judge, value))
+            self.marks[key[0], key[1]].append((judge, value or 0.0))
         self.truth = Said(_means(self.labels), _means(self.marks))
         votes = access.preferences(entry.source, public=public).filter(dimension=entry.dimension)
         columns = ("prompt", "model_a", "model_b", "output_a", "output_b", "outcome")

@@ -22,11 +22,11 @@ def scenes(transactional_db, cli, tmp_path):
 
 def test_a_curve_and_a_board_arrive_without_a_reload_and_every_page_fits_a_phone(
     scenes,
-    tiny_siglip,
+    tiny_siglip,  # noqa: F811
     site_without_worker,
     admin_user,
     page,
-    cli,  # noqa: F811
+    cli,
 ):
     def visit(name, *arguments, query=""):
         page.goto(site_without_worker.url + reverse(name, args=["scenes", *arguments]) + query)
