@@ -24,7 +24,7 @@ def trained_targets(benchmark: Benchmark) -> list[str]:
 
 
 def rows(benchmark: Benchmark, target: str) -> list[dict[str, Any]]:
-    """The strongest correlation first, whatever its sign."""
+    """Best first."""
     found = {
         fit.predictor: _row(fit.predictor, published=False, **fit.results[target][TEST])
         for fit in reversed(fits.finished(benchmark))
@@ -35,7 +35,13 @@ def rows(benchmark: Benchmark, target: str) -> list[dict[str, Any]]:
         for name, by in (PUBLISHED.items() if _is_pqpp(benchmark) else ())
         if target in by
     ]
-    return sorted([*found.values(), *published], key=lambda row: -abs(row["pearson"] or 0))
+    return sorted([*found.values(), *published], key=_merit, reverse=True)
+
+
+def _merit(row: dict[str, Any]) -> float:
+    """A bare measure is as useful with either sign. One that has learned should get it right."""
+    pearson = row["pearson"] or 0
+    return abs(pearson) if catalogue.named(row["predictor"]).alone else pearson
 
 
 def _row(name: str, **figures: Any) -> dict[str, Any]:

@@ -33,7 +33,8 @@ def public_targets(benchmark: Benchmark, names: list[str]) -> list[str]:
     """Less those of a model that has been made private since the training."""
     private = benchmark.ranked_models.filter(public=False).values_list("name", flat=True)
     endings = tuple(f":{model}" for model in private)
-    return sorted(name for name in names if not name.endswith(endings))
+    shown = (name for name in names if not name.endswith(endings))
+    return sorted(shown, key=lambda name: name.partition(":"))
 
 
 def estimate(benchmark: Benchmark, text: str, *, member: bool) -> list[dict[str, Any]]:

@@ -34,11 +34,15 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
         "prompt": request.GET.get("prompt", ""),
         "most": estimates.MOST_CHARACTERS,
     }
+    context["published"] = any(row["published"] for row in context["rows"])
     try:
         if context["prompt"] and (seconds := ESTIMATES.wait(request)):
             raise UserError(f"That is a lot of estimates. Try again in {seconds} seconds.")
         if context["prompt"]:
-            context["estimates"] = estimates.estimate(benchmark, context["prompt"], member=member)
+            rows = estimates.estimate(benchmark, context["prompt"], member=member)
+            context["estimates"] = [
+                row | {"model": row["target"].partition(":")[2]} for row in rows
+            ]
     except UserError as error:
         context["error"] = error
     return render(request, "predictors/board.html", context)

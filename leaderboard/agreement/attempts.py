@@ -33,7 +33,12 @@ def tries_left(benchmark: Benchmark, user: User) -> int:
 
 def ranked(benchmark: Benchmark, board: str) -> list[Attempt]:
     found = benchmark.attempts.filter(board=board)
-    return sorted(found.order_by("pk"), key=lambda each: -(each.figures["spearman"]["value"] or -2))
+
+    def merit(each: Attempt) -> float:
+        value = each.figures["spearman"]["value"]
+        return -2 if value is None else value
+
+    return sorted(found.order_by("pk"), key=merit, reverse=True)
 
 
 def attempt(benchmark: Benchmark, user: User, file: File, name: str, board: str = "") -> Attempt:

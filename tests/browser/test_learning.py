@@ -50,6 +50,5 @@ def test_a_curve_and_a_board_arrive_without_a_reload_and_every_page_fits_a_phone
         for width in (1280, 375):
             page.set_viewport_size({"width": width, "height": 800})
             visit(*route, query="?prompt=Two+red+circles")
-            page.screenshot(path=f"/tmp/learn/{route[0]}-{width}.png", full_page=True)  # SHOT
             assert not overflows(page), route
         assert serious_findings(page) == []
