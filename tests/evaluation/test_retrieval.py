@@ -110,9 +110,12 @@ def test_with_real_weights_the_first_result_has_the_colour_asked_for(benchmark, 
         weights.fingerprint(searches.DEFAULT_WEIGHTS[by])
     except UserError:
         pytest.skip(f"Needs {searches.DEFAULT_WEIGHTS[by]} from the Hugging Face hub.")
+    # Each is in the collection.
+    for key, text in enumerate(["red hexagons", "blue circles", "green squares", "yellow circles"]):
+        benchmark.prompts.filter(key=f"q{key}").update(text=text)
     assert search(cli, by, "", "--by", by).code == 0
-    firsts = Output.objects.filter(sample=0)
-    assert [each.prompt.text.split()[0] in each.name for each in firsts] == [True] * 4
+    firsts = Output.objects.filter(sample=0).order_by("prompt").values_list("name", flat=True)
+    assert [name.split("_")[1] for name in firsts] == [f"{each}.png" for each in scenes.COLOURS]
 
 
 def test_searching_again_adds_only_new_prompts_and_never_mixes_collections(
