@@ -1,7 +1,7 @@
 """Thins a benchmark's draft to a balanced sample of its prompts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from django.db.models import Avg, QuerySet
@@ -30,17 +30,29 @@ def dimensions(prompts: QuerySet[Prompt], names: Iterable[str]) -> list[balance.
 
 
 def thin(
-    benchmark: Benchmark, size: int, by: Sequence[str], prefer: str = "", board: str = ""
+    benchmark: Benchmark,
+    size: int,
+    by: Sequence[str],
+    prefer: str = "",
+    board: str = "",
+    predict: Callable[[list[str]], list[float]] | None = None,
 ) -> int:
-    """Retires the prompts that are not chosen, and returns how many."""
+    """Retires the prompts that are not chosen, and returns how many.
+
+    `predict` says from their texts which to prefer, in place of a board's scores.
+    """
     draft = benchmark.prompts.filter(retired=False).order_by("pk")
     if unknown := sorted(set(by) - set(FIELDS)):
         raise UserError(f"Cannot balance by {quoted(unknown[0])}. Use {', '.join(FIELDS)}.")
     if not (pool := dimensions(draft, by)):
         raise UserError(f"No prompt of the draft has a {' or '.join(by)}.")
     prompts = list(draft.values_list("pk", "key"))
-    worth = _worth(benchmark, prefer, board) if prefer else {}
-    chosen = balance.choose(pool, size, [worth.get(pk, np.nan) for pk, _ in prompts])
+    if predict:
+        worth = predict(list(draft.values_list("text", flat=True)))
+    else:
+        scored = _worth(benchmark, prefer, board) if prefer else {}
+        worth = [scored.get(pk, np.nan) for pk, _ in prompts]
+    chosen = balance.choose(pool, size, worth)
     others = [prompts[row][1] for row in np.setdiff1d(np.arange(len(prompts)), chosen)]
     versions.set_retired(benchmark, others, True)
     return len(others)

@@ -66,3 +66,16 @@ def estimate(benchmark: Benchmark, text: str, *, member: bool) -> list[dict[str,
             }
         )
     return rows
+
+
+def hardness(benchmark: Benchmark, target: str, texts: list[str]) -> list[float]:
+    """For commands: higher for a prompt that is expected to score lower on the target."""
+    by_target = offered(benchmark, member=True)
+    if not (fit := by_target.get(target)):
+        known = ", ".join(by_target) or "none"
+        raise UserError(
+            f'{benchmark.slug} has no {PREDICTOR} predictor of "{target}". It has: {known}.'
+        )
+    examples = Examples(texts, np.empty((len(texts), 0)))
+    said = catalogue.named(PREDICTOR)().predict(part(_load(fit.file), "model"), examples)
+    return [-float(value) for value in said[:, fit.targets.index(target)]]

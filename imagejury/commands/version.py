@@ -1,9 +1,11 @@
 """Change a benchmark's draft, publish it as a version, and list the versions."""
 
 import argparse
+from functools import partial
 
 from benchmarks import access
 from benchmarks.curation import thinning, versions
+from evaluation.predictors import estimates
 from imagejury.commands.sample import names
 from imagejury.printing import print_rows
 
@@ -26,6 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     thin.add_argument("--by", type=names, default=["category"], help=", ".join(thinning.FIELDS))
     thin.add_argument("--prefer", choices=thinning.PREFERENCES, default="")
     thin.add_argument("--board", default="", help="the board of scores that --prefer goes by")
+    thin.add_argument(
+        "--predicted-by",
+        metavar="SLUG",
+        help="prefer prompts that its ngrams predictor of --board expects to be hard",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,7 +40,9 @@ def run(args: argparse.Namespace) -> None:
     if args.action == "publish":
         versions.publish(benchmark, args.note)
     elif args.action == "balance":
-        thinning.thin(benchmark, args.size, args.by, args.prefer, args.board)
+        teacher = args.predicted_by and access.benchmark_named(args.predicted_by)
+        predict = partial(estimates.hardness, teacher, args.board) if teacher else None
+        thinning.thin(benchmark, args.size, args.by, args.prefer, args.board, predict)
     elif args.action != "list":
         versions.set_retired(benchmark, args.ids, args.action == "retire")
     rows = (

@@ -200,3 +200,17 @@ kernels.Ngrams().predict(complete(kernels.Ngrams().fit(some, some)), some)
 sys.exit("torch" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+def test_a_balanced_draft_can_prefer_prompts_predicted_to_be_hard(hard, cli, tmp_path):
+    rows = "1,One red circle on a dark background,a\n2,Five red circles on a dark background,a\n"
+    rows += "3,Five blue squares on a dark background,b\n4,One blue square on a dark background,b\n"
+    (folder := tmp_path / "new").mkdir()
+    (folder / "prompts.csv").write_text("id,prompt,category\n" + rows)
+    cli("import", folder, "--benchmark", "new")
+    flags = ("--size", "2", "--predicted-by", "hard", "--board", "ratings.fit")
+    assert "no ngrams predictor" in cli("version", "balance", "new", *flags).err
+    predict(cli, "train", "ngrams")
+    assert cli("version", "balance", "new", *flags).code == 0
+    kept = Benchmark.objects.get(slug="new").prompts.filter(retired=False)
+    assert {each.key for each in kept} == {"2", "3"}
