@@ -20,10 +20,9 @@ ENTRYPOINT ["imagejury"]
 
 FROM base AS worker
 COPY requirements.txt /tmp/
-# The launcher knows where torch's CPU build is. With GPU=1 the usual, larger build is installed.
-ARG GPU=0
-COPY run /tmp/run
-RUN if [ "$GPU" = 0 ]; then python /tmp/run --torch-for-cpu; fi \
+# PyTorch's index of CPU builds makes the image gigabytes smaller. Without it, torch comes with CUDA.
+ARG TORCH_INDEX_URL=""
+RUN if [ -n "$TORCH_INDEX_URL" ]; then pip install --index-url "$TORCH_INDEX_URL" "torch<3"; fi \
     && pip install -r /tmp/requirements.txt
 RUN --mount=from=build,source=/wheels,target=/wheels pip install --no-deps --no-index /wheels/*.whl
 USER 10001

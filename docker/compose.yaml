@@ -26,7 +26,11 @@ services:
 
   worker:
     <<: *imagejury
-    build: { context: .., dockerfile: docker/Dockerfile, target: worker }
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+      target: worker
+      args: ["TORCH_INDEX_URL=${TORCH_INDEX_URL:-}"]
 
   postgres:
     image: postgres:17-alpine
