@@ -85,7 +85,7 @@ def server_processes(cursor):
 
 
 def measure(size, folder):
-    """The command stores everything in one transaction, and then computes the boards."""
+    """The command stores everything in one transaction."""
     write(folder / "train_list.json", size)
     with new_database() as url, connect(url) as connection, connection.cursor() as cursor:
         env = os.environ | {"DATABASE_URL": url, "IMAGEJURY_HOME": str(folder / "home")}
@@ -104,7 +104,7 @@ def measure(size, folder):
         _, status, usage = os.wait4(child.pid, 0)
         assert status == 0
         seconds, memory = time.perf_counter() - start, usage.ru_maxrss / 1024
-        print(f"size {size:g}, with its boards: {seconds:.1f} s, {memory:.0f} MB; {totals}")
+        print(f"size {size:g}, to its end: {seconds:.1f} s, {memory:.0f} MB; {totals}")
 
 
 if __name__ == "__main__":
