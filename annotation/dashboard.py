@@ -63,7 +63,7 @@ class Figures:
 
 def figures(study: Study) -> Figures:
     """Kept for ten times as long as they took, so that an open dashboard never slows raters."""
-    key = f"dashboard {study.pk} {study.invite}"
+    key = f"dashboard:{study.pk}:{study.invite}"
     if (found := cache.get(key)) is None:
         started = time.monotonic()
         found = compute(study)

@@ -168,6 +168,7 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "imagejury.middleware.api_exception",
     "URL_FORMAT_OVERRIDE": None,
+    "DEFAULT_METADATA_CLASS": None,  # The schema describes the API, so OPTIONS need not.
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "imagejury",
