@@ -129,7 +129,7 @@ def tick_forever() -> None:
             close_old_connections()
             sweep()
             tick.send_robust(None)  # Logs a receiver's failure and carries on.
-        except DatabaseError as error:
+        except (DatabaseError, InterfaceError) as error:
             logger.warning("The database does not answer: %s", error)
         time.sleep(TICK_SECONDS)
 

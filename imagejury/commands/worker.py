@@ -47,6 +47,8 @@ def _consume(queue: str) -> None:
         queues=[queue],
         pool_cls="solo",
         concurrency=1,
+        # With its event loop, Celery may take no more messages once Redis has been away.
+        use_eventloop=False,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

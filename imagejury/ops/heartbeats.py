@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from datetime import timedelta
 
-from django.db import DatabaseError, close_old_connections
+from django.db import DatabaseError, InterfaceError, close_old_connections
 from django.utils import timezone
 
 from imagejury.ops.models import Heartbeat
@@ -24,7 +24,7 @@ def beat_forever(name: str, queue: str) -> None:
             now = timezone.now()
             Heartbeat.objects.update_or_create(name=name, defaults={"queue": queue, "seen": now})
             Heartbeat.objects.filter(seen__lt=now - 6 * BEAT).delete()
-        except DatabaseError as error:
+        except (DatabaseError, InterfaceError) as error:
             logger.info("No heartbeat was stored: %s", error)
         time.sleep(BEAT.total_seconds())
 
