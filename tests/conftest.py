@@ -10,6 +10,13 @@ from imagejury.cli import main
 from tests.processes import SHARED, environment, serving
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("once") and item.path.parent.name == "evaluation":
+            item.add_marker(pytest.mark.models)
+
+
 @pytest.fixture
 def shared():
     """The folder of real data."""
