@@ -9,7 +9,7 @@ from django.utils import timezone
 from annotation import adjudication, consensus_boards, controls, raters, screening, seats, subjects
 from annotation.labels import Label
 from annotation.models import Assignment, Judgment, Rater, Task
-from annotation.protocols.base import JSON
+from annotation.protocols.base import JSON, Subject
 from annotation.recording import as_observations
 from benchmarks import observations, quick
 from benchmarks.errors import UserError
@@ -69,7 +69,9 @@ def _store(rater: Rater, pk: UUID, answer: JSON, seconds: float | None) -> Assig
     assignment, study = _locked(rater, pk), rater.study
     if assignment.state == Assignment.State.ANSWERED:
         return assignment
-    (subject,) = subjects.subjects(study, [assignment])
+    subject = Subject("", assignment.shown)
+    if study.rules.reads_prompt:
+        (subject,) = subjects.subjects(study, [assignment])
     answer = study.rules.validate(subject, answer)
     labels = study.rules.labels(subject, answer)
     _seat_late(rater, assignment)

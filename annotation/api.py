@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.crypto import constant_time_compare
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, serializers
+from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -47,6 +48,9 @@ class RaterView(APIView):
     """The cookie is SameSite=Lax and only JSON is parsed, so no other site can post here."""
 
     authentication_classes = ()
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return JSONRenderer(), JSONRenderer.media_type
 
     def get_authenticate_header(self, request: Request) -> str:
         return "Bearer"

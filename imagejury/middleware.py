@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
+from django.urls import Resolver404, resolve
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -56,6 +57,29 @@ class Outages(MiddlewareMixin):
         if request.path.startswith("/api/"):
             return JsonResponse({"detail": message}, status=503)
         return HttpResponse(message, "text/plain", status=503)
+
+
+def rating_shortcut(get_response: Handler) -> Handler:
+    """Answers skip the middleware below: a rater has no session, messages or CSRF token."""
+    outages = Outages(get_response)
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith("/api/v1/assignments/"):
+            return get_response(request)
+        try:
+            request.resolver_match = match = resolve(request.path_info)
+        except Resolver404:
+            return get_response(request)
+        try:
+            response: HttpResponse = match.func(request, **match.kwargs).render()
+        except Exception as error:
+            if not (unavailable := outages.process_exception(request, error)):
+                raise
+            response = unavailable
+        response["Content-Length"] = len(response.content)
+        return response
+
+    return middleware
 
 
 def api_exception(error: Exception, context: dict[str, Any]) -> Response | None:

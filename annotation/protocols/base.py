@@ -86,6 +86,7 @@ class Protocol:
     takes: ClassVar[tuple[str, ...]] = ()  # The options that an admin may set.
     flags: ClassVar[Sequence[JSON]] = ()  # Remarks that a rater may add to an answer.
     reads_details: ClassVar[bool] = False  # Whether it needs a subject's categories and elements.
+    reads_prompt: ClassVar[bool] = True  # Whether an answer's meaning depends on the prompt.
     shows_reference: ClassVar[bool] = False
     compares: ClassVar[bool] = False  # Its labels are preferences.
     has_sides: ClassVar[bool] = False  # Its first label is a vote for the left or the right.

@@ -37,6 +37,7 @@ class Pairwise(Protocol):
         "neither would do."
     )
     takes = ("dimensions",)
+    reads_prompt = False
     compares = has_sides = True
 
     def __init__(self, options: Mapping[str, Any]) -> None:

@@ -21,6 +21,7 @@ class Rating(Protocol):
         "Judge each image by itself, and use the whole scale."
     )
     takes = ("dimensions",)
+    reads_prompt = False
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
