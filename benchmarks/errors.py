@@ -1,5 +1,6 @@
 """Failures that a user can put right, and so should read as a message instead of a traceback."""
 
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -27,3 +28,7 @@ class InputError(UserError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = list(problems)
         super().__init__("\n".join(map(str, self.problems)))
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -1,6 +1,5 @@
 """Runs jobs so that a killed worker or a lost broker loses nothing and counts nothing twice."""
 
-import errno
 import logging
 import threading
 import time
@@ -19,7 +18,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from benchmarks import live
-from benchmarks.errors import UserError
+from benchmarks.errors import UserError, is_disk_full
 from benchmarks.models import Job
 
 logger = logging.getLogger(__name__)
@@ -136,10 +135,8 @@ def tick_forever() -> None:
 
 def _is_outage(error: Exception) -> bool:
     """The database is away, or a disk is full."""
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
     if not isinstance(error, DatabaseError | InterfaceError):
-        return False
+        return is_disk_full(error)
     lacks_resources = (getattr(error.__cause__, "pgcode", None) or "").startswith("53")
     full = getattr(error.__cause__, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_BUSY")
     return lacks_resources or full or not connection.is_usable()

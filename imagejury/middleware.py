@@ -1,6 +1,5 @@
 """What holds for every request and response."""
 
-import errno
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +11,7 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from benchmarks.errors import UserError
+from benchmarks.errors import UserError, is_disk_full
 
 logger = logging.getLogger(__name__)
 
@@ -49,8 +48,7 @@ class Outages(MiddlewareMixin):
     """A database that is away, or a disk that is full, is a 503: the caller may try again."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        if not (full or isinstance(error, OperationalError | InterfaceError)):
+        if not (is_disk_full(error) or isinstance(error, OperationalError | InterfaceError)):
             return None
         logger.warning("A request failed: %s", str(error).strip().partition("\n")[0])
         message = "The site cannot store or read data just now. Please try again."

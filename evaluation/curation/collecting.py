@@ -39,8 +39,8 @@ def read(collection: Collection, path: Path) -> None:
     if repeated := len(stories) - len(samples):
         report.warn(collection.title, f"{repeated:,} of its stories were read before.")
     with transaction.atomic():
-        collection.benchmark = _stored(collection.benchmark, any(p.made_up for p in found))
         collection.posts, collection.made_up = len(found), any(post.made_up for post in found)
+        collection.benchmark = _stored(collection.benchmark, collection.made_up)
         collection.warnings, collection.upload = list(map(str, report.warnings[:20])), ""
         fields = ["posts", "made_up", "warnings", "upload"]
         collection.save(update_fields=fields if collection.pk else None)
