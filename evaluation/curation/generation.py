@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from django.db import transaction
 from django.db.models import F
 
-from benchmarks import jobs, observations, prompts
+from benchmarks import images, jobs, observations, prompts
 from benchmarks.errors import UserError
 from benchmarks.formats import cells
 from benchmarks.models import Benchmark, Job, Model, Output, Prompt
 from evaluation import samples
-from evaluation.curation import generators, pictures
+from evaluation.curation import generators
 from evaluation.curation.models import Generation
 
 AT_ONCE = 4
@@ -96,7 +96,7 @@ def _make(
 def _store(job: Generation, model: Model, prompt: Prompt, made: generators.Made) -> None:
     # An earlier failure goes with the metrics' records of it, so that they score the new image.
     model.outputs.filter(prompt=prompt, sample=0, state=Output.State.FAILED).delete()
-    image = pictures.keep(made.image) if made.image else None
+    image = images.keep(made.image) if made.image else None
     extra = {"generation": job.pk, "reason": made.reason} if made.reason else {}
     facts = {"image": image, "state": made.state, "extra": extra}
     model.outputs.get_or_create(prompt=prompt, sample=0, defaults=facts)

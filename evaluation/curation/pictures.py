@@ -1,6 +1,5 @@
 """The images of posts. They are stored without metadata, which may say where a person lives."""
 
-import hashlib
 import io
 from collections.abc import Iterable
 from functools import partial
@@ -10,7 +9,6 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from benchmarks import images
-from benchmarks.formats import pixels
 from benchmarks.models import Image
 from evaluation.pictures import Picture
 
@@ -18,17 +16,10 @@ GLANCE = 12  # Pixels a side.
 ALIKE = 0.995  # The correlation of two glances. Resizing and JPEG keep it; an edit seldom does.
 
 
-def keep(data: bytes) -> Image:
-    facts, sha256 = pixels.check(data), hashlib.sha256(data).hexdigest()
-    images.put(images.original_name(sha256), data)
-    known = {"format": facts.extension.lstrip("."), "width": facts.width, "height": facts.height}
-    return Image.objects.get_or_create(sha256=sha256, defaults=known | {"size": len(data)})[0]
-
-
 def keep_clean(image: PIL.Image.Image) -> str:
     image.info.clear()
     image.save(out := io.BytesIO(), "PNG", compress_level=3)
-    return keep(out.getvalue()).sha256
+    return images.keep(out.getvalue()).sha256
 
 
 def named(hashes: Iterable[str]) -> list[Picture]:

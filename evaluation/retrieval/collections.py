@@ -1,6 +1,5 @@
 """Makes a collection from a folder of images."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from django.db import transaction
 
 from benchmarks import images
 from benchmarks.errors import Problem, UserError
-from benchmarks.formats import paths, pixels
+from benchmarks.formats import paths
 from benchmarks.formats.output_folders import is_image
 from benchmarks.formats.reading import Reading
 from benchmarks.formats.report import Report, quoted
@@ -52,7 +51,7 @@ def add(
     found: dict[str, Image] = {}
     with ThreadPoolExecutor(cores()) as pool:
         for done, (key, image) in enumerate(
-            zip(files, pool.map(_examine, files.values()), strict=True)
+            zip(files, pool.map(images.examine, files.values()), strict=True)
         ):
             if isinstance(image, str):
                 report.problem(key, image)
@@ -63,10 +62,7 @@ def add(
             progress("Checking images", done + 1, len(files))
     report.raise_problems()
     for done, (key, image) in enumerate(found.items()):
-        data = files[key].read_bytes()
-        if hashlib.sha256(data).hexdigest() != image.sha256:
-            raise UserError(f"{key}: changed while it was being added. Add it again.")
-        images.put(images.original_name(image.sha256), data)
+        images.store(files[key], key, image.sha256)
         progress("Storing images", done + 1, len(files))
     return _save(name, found, said), report.warnings
 
@@ -105,27 +101,13 @@ def _captions(path: Path, files: dict[str, Path], report: Report) -> dict[str, l
     return found
 
 
-def _examine(path: Path) -> Image | str:
-    try:
-        facts = pixels.check(path)
-        data = path.read_bytes()
-    except pixels.BadImage as error:
-        return str(error)
-    except OSError as error:
-        return f"cannot be read: {error.strerror}."
-    sizes = {"width": facts.width, "height": facts.height, "size": len(data)}
-    return Image(sha256=hashlib.sha256(data).hexdigest(), format=facts.extension, **sizes)
-
-
 @transaction.atomic
 def _save(name: str, found: dict[str, Image], said: dict[str, list[str]]) -> Collection:
     collection, _ = Collection.objects.select_for_update(no_key=True).get_or_create(name=name)
     keys = list(found)
     for start in range(0, len(keys), BATCH):
         batch = keys[start : start + BATCH]
-        rows = sorted((found[key] for key in batch), key=lambda image: image.sha256)
-        Image.objects.bulk_create(rows, ignore_conflicts=True)
-        stored = Image.objects.in_bulk([each.sha256 for each in rows], field_name="sha256")
+        stored = images.register(found[key] for key in batch)
         earlier = dict(collection.items.filter(name__in=batch).values_list("name", "captions"))
         Item.objects.bulk_create(
             [

@@ -4,11 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import access, jobs, observations, terminal
+from benchmarks import access, jobs, observations
 from benchmarks.errors import UserError
 from evaluation import estimates, metrics, runs
 from evaluation.judging.session import Usage
 from evaluation.models import Run
+from imagejury.waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,10 +59,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.wait:
         print(f"Run {started.pk} is queued. A worker does it; --wait does it here.")
         return
-    with terminal.Bars() as bars:
-        jobs.finish(started, lambda done, total: bars(started.name, done, total))
-    if started.state != started.State.DONE:
-        raise UserError(started.error or "The run was cancelled.")
+    wait_for(started, started.name)
     observations.settle.send(None, benchmark=benchmark)
     counts = runs.counts(started)
     print("{ok:,} scored, {failed:,} failed, {not_applicable:,} not applicable.".format(**counts))

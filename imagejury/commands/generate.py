@@ -2,9 +2,9 @@
 
 import argparse
 
-from benchmarks import access, jobs, terminal
-from benchmarks.errors import UserError
+from benchmarks import access
 from evaluation.curation import generation, generators
+from imagejury.waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +24,6 @@ def run(args: argparse.Namespace) -> None:
     if not args.wait:
         print("It is queued. A worker does it; --wait does it here.")
         return
-    with terminal.Bars() as bars:
-        jobs.finish(job, lambda done, total: bars(job.model, done, total))
-    if job.state != job.State.DONE:
-        raise UserError(job.error or "It was cancelled.")
+    wait_for(job, job.model)
     found = generation.counts(job)
     print(f"{found['ok']:,} images, {found['refused']:,} refused, {found['failed']:,} failed.")

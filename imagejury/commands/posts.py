@@ -13,6 +13,7 @@ from evaluation.curation import collecting, pipeline, review
 from evaluation.curation.models import Collection
 from evaluation.judging import judges
 from imagejury.printing import print_rows
+from imagejury.waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,10 +81,7 @@ def _add(args: argparse.Namespace) -> Collection:
 
 def _follow(collection: Collection, args: argparse.Namespace) -> None:
     if getattr(args, "wait", False):
-        with terminal.Bars() as bars:
-            jobs.finish(collection, lambda done, total: bars(collection.title, done, total))
-        if collection.state != collection.State.DONE:
-            raise UserError(collection.error or "It was cancelled.")
+        wait_for(collection, collection.title)
     rows = (
         (level.stage.label, level.kept, "; ".join(f"{why} ({n:,})" for why, n in level.reasons))
         for level in review.funnel(collection)

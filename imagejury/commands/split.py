@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from benchmarks import access, jobs, terminal
-from benchmarks.errors import UserError
+from benchmarks import access
 from evaluation import splitting
 from imagejury.commands.evaluate import tokens
+from imagejury.waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,10 +21,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.wait:
         print("It is queued. A worker does it; --wait does it here.")
         return
-    with terminal.Bars() as bars:
-        jobs.finish(job, lambda done, total: bars("prompts", done, total))
-    if job.state != job.State.DONE:
-        raise UserError(job.error or "It was cancelled.")
+    wait_for(job, "Splitting")
     for key, reason in job.failures.items():
         print(f"{key}: {reason}", file=sys.stderr)
     print(f"{job.done - len(job.failures):,} split, {len(job.failures):,} failed.")
