@@ -28,7 +28,7 @@ def examine(study: Study, task_id: int, dispute: str) -> None:
     else:
         dispute = Task.Dispute.WAITING
     sql = "UPDATE annotation_task SET gap = %s, dispute = %s, quota = quota + %s WHERE id = %s"
-    quick.rows(sql, gap, str(dispute), extra, task_id)
+    quick.write(sql, gap, str(dispute), extra, task_id)
 
 
 def reconsider(study: Study, task_ids: Iterable[int]) -> None:

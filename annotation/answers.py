@@ -1,29 +1,60 @@
 """Stores what a rater says of an assignment. Each function may be called twice to the same end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
-from annotation import adjudication, consensus_boards, controls, raters, screening, seats, subjects
+from annotation import adjudication, consensus_boards, controls, raters, recording, seats, subjects
 from annotation.labels import Label
 from annotation.models import Assignment, Judgment, Rater, Task
 from annotation.protocols.base import JSON, Subject
-from annotation.recording import as_observations
 from benchmarks import observations, quick
 from benchmarks.errors import UserError
 
-_PROGRESS = ("answered", "seconds", "seen", "last", "left", "right")
 
+@contextmanager
+def storing(
+    rater: Rater, assignment: Assignment, answer: JSON, seconds: float | None
+) -> Iterator[None]:
+    """Sending an answer again keeps the first. `seconds` is the browser's time on task.
 
-def submit(rater: Rater, pk: UUID, answer: JSON, seconds: float | None = None) -> Assignment:
-    """Sending an answer again keeps the first. `seconds` is the browser's time on task."""
-    assignment = _store(rater, pk, answer, seconds)
-    # After the commit: an exclusion locks many tasks, which must not happen while one is held.
-    screening.review(rater, assignment)
-    consensus_boards.mark_stale(rater.study)
-    return assignment
+    Use it in `quick.atomic` with the rater locked, and save them afterwards. The block's first
+    query shares a trip with the answer's. It must wait for no task, since the answered one is held.
+    """
+    study = rater.study
+    if assignment.state == Assignment.State.ANSWERED:
+        yield
+        return
+    subject = Subject("", assignment.shown)
+    if study.rules.reads_prompt:
+        (subject,) = subjects.subjects(study, [assignment])
+    answer = study.rules.validate(subject, answer)
+    labels = study.rules.labels(subject, answer)
+    _seat_late(rater, assignment)
+    worked = _clock(rater, assignment)
+    judgment = Judgment(
+        study_id=study.pk,
+        assignment_id=assignment.pk,
+        rater_id=rater.pk,
+        task_id=assignment.task_id,
+        answer=answer,
+        labels=labels,
+        seated=assignment.seated,
+        seconds=worked if seconds is None else seconds,
+    )
+    origin = quick.insert_later(judgment)
+    _update(assignment, state=Assignment.State.ANSWERED, seated=assignment.seated, reason="")
+    _tally(rater, labels, 1)
+    if rater.role == Rater.Role.EXPERT:
+        controls.set_known(assignment.task, rater.name, labels)
+    is_active, observed = _count(rater, assignment), recording.observations_later(study, labels)
+    yield
+    if is_active:
+        facts = {"source_id": study.source_id, "judge_id": rater.judge_id, "origin": origin()}
+        observations.record(observed(active=is_active(), **facts))
 
 
 @transaction.atomic
@@ -36,7 +67,7 @@ def skip(rater: Rater, pk: UUID, reason: str, note: str = "") -> None:
         seats.release(assignment.task_id)
     _update(assignment, state=Assignment.State.SKIPPED, seated=False, reason=reason, note=note)
     _clock(rater, assignment)
-    quick.update(rater, *_PROGRESS)
+    raters.save(rater)
 
 
 @transaction.atomic
@@ -60,56 +91,34 @@ def undo(rater: Rater, pk: UUID) -> None:
         _seat_late(rater, assignment)
     _update(assignment, state=Assignment.State.OPEN, seated=assignment.seated, reason="", note="")
     rater.last = None
-    quick.update(rater, *_PROGRESS)
+    raters.save(rater)
     transaction.on_commit(lambda: consensus_boards.mark_stale(rater.study))
 
 
-@transaction.atomic
-def _store(rater: Rater, pk: UUID, answer: JSON, seconds: float | None) -> Assignment:
-    assignment, study = _locked(rater, pk), rater.study
-    if assignment.state == Assignment.State.ANSWERED:
-        return assignment
-    subject = Subject("", assignment.shown)
-    if study.rules.reads_prompt:
-        (subject,) = subjects.subjects(study, [assignment])
-    answer = study.rules.validate(subject, answer)
-    labels = study.rules.labels(subject, answer)
-    _seat_late(rater, assignment)
-    worked = _clock(rater, assignment)
-    judgment = Judgment(
-        study_id=study.pk,
-        assignment_id=assignment.pk,
-        rater_id=rater.pk,
-        task_id=assignment.task_id,
-        answer=answer,
-        labels=labels,
-        seated=assignment.seated,
-        seconds=worked if seconds is None else seconds,
-    )
-    quick.insert(judgment)
-    _update(assignment, state=Assignment.State.ANSWERED, seated=assignment.seated, reason="")
-    _apply(rater, assignment, judgment, labels)
-    _tally(rater, labels, 1)
-    quick.update(rater, *_PROGRESS)
-    return assignment
+def assignment_of(rater: Rater, pk: UUID) -> Assignment:
+    for assignment in quick.select(Assignment, "id = %s", pk.hex):
+        if assignment.rater_id == rater.pk:
+            return assignment
+    raise Assignment.DoesNotExist
 
 
-def _apply(rater: Rater, assignment: Assignment, judgment: Judgment, labels: list[Label]) -> None:
-    study, active = rater.study, True
-    if rater.role == Rater.Role.EXPERT:
-        controls.set_known(assignment.task, rater.name, labels)
-        return
+def _count(rater: Rater, assignment: Assignment) -> Callable[[], bool] | None:
+    """None if the answer gives no observations. Else what tells whether they are active."""
+    study, task = rater.study, assignment.task_id
     if rater.role == Rater.Role.ADJUDICATOR:
-        active = adjudication.settle(study, assignment.task_id)
-    elif assignment.seated:
-        full, dispute = seats.count_judged(assignment.task_id, 1)
-        active = dispute != Task.Dispute.SETTLED
-        if full and active:
-            adjudication.examine(study, assignment.task_id, dispute)
-    elif rater.role != Rater.Role.ARENA:
-        return
-    facts = {"source_id": study.source_id, "judge_id": rater.judge_id, "origin": judgment.pk}
-    observations.record(as_observations(study, labels, active=active, **facts))
+        first = adjudication.settle(study, task)
+        return lambda: first
+    if not assignment.seated:
+        return (lambda: True) if rater.role == Rater.Role.ARENA else None
+    counted = seats.count_judged(task, 1)
+
+    def examined() -> bool:
+        ((full, dispute),) = counted()
+        if (active := dispute != Task.Dispute.SETTLED) and full:
+            adjudication.examine(study, task, dispute)
+        return bool(active)
+
+    return examined
 
 
 def _retract(rater: Rater, assignment: Assignment, judgment: Judgment) -> None:
@@ -126,9 +135,7 @@ def _retract(rater: Rater, assignment: Assignment, judgment: Judgment) -> None:
 
 def _locked(rater: Rater, pk: UUID) -> Assignment:
     raters.lock(rater)
-    for assignment in quick.select(Assignment, "id = %s AND rater_id = %s", pk.hex, rater.pk):
-        return assignment
-    raise Assignment.DoesNotExist
+    return assignment_of(rater, pk)
 
 
 def _seat_late(rater: Rater, assignment: Assignment) -> None:

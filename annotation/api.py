@@ -18,6 +18,7 @@ from rest_framework.views import APIView
 from annotation import answers, raters, replies, schemas
 from annotation.models import Assignment, Rater, Study
 from annotation.throttle import Limit
+from annotation.turns import Turn
 from benchmarks import quick
 
 COOKIE = "rater-"  # And the study's id: one browser may take part in several.
@@ -62,6 +63,13 @@ class RaterView(APIView):
         if wait := limit.wait(self.request._request):
             raise exceptions.Throttled(wait)
 
+    def token(self, assignment: UUID) -> str:
+        """A browser sends a cookie for each of its studies."""
+        sent = {raters.digest(token): token for token in tokens(self.request)}
+        if len(sent) < 2:
+            return next(iter(sent.values()), "")
+        return sent[self.rater(assignment=assignment).token_hash]
+
     def rater(self, study: str = "", assignment: UUID | None = None) -> Rater:
         """Of those whose token was sent, the one in the study or with the assignment."""
         known = raters.holding(tokens(self.request))
@@ -72,11 +80,14 @@ class RaterView(APIView):
             (rater.study,) = quick.select(Study, "id = %s", rater.study_id)
             if assignment or rater.study.name == study:
                 return rater
-        raise exceptions.NotAuthenticated("Join the study first, and send its token.")
+        raise Rater.DoesNotExist
 
     def handle_exception(self, exc: Exception) -> Response:
-        unknown = isinstance(exc, Assignment.DoesNotExist)
-        return super().handle_exception(Http404() if unknown else exc)
+        if isinstance(exc, Rater.DoesNotExist):
+            exc = exceptions.NotAuthenticated("Join the study first, and send its token.")
+        elif isinstance(exc, Assignment.DoesNotExist):
+            exc = Http404()
+        return super().handle_exception(exc)
 
 
 class Join(RaterView):
@@ -114,12 +125,13 @@ class Answer(RaterView):
     @extend_schema(request=schemas.Answer, responses=schemas.Reply, auth=schemas.BEARER)
     def post(self, request: Request, id: UUID) -> Response:
         """Store an answer, once however often it is sent, and reply as `next` does."""
-        rater, body = self.rater(assignment=id), self.read(schemas.Answer)
-        if rater.role == Rater.Role.ARENA:
-            self.limit(ARENA_VOTES)
-        assignment = answers.submit(rater, id, body["answer"], body.get("seconds"))
-        told = replies.about_answer(rater, assignment)
-        return Response(replies.what_next(rater, body["ahead"]) | told)
+        token, _ = self.token(id), request.body  # Nothing is locked while a body comes in.
+        with quick.atomic():
+            turn, body = Turn(token), self.read(schemas.Answer)
+            if turn.rater.role == Rater.Role.ARENA:
+                self.limit(ARENA_VOTES)
+            turn.answer(id, **body)
+        return Response(turn.reply())
 
 
 class Skip(RaterView):

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from annotation.labels import Item, Label, by_item
 from annotation.models import Rater, Study, Task, counting
-from annotation.recording import as_observations
+from annotation.recording import observations_later
 from benchmarks import jobs, observations
 from benchmarks.models import Benchmark, Source
 
@@ -113,5 +113,5 @@ def _replace(study: Study, labels: list[Label]) -> None:
     source.scores.all().delete()
     source.preferences.all().delete()
     for start in range(0, len(labels), 2000):
-        observations.record(as_observations(study, labels[start : start + 2000], source=source))
+        observations.record(observations_later(study, labels[start : start + 2000])(source=source))
     observations.mark_changed([source.pk])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from django.db import transaction
 from django.utils import timezone
 
 from annotation import choosing, raters, seats
@@ -14,7 +13,7 @@ from benchmarks import quick
 MOST_AHEAD = 4
 # Seats held for tasks that are not on screen yet should not keep other raters waiting long.
 AHEAD_LEASE = timedelta(minutes=2)
-_UNANSWERED = "rater_id = %s AND state IN ('open', 'expired') ORDER BY number"
+UNANSWERED = "state IN ('open', 'expired')"
 
 
 class Ending(StrEnum):
@@ -35,30 +34,47 @@ class Hand:
 
 def deal(rater: Rater, *, ahead: int = 0) -> Hand:
     """The rater's open assignment and up to `ahead` more. Asking again gives the same ones."""
-    held, ending = _top_up(rater, 1 + ahead, wait=False)
-    if not held and ending is Ending.FINISHED and rater.role == Rater.Role.INVITED:
+    hand = _deal(rater, ahead, wait=False)
+    if hand.ending is Ending.FINISHED and rater.role == Rater.Role.INVITED:
         # Before sending anyone home, be sure. These steps wait on other raters' locks, so each
         # has a transaction of its own in which no other task is locked.
         seats.expire_leases(rater.study)
-        held, ending = _top_up(rater, 1, wait=True)
+        hand = _deal(rater, 0, wait=True)
+    return hand
+
+
+def top_up(rater: Rater, unanswered: list[Assignment], *, ahead: int, wait: bool = False) -> Hand:
+    """Call it in `quick.atomic`, with the rater locked, and save them afterwards.
+
+    Unless `wait`, it waits for no task's lock.
+    """
+    held, ending = _fill(rater, sorted(unanswered, key=lambda each: each.number), 1 + ahead, wait)
     return Hand(held[: 1 + ahead], None if held else ending)
 
 
-@transaction.atomic
-def _top_up(rater: Rater, wanted: int, *, wait: bool) -> tuple[list[Assignment], Ending | None]:
-    raters.lock(rater)
+def _deal(rater: Rater, ahead: int, wait: bool) -> Hand:
+    with quick.atomic():
+        raters.lock(rater)
+        unanswered = quick.select(Assignment, f"rater_id = %s AND {UNANSWERED}", rater.pk)
+        hand = top_up(rater, unanswered, ahead=ahead, wait=wait)
+        raters.save(rater)
+    return hand
+
+
+def _fill(
+    rater: Rater, unanswered: list[Assignment], wanted: int, wait: bool
+) -> tuple[list[Assignment], Ending | None]:
     if rater.excluded:
         return [], Ending.EXCLUDED
     study, now = rater.study, timezone.now()
-    held = quick.select(Assignment, _UNANSWERED, rater.pk)
-    lapsed = [each for each in held if each.state == Assignment.State.EXPIRED]
-    held = [each for each in held if each.state == Assignment.State.OPEN]
+    lapsed = [each for each in unanswered if each.state == Assignment.State.EXPIRED]
+    held = [each for each in unanswered if each.state == Assignment.State.OPEN]
     if study.state != Study.State.OPEN and rater.role in Rater.CROWD:
         return held, Ending(study.state)
     if held and held[0].expires < _expiry(study, now) - timedelta(seconds=30):
         held[0].expires = _expiry(study, now)
         quick.update(held[0], "expires")
-    ending, before = None, (rater.handed, rater.qualified)
+    ending = None
     # Feedback on a qualification task decides whether there is a next one.
     while len(held) < (wanted if rater.qualified else 1):
         if rater.role in Rater.CROWD and rater.answered + len(held) >= (study.max_tasks or 2**31):
@@ -70,8 +86,6 @@ def _top_up(rater: Rater, wanted: int, *, wait: bool) -> tuple[list[Assignment],
             ending = Ending.FINISHED
             break
         held.append(lease)
-    if before != (rater.handed, rater.qualified):
-        quick.update(rater, "handed", "cursor", "qualified")
     return held, ending
 
 

@@ -28,6 +28,12 @@ def lock(rater: Rater) -> None:
     vars(rater).update(vars(fresh), _state=rater._state)
 
 
+def save(rater: Rater) -> None:
+    """All that answering and being dealt a task change."""
+    progress = ("answered", "seconds", "seen", "last", "left", "right")
+    quick.update(rater, *progress, "handed", "cursor", "qualified")
+
+
 def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 

@@ -1,7 +1,8 @@
 """Turns labels into observations."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from annotation.labels import Label
@@ -12,15 +13,21 @@ from benchmarks.models import Output, Preference, Score
 _FACTS = "SELECT id, prompt_id, model_id FROM benchmarks_output WHERE id IN (%s)"
 
 
-def as_observations(
-    study: Study, labels: Sequence[Label], **common: Any
-) -> list[Score | Preference]:
-    """`common` holds the fields that all of them share, such as `source_id` and `judge_id`."""
+def observations_later(
+    study: Study, labels: Sequence[Label]
+) -> Callable[..., list[Score | Preference]]:
+    """Call the result with the fields that all share, such as `source_id` and `judge_id`."""
     compared = {
         output for each in labels if each.rival is not None for output in (each.output, each.rival)
     }
-    sql = _FACTS % quick.marks(compared)
-    facts = {pk: rest for pk, *rest in quick.rows(sql, *compared)} if compared else {}
+    asked = quick.rows_later(_FACTS % quick.marks(compared), *compared) if compared else list
+    return partial(_observations, study, labels, asked)
+
+
+def _observations(
+    study: Study, labels: Sequence[Label], asked: Callable[[], quick.Rows], **common: Any
+) -> list[Score | Preference]:
+    facts = {pk: rest for pk, *rest in asked()}
     twins = _twins(each.output for each in labels) if study.rules.pools_images else {}
     observations: list[Score | Preference] = []
     for dimension, output, value, rival, element in labels:

@@ -19,7 +19,11 @@ _MESSAGES = {
 
 
 def what_next(rater: Rater, ahead: int = 0) -> JSON:
-    study, hand = rater.study, leases.deal(rater, ahead=ahead)
+    return about_hand(rater, leases.deal(rater, ahead=ahead))
+
+
+def about_hand(rater: Rater, hand: leases.Hand) -> JSON:
+    study = rater.study
     payloads = subjects.payloads(study, hand.assignments)
     if rater.role == Rater.Role.ADJUDICATOR:
         for assignment, payload in zip(hand.assignments, payloads, strict=True):

@@ -11,19 +11,23 @@ from annotation.quality import gate
 from benchmarks import observations, quick
 
 
+def is_due(rater: Rater, assignment: Assignment) -> bool:
+    """Whether this answer calls for a `review`."""
+    if rater.role != Rater.Role.INVITED or rater.excluded:
+        return False
+    if _gated(rater) and gate.one_sided(rater.left, rater.right):
+        return True
+    if not rater.study.control_count or assignment.kind == Assignment.Kind.REPEAT:
+        return False
+    return quick.select(Task, "id = %s", assignment.task_id)[0].is_control
+
+
 def review(rater: Rater, assignment: Assignment) -> None:
     """Apply the study's rules after an answer."""
-    study = rater.study
-    if rater.role != Rater.Role.INVITED or rater.excluded:
-        return
-    gated = study.gate != Study.Gate.NONE and not rater.pardoned
+    study, gated = rater.study, _gated(rater)
     if gated and gate.one_sided(rater.left, rater.right):
         side = "left" if rater.left > rater.right else "right"
         exclude(rater, f"Nearly always chose the {side} image.")
-        return
-    if not study.control_count or assignment.kind == Assignment.Kind.REPEAT:
-        return
-    if not quick.select(Task, "id = %s AND is_control", assignment.task_id):
         return
     score, labels, controls = control_score(rater)
     if score is None:
@@ -46,6 +50,10 @@ def review(rater: Rater, assignment: Assignment) -> None:
         exclude(
             rater, f"{measure} {score:.2f} on {controls} controls, below {study.gate_threshold}."
         )
+
+
+def _gated(rater: Rater) -> bool:
+    return rater.study.gate != Study.Gate.NONE and not rater.pardoned
 
 
 def control_score(rater: Rater) -> tuple[float | None, int, int]:

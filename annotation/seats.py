@@ -5,7 +5,7 @@ Every change is one conditional UPDATE, and a check constraint holds `judged <= 
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from django.db import connection, transaction
@@ -34,18 +34,15 @@ UPDATE annotation_task SET taken = taken + 1 WHERE id = (
     WHERE a.task_id = t.id AND a.rater_id = %s AND NOT (a.kind = 'repeat')
   ) IS NULL
   ORDER BY {order} LIMIT 1 {lock}
-) RETURNING id, prompt_id, outputs, position
+) RETURNING id, prompt_id, CAST(outputs AS TEXT), position
 """
-# Until it has statistics of a new study, Postgres would rather read and sort all its tasks. A sort
-# that cannot be avoided then looks so costly that it would be compiled, hence no JIT.
-_WALK_THE_INDEX = "SET LOCAL enable_sort = off; SET LOCAL jit = off;"
 
 
 def claim(rater: Rater, *, after: int = -1, pair: str = "", wait: bool = False) -> Claimed | None:
     """Take a seat in the first task past `after` that the rater has not had.
 
     With a `pair` of models, in its least taken task instead. Tasks that another request is
-    touching are passed over, unless `wait`.
+    touching are passed over, unless `wait`. Call it in `quick.atomic`.
     """
     lock = "FOR NO KEY UPDATE" + ("" if wait else " SKIP LOCKED")
     sql = _CLAIM.format(
@@ -53,8 +50,6 @@ def claim(rater: Rater, *, after: int = -1, pair: str = "", wait: bool = False) 
         order="taken, position" if pair else "position",
         lock=lock if connection.vendor == "postgresql" else "",
     )
-    if connection.vendor == "postgresql":
-        sql = _WALK_THE_INDEX + sql
     for task, prompt, outputs, position in quick.rows(sql, rater.study_id, pair or after, rater.pk):
         return Claimed(task, prompt, json.loads(outputs), position)
     return None
@@ -76,11 +71,10 @@ def release(task_id: int) -> None:
     Task.objects.filter(pk=task_id).update(taken=F("taken") - 1)
 
 
-def count_judged(task_id: int, change: int) -> tuple[bool, str]:
-    """Whether the task now has all its judgments, and the state of its dispute."""
+def count_judged(task_id: int, change: int) -> Callable[[], quick.Rows]:
+    """Gives one row: whether the task now has all its judgments, and the state of its dispute."""
     sql = "UPDATE annotation_task SET judged = judged + %s WHERE id = %s"
-    ((full, dispute),) = quick.rows(sql + " RETURNING judged >= quota, dispute", change, task_id)
-    return bool(full), dispute
+    return quick.rows_later(sql + " RETURNING judged >= quota, dispute", change, task_id)
 
 
 def expire_leases(study: Study) -> int:

@@ -11,7 +11,7 @@ from benchmarks import quick
 from benchmarks.models import Element, Image, Prompt, PromptInput
 
 _PROMPTS = """
-SELECT t.id, p.id, p.text, p.explanation,
+SELECT t.id, t.prompt_id, p.text, p.explanation,
   (SELECT COUNT(*) FROM benchmarks_promptinput WHERE prompt_id = p.id)
 FROM annotation_task t JOIN benchmarks_prompt p ON p.id = t.prompt_id WHERE t.id IN (%s)
 """

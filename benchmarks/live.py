@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import threading
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -13,7 +14,7 @@ from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from channels.layers import get_channel_layer
 from django.db import transaction
 
-from benchmarks import access
+from benchmarks import access, audiences
 
 logger = logging.getLogger(__name__)
 
@@ -45,18 +46,31 @@ def _sender() -> asyncio.AbstractEventLoop:
 class BenchmarkSocket(AsyncJsonWebsocketConsumer):
     """`?topics=boards,jobs` chooses what to hear of. A message only names the change."""
 
-    async def websocket_connect(self, message: Any) -> None:
-        self.groups = await self._allowed_groups()
-        await super().websocket_connect(message)
+    channel_layer_alias = ""  # It has no channel of its own: see `audiences`.
+    wanted: Sequence[str] = ()
+    accepted = False
+
+    async def __call__(self, *args: Any) -> None:
+        try:
+            await super().__call__(*args)
+        finally:
+            for group in self.wanted:
+                audiences.leave(group, self)
 
     async def connect(self) -> None:
-        await (self.accept() if self.groups else self.close())
+        self.wanted = await self._allowed_groups()
+        for group in self.wanted:
+            if not await audiences.join(group, self):
+                return
+        await (self.accept() if self.wanted else self.close())
+        self.accepted = True
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
         """Pages have nothing to say."""
 
-    async def changed(self, event: dict[str, Any]) -> None:
-        await self.send_json({"changed": event["change"]})
+    async def tell(self, change: str) -> None:
+        if self.accepted:  # Until then, the fetch that follows each connection covers it.
+            await self.send_json({"changed": change})
 
     @database_sync_to_async
     def _allowed_groups(self) -> list[str]:

@@ -2,21 +2,50 @@
 
 For the requests that raters make all day. There the ORM spends three times as long on building
 each query as the database does on running it. No signals are sent. Use the ORM anywhere else.
+
+The `…_later` functions return what gives the result. In `atomic`, all that was asked or written
+before the first such call makes one trip to the database.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, JSONField, Model
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db.models import DateTimeField, DecimalField, Field, JSONField, Model, UUIDField
 from django.db.models.base import ModelState
 
+from benchmarks.pipeline import Pipeline
+
 M = TypeVar("M", bound=Model)
+Rows = list[tuple[Any, ...]]
 
 _PLAIN = frozenset({int, str, bool, float, type(None)})
+_pipeline: ContextVar[Pipeline | None] = ContextVar("pipeline", default=None)
+
+
+@contextmanager
+def atomic() -> Iterator[None]:
+    """A transaction in which a statement may be sent, and so fail, with a later one.
+
+    Every query in it should have an index to walk. It is not to be nested.
+    """
+    connection = connections[DEFAULT_DB_ALIAS]
+    with transaction.atomic():
+        if connection.vendor != "postgresql":
+            yield
+            return
+        token = _pipeline.set(pipeline := Pipeline(connection))
+        try:
+            with connection.execute_wrapper(pipeline):
+                yield
+            pipeline.send()
+        finally:
+            _pipeline.reset(token)
 
 
 def marks(values: Collection[Any]) -> str:
@@ -24,68 +53,108 @@ def marks(values: Collection[Any]) -> str:
     return ", ".join(["%s"] * len(values)) or "NULL"
 
 
-def rows(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    return _run(connections[DEFAULT_DB_ALIAS], sql, parameters)
+def rows(sql: str, *parameters: Any) -> Rows:
+    return rows_later(sql, *parameters)()
+
+
+def rows_later(sql: str, *parameters: Any) -> Callable[[], Rows]:
+    """For columns of numbers, text and truth values, each with a name of its own."""
+    if pipeline := _pipeline.get():
+        return pipeline.ask(sql, parameters)
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, parameters)
+        found = list(cursor.fetchall()) if cursor.description else []
+    return lambda: found
+
+
+def write(sql: str, *parameters: Any) -> None:
+    if pipeline := _pipeline.get():
+        pipeline.write(sql, parameters)
+    else:
+        rows(sql, *parameters)
 
 
 def select(model: type[M], where: str, *parameters: Any, lock: bool = False) -> list[M]:
-    """`where` is SQL, and may end in ORDER BY. Give a UUID as its `hex`."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    sql, names, converters = _reader(model)
+    return select_later(model, where, *parameters, lock=lock)()
+
+
+def select_later(
+    model: type[M], where: str, *parameters: Any, lock: bool = False
+) -> Callable[[], list[M]]:
+    """`where` is SQL. Give a UUID as its `hex`."""
+    connection, reader = connections[DEFAULT_DB_ALIAS], _reader(model, bool(_pipeline.get()))
     locking = " FOR NO KEY UPDATE" if lock and connection.vendor == "postgresql" else ""
-    found = []
-    for row in map(list, _run(connection, f"{sql} WHERE {where}{locking}", parameters)):
-        for position, convert, column in converters:
+    asked = rows_later(f"{reader.sql} WHERE {where}{locking}", *parameters)
+
+    def instance(row: list[Any]) -> M:
+        for position, convert, column in reader.converters:
             row[position] = convert(row[position], column, connection)
-        found.append(instance := model.__new__(model))
-        vars(instance).update(zip(names, row, strict=True), _state=ModelState())
-        instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
-    return found
+        made = model.__new__(model)
+        vars(made).update(zip(reader.names, row, strict=True), _state=ModelState())
+        return _saved(made)
+
+    return lambda: [instance(list(row)) for row in asked()]
 
 
 def insert(row: M) -> M:
+    """An id that the database chooses is not read back."""
     sql, fields = _inserter(type(row))
-    ((pk,),) = _write(sql, row, fields)
-    row.pk = row.pk or pk
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-    return row
+    write(sql, *_values(row, fields))
+    return _saved(row)
+
+
+def insert_later(row: Model) -> Callable[[], int]:
+    """Gives the new id."""
+    sql, fields = _inserter(type(row))
+    asked = rows_later(f"{sql} RETURNING id", *_values(row, fields))
+    return lambda: int(asked()[0][0])
 
 
 def update(row: Model, *names: str) -> None:
     sql, fields = _updater(type(row), names)
-    _write(sql, row, fields)
+    write(sql, *_values(row, fields))
 
 
-def _write(sql: str, row: Model, fields: Sequence[Field[Any, Any]]) -> list[tuple[Any, ...]]:
+def _saved(row: M) -> M:
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def _values(row: Model, fields: Sequence[Field[Any, Any]]) -> list[Any]:
     connection, held = connections[DEFAULT_DB_ALIAS], vars(row)
-    values = [
+    return [
         value
         if type(value := held[each.attname]) in _PLAIN and not isinstance(each, JSONField)
         else each.get_db_prep_save(value, connection)
         for each in fields
     ]
-    return _run(connection, sql, values)
 
 
-def _run(connection: Any, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
-    # In a transaction the connection is open and checked, so the driver's own cursor will do.
-    cursor = connection.create_cursor() if connection.in_atomic_block else connection.cursor()
-    with connection.wrap_database_errors:
-        cursor.execute(sql, parameters)
-        return list(cursor.fetchall()) if cursor.description else []
+class _Reader(NamedTuple):
+    sql: str
+    names: list[str]
+    converters: list[tuple[int, Callable[..., Any], Any]]
 
 
 @cache
-def _reader(model: type[Model]) -> tuple[str, list[str], list[tuple[int, Callable[..., Any], Any]]]:
+def _reader(model: type[Model], from_json: bool) -> _Reader:
     compiler = model._base_manager.order_by().query.get_compiler(DEFAULT_DB_ALIAS)
     sql, _ = compiler.as_sql()
     columns = [column for column, _, _ in compiler.select]
-    converters = [
-        (position, convert, column)
-        for position, (steps, column) in compiler.get_converters(columns).items()
-        for convert in steps
-    ]
-    return sql, [column.target.attname for column in columns], converters
+    converters: list[tuple[int, Callable[..., Any], Any]]
+    if from_json:
+        converters = [
+            (position, lambda value, field, _: field.to_python(value), column.target)
+            for position, column in enumerate(columns)
+            if isinstance(column.target, DateTimeField | DecimalField | UUIDField)
+        ]
+    else:
+        converters = [
+            (position, convert, column)
+            for position, (steps, column) in compiler.get_converters(columns).items()
+            for convert in steps
+        ]
+    return _Reader(sql, [column.target.attname for column in columns], converters)
 
 
 @cache
@@ -93,7 +162,7 @@ def _inserter(model: type[Model]) -> tuple[str, list[Field[Any, Any]]]:
     meta = model._meta
     fields = [each for each in meta.concrete_fields if each is not meta.auto_field]
     columns = ", ".join(f'"{each.column}"' for each in fields)
-    return f"INSERT INTO {meta.db_table} ({columns}) VALUES ({marks(fields)}) RETURNING id", fields
+    return f"INSERT INTO {meta.db_table} ({columns}) VALUES ({marks(fields)})", fields
 
 
 @cache

@@ -18,9 +18,13 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
 import imagejury.celery  # noqa: E402, F401
 from imagejury.shared_fetches import SharedFetches  # noqa: E402
+from imagejury.small_requests import SmallRequests  # noqa: E402
 from imagejury.urls import socket_patterns  # noqa: E402
 
 threads = WSGIMiddleware(django_application, workers=settings.HTTP_THREADS)  # type: ignore[arg-type]
 application = ProtocolTypeRouter(
-    {"http": SharedFetches(threads), "websocket": AuthMiddlewareStack(URLRouter(socket_patterns))}
+    {
+        "http": SharedFetches(SmallRequests(threads)),
+        "websocket": AuthMiddlewareStack(URLRouter(socket_patterns)),
+    }
 )

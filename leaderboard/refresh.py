@@ -28,6 +28,8 @@ ON_DEMAND = 100
 #: After this long on filtered boards, a worker looks for new observations again.
 TURN_SECONDS = 0.5
 RESEND_SECONDS = 20
+#: From one refresh of a source to the next, so that a stream of votes does not fill a core.
+LEAST_GAP_SECONDS = 1.4
 TIMELINE_POINTS = 200
 
 _sent: dict[int, tuple[int, float]] = {}
@@ -38,11 +40,12 @@ def queue_stale() -> None:
     oldest = dict(Change.objects.values_list("source").annotate(Min("pk")))
     now = time.monotonic()
     for source in _sent.keys() - oldest.keys():
-        del _sent[source]
+        if now - _sent[source][1] > LEAST_GAP_SECONDS:
+            del _sent[source]
     for source, change in oldest.items():
         # While its oldest change is the same, the refresh that was sent has not finished.
-        last, when = _sent.get(source, (None, 0.0))
-        due = change != last or now - when > RESEND_SECONDS
+        last, when = _sent.get(source, (None, -math.inf))
+        due = now - when >= (RESEND_SECONDS if change == last else LEAST_GAP_SECONDS)
         if due and jobs.send("leaderboard.tasks.refresh", source, queue="boards"):
             _sent[source] = (change, now)
 

@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        ws_per_message_deflate=False,  # A message is one word.
         forwarded_allow_ips=settings.PROXIES,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,

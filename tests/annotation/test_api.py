@@ -187,7 +187,7 @@ def test_a_claim_reads_few_rows_even_before_postgres_has_statistics(db):
         pytest.skip("Needs DATABASE_URL.")
     person = Person(studies.create(large_benchmark("large", 300), protocol="pairwise"))
     read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = %s"
-    quick.rows("RESET enable_sort")  # The test is all one transaction.
+    quick.rows("RESET ALL")  # The test is all one transaction.
     ((before,),) = quick.rows(read, "annotation_task")
     person.answer(choice="tie")
     assert quick.rows(read, "annotation_task")[0][0] - before < 50

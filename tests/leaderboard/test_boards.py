@@ -190,6 +190,9 @@ def test_a_burst_of_votes_queues_one_refresh_and_a_later_vote_another(shapes, mo
     jobs.tick.send(None)
     vote(votes, "alpha", "beta")
     jobs.tick.send(None)
+    assert len(sent) == 1  # The source rests first.
+    monkeypatch.setattr(refresh, "LEAST_GAP_SECONDS", 0)
+    jobs.tick.send(None)
     assert len(sent) == 2
 
 

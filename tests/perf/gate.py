@@ -14,8 +14,10 @@ BAD_WITHIN, HONEST_FOR = 40, 100  # Tasks.
 
 
 def simulate(slug, rng, **settings):
-    from annotation import answers, controls, leases, raters, studies
+    from annotation import controls, leases, raters, studies
     from annotation.labels import Label
+    from annotation.turns import Turn
+    from benchmarks import quick
 
     study = studies.create(
         large_benchmark(slug, 40), protocol="pairwise", raters_per_task=1000, **settings
@@ -30,12 +32,15 @@ def simulate(slug, rng, **settings):
     known = set(study.tasks.filter(is_control=True).values_list("pk", flat=True))
     for number in range(RATERS):
         kind = "honest" if number % 20 >= 6 else "random" if number % 2 else "always left"
-        rater, skill = raters.join(study)[0], rng.uniform(0.8, 0.98)
+        (rater, token), skill = raters.join(study), rng.uniform(0.8, 0.98)
         for _ in range(HONEST_FOR if kind == "honest" else BAD_WITHIN):
             (lease,) = leases.deal(rater).assignments
             left = (lease.shown[0] == better[lease.task_id]) == (rng.random() < skill)
             left = {"honest": left, "random": rng.random() < 0.5, "always left": True}[kind]
-            answers.submit(rater, lease.pk, {"choice": "left" if left else "right"})
+            with quick.atomic():
+                (turn := Turn(token)).answer(lease.pk, {"choice": "left" if left else "right"})
+            turn.reply()
+            rater = turn.rater
             asked[kind, lease.task_id in known] += 1
             if rater.excluded:
                 break

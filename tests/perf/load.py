@@ -67,6 +67,7 @@ async def main(site, study):
     others = [asyncio.create_task(watch(site, study)) for _ in range(BOARDS)]
     await asyncio.sleep(5)
     others.append(asyncio.create_task(weigh(site)))
+    print("All have joined.", file=sys.stderr)
     end = time.monotonic() + SECONDS
     ends = await asyncio.gather(*(rate(each, end) for each in raters), return_exceptions=True)
     errors.extend([*filter(None, ends), *(each.exception() for each in others if each.done())])
