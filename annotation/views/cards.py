@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation import wording
 from annotation.models import Study, Task, counting
-from annotation.protocols.base import Subject
+from annotation.protocols.base import REFERENCE, Subject
 from benchmarks.models import Output
 
 
@@ -17,11 +17,15 @@ class Card:
     lines: list[str]
 
 
-def card(study: Study, task: Task, answers: Iterable[Sequence[Any]] = ()) -> Card:
+def card(
+    study: Study, task: Task, answers: Iterable[Sequence[Any]] = (), shown: Sequence[int] = ()
+) -> Card:
+    """With `shown`, in the order that one rater saw, so that "the left image" means the same."""
+    order = [each for each in shown if each != REFERENCE] or task.outputs
     outputs = Output.objects.select_related("model", "image").in_bulk(task.outputs)
     elements = list(task.prompt.elements.values_list("pk", "text"))
-    subject = Subject(task.prompt.text, task.outputs, elements=elements)
-    images = [(wording.LETTERS[i], outputs[pk]) for i, pk in enumerate(task.outputs)]
+    subject = Subject(task.prompt.text, order, elements=elements)
+    images = [(wording.LETTERS[i], outputs[pk]) for i, pk in enumerate(order)]
     return Card(task, images, wording.describe(study.rules, subject, answers))
 
 

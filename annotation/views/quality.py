@@ -71,7 +71,7 @@ def reported(request: HttpRequest, study: Study) -> HttpResponse:
         return redirect(request.get_full_path())
     listed = reports.reported(study).select_related("task__prompt", "rater")
     page = Paginator(listed, 24).get_page(request.GET.get("page"))
-    rows = [(each, cards.card(study, each.task)) for each in page]
+    rows = [(each, cards.card(study, each.task, shown=each.shown)) for each in page]
     return render(request, "annotation/reports.html", {"study": study, "page": page, "rows": rows})
 
 

@@ -18,6 +18,7 @@ from benchmarks.views.guards import takes_uploads, telling
 from evaluation.curation import collecting, generation, generators, pipeline, review
 from evaluation.curation.models import Sample, Stage
 from evaluation.judging import judges
+from evaluation.views.forms import BUDGET_HELP
 
 LARGEST = 2**31 - 1
 
@@ -26,7 +27,9 @@ class ArchiveForm(forms.Form):
     archive = forms.FileField(help_text="A zip or tar of the posts' JSON with their images.")
     topic = forms.CharField(label="Keep posts about", initial=collecting.DEFAULT_TOPIC)
     judge = forms.ChoiceField(choices=lambda: [(name, name) for name in judges.names()])
-    budget = forms.IntegerField(label="Most tokens", required=False, min_value=1, max_value=LARGEST)
+    budget = forms.IntegerField(
+        help_text=BUDGET_HELP, required=False, min_value=1, max_value=LARGEST
+    )
 
 
 class NewForm(ArchiveForm):

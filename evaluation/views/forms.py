@@ -6,6 +6,7 @@ from evaluation.judging import judges
 from evaluation.metrics.base import Metric
 
 MOST_TOKENS = 10**15
+BUDGET_HELP = "In tokens. The work stops before it would spend more. Empty means no limit."
 
 
 def budget_field() -> forms.IntegerField:
@@ -13,7 +14,7 @@ def budget_field() -> forms.IntegerField:
         required=False,
         min_value=0,
         max_value=MOST_TOKENS,
-        help_text="In tokens. The work stops before it would spend more. Empty means no limit.",
+        help_text=BUDGET_HELP,
     )
 
 

@@ -69,20 +69,28 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     models = list(dict.fromkeys(row["model"] for board in ranked for row in board.rows))
     columns = [charts.scores_by_model(board.summary, models) for board in ranked]
     groups = [
-        {
-            "title": title,
-            "cards": [c for c, b in zip(cards, boards, strict=True) if b.entry.by_people == people],
-            "ranked": sum(board.entry.by_people == people for board in ranked),
-        }
+        _group(
+            title, [c for c, b in zip(cards, boards, strict=True) if b.entry.by_people == people]
+        )
         for title, people in (("People", True), ("Metrics", False))
     ]
     context = {
         "benchmark": benchmark,
         "size": _size(benchmark),
         "manages": access.manages(request.user, benchmark),
-        "groups": [group for group in groups if group["cards"]],
+        "groups": [group for group in groups if group["cards"] or group["blank"]],
         "ranked": [card for card in cards if card["table"]],
         "side_by_side": list(zip(models, zip(*columns, strict=True), strict=True)),
         "snapshots": snapshots.shown(benchmark, benchmark.snapshots.all()),
     }
     return render(request, "leaderboard/benchmark.html", context)
+
+
+def _group(title: str, cards: list[wording.JSON]) -> wording.JSON:
+    """A new study may bring six empty boards. They share one line."""
+    shown, blank = [], []
+    for card in cards:
+        says_something = card["table"] or card["stored"].pending or card["board"].get("unranked")
+        (shown if says_something else blank).append(card)
+    ranked = sum(bool(card["table"]) for card in cards)
+    return {"title": title, "cards": shown, "blank": blank, "ranked": ranked}

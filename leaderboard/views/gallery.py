@@ -57,6 +57,7 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
         prompt = listed[0] if listed else None
     context = {
         "benchmark": benchmark,
+        "manages": access.manages(request.user, benchmark),
         "listed": listed,
         "prompt": prompt,
         "search": search,
@@ -127,9 +128,15 @@ def _mean_scores(benchmark: Benchmark, outputs: list[int]) -> dict[int, list[JSO
             )
         )
         for output, dimension, mean, failed, simulated in means.order_by("dimension"):
-            value = f"{mean:#.3g}" if mean is not None else "failed" if failed else "n/a"
+            value = _short(mean) if mean is not None else "failed" if failed else "n/a"
             marked = not benchmark.simulated and (source.simulated or simulated)
             found[output].append(
                 {"board": source.board_name(dimension), "value": value, "simulated": marked}
             )
+    for scores_of_one in found.values():
+        scores_of_one.sort(key=lambda score: score["board"])
     return found
+
+
+def _short(value: float) -> str:
+    return f"{value:#.3g}".rstrip(".").replace("-", "−", value < 0)

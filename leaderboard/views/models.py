@@ -116,12 +116,14 @@ def compare(page: BoardPage) -> HttpResponse:
     outputs = outputs_by_cell([p.pk for p in prompts], [] if blind else [s.pk for s in sides], 4)
 
     def side(prompt: Prompt, subject: Model) -> JSON:
-        own = outputs[prompt.pk, subject.pk]
+        own, said = outputs[prompt.pk, subject.pk], listed[prompt.pk].get(subject.pk, [])
+        numbers = [each["number"] for each in said if each.get("number") is not None]
         return {
             "model": subject.name,
             "images": [output.image for output in own if output.image],
             "absent": absence(own[0] if own else None),
-            "said": listed[prompt.pk].get(subject.pk, []),
+            "said": said,
+            "mean": wording.figure(sum(numbers) / len(numbers), 2) if len(numbers) > 1 else None,
         }
 
     rounds = [
@@ -187,7 +189,9 @@ def _scores(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
         *fields
     ):
         said = state if value is None else f"{value:.4g}"
-        listed[prompt][subject].append({"rater": rater, "value": said, "element": element})
+        listed[prompt][subject].append(
+            {"rater": rater, "value": said, "number": value, "element": element}
+        )
     return prompts, listed
 
 

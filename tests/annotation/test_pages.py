@@ -77,6 +77,16 @@ def test_a_reported_image_can_be_withdrawn_from_every_task(admin_client, open_st
     assert Person(study).work(lambda p: {"choice": "wrong" if model in p.models else "tie"}) == 1
 
 
+def test_a_report_shows_the_images_on_the_sides_where_its_rater_saw_them(admin_client, open_study):
+    person, seen = Person(study := open_study()), []
+    while person.task:
+        seen.append(person.models)
+        person.skip(reason="broken", note="The left one")
+    rows = admin_client.get(f"/manage/studies/{study.name}/reports/").context["rows"]
+    shown = [[output.model.name for _, output in card.images] for _, card in rows]
+    assert sorted(shown) == sorted(seen) != sorted(map(sorted, seen))
+
+
 def test_staff_run_only_their_own_benchmarks(client, open_study):
     study = open_study()
     paths = [f"/manage/studies/{study.name}/{tab}" for tab in TABS]
