@@ -37,6 +37,7 @@ class Turn:
             if not self.due:
                 hand = leases.top_up(rater, self.unanswered, ahead=ahead)
         raters.save(rater)
+        quick.only_reads_follow()
         self.said = replies.about_hand(rater, hand) if hand.assignments else None
 
     def reply(self) -> JSON:

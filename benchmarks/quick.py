@@ -9,43 +9,37 @@ before the first such call makes one trip to the database.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import DateTimeField, DecimalField, Field, JSONField, Model, UUIDField
 from django.db.models.base import ModelState
 
-from benchmarks.pipeline import Pipeline
+if TYPE_CHECKING:
+    from benchmarks.postgres.pipeline import Pipeline
 
 M = TypeVar("M", bound=Model)
 Rows = list[tuple[Any, ...]]
 
 _PLAIN = frozenset({int, str, bool, float, type(None)})
-_pipeline: ContextVar[Pipeline | None] = ContextVar("pipeline", default=None)
 
 
-@contextmanager
-def atomic() -> Iterator[None]:
+def atomic() -> AbstractContextManager[None]:
     """A transaction in which a statement may be sent, and so fail, with a later one.
 
     Every query in it should have an index to walk. It is not to be nested.
     """
-    connection = connections[DEFAULT_DB_ALIAS]
-    with transaction.atomic():
-        if connection.vendor != "postgresql":
-            yield
-            return
-        token = _pipeline.set(pipeline := Pipeline(connection))
-        try:
-            with connection.execute_wrapper(pipeline):
-                yield
-            pipeline.send()
-        finally:
-            _pipeline.reset(token)
+    pipelined = getattr(connections[DEFAULT_DB_ALIAS], "pipelined", transaction.atomic)
+    return pipelined()
+
+
+def only_reads_follow() -> None:
+    """In `atomic`: the commit may go with the next of them."""
+    if pipeline := _pipeline():
+        pipeline.ending = True
 
 
 def marks(values: Collection[Any]) -> str:
@@ -59,7 +53,7 @@ def rows(sql: str, *parameters: Any) -> Rows:
 
 def rows_later(sql: str, *parameters: Any) -> Callable[[], Rows]:
     """For columns of numbers, text and truth values, each with a name of its own."""
-    if pipeline := _pipeline.get():
+    if pipeline := _pipeline():
         return pipeline.ask(sql, parameters)
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(sql, parameters)
@@ -68,7 +62,7 @@ def rows_later(sql: str, *parameters: Any) -> Callable[[], Rows]:
 
 
 def write(sql: str, *parameters: Any) -> None:
-    if pipeline := _pipeline.get():
+    if pipeline := _pipeline():
         pipeline.write(sql, parameters)
     else:
         rows(sql, *parameters)
@@ -82,7 +76,7 @@ def select_later(
     model: type[M], where: str, *parameters: Any, lock: bool = False
 ) -> Callable[[], list[M]]:
     """`where` is SQL. Give a UUID as its `hex`."""
-    connection, reader = connections[DEFAULT_DB_ALIAS], _reader(model, bool(_pipeline.get()))
+    connection, reader = connections[DEFAULT_DB_ALIAS], _reader(model, bool(_pipeline()))
     locking = " FOR NO KEY UPDATE" if lock and connection.vendor == "postgresql" else ""
     asked = rows_later(f"{reader.sql} WHERE {where}{locking}", *parameters)
 
@@ -113,6 +107,10 @@ def insert_later(row: Model) -> Callable[[], int]:
 def update(row: Model, *names: str) -> None:
     sql, fields = _updater(type(row), names)
     write(sql, *_values(row, fields))
+
+
+def _pipeline() -> Pipeline | None:
+    return getattr(connections[DEFAULT_DB_ALIAS], "pipeline", None)
 
 
 def _saved(row: M) -> M:

@@ -24,7 +24,7 @@ from imagejury.urls import socket_patterns  # noqa: E402
 threads = WSGIMiddleware(django_application, workers=settings.HTTP_THREADS)  # type: ignore[arg-type]
 application = ProtocolTypeRouter(
     {
-        "http": SharedFetches(SmallRequests(threads)),
+        "http": SharedFetches(SmallRequests(threads, max(1, settings.HTTP_THREADS // 2))),
         "websocket": AuthMiddlewareStack(URLRouter(socket_patterns)),
     }
 )

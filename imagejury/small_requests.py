@@ -9,34 +9,40 @@ WSGI also takes a body that comes in chunks for an empty one, so those are gathe
 import asyncio
 import io
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
 from a2wsgi.wsgi import build_environ
 
-PATHS = ("/api/v1/assignments/", "/api/v1/studies/", "/shown/")
+RATING = ("/api/v1/assignments/", "/api/v1/studies/")
+IMAGES = "/shown/"
 MOST_BYTES = 64 << 10
 MOST_CHUNKED_BYTES = 1 << 20
 
 
 class SmallRequests:
-    def __init__(self, bridge: WSGIMiddleware) -> None:
+    def __init__(self, bridge: WSGIMiddleware, threads: int) -> None:
         self.bridge = bridge
+        # Their own, so that no answer waits behind an upload or an image that is being encoded.
+        self.rating = ThreadPoolExecutor(threads, "rating")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         headers = dict(scope["headers"])
         if b"transfer-encoding" in headers:
             await self._unchunk(scope, receive, send)
             return
-        length = headers.get(b"content-length", b"0")
-        if not (scope["path"].startswith(PATHS) and length.isdigit() and int(length) <= MOST_BYTES):
+        length, path = headers.get(b"content-length", b"0"), scope["path"]
+        if not (
+            path.startswith((*RATING, IMAGES)) and length.isdigit() and int(length) <= MOST_BYTES
+        ):
             await self.bridge(scope, receive, send)
             return
         if (body := await _gather(receive, MOST_BYTES)) is None:
             return
         environ = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
-        loop = asyncio.get_running_loop()
-        for each in await loop.run_in_executor(self.bridge.executor, self._reply, environ):
+        threads = self.rating if path.startswith(RATING) else self.bridge.executor
+        for each in await asyncio.get_running_loop().run_in_executor(threads, self._reply, environ):
             await send(each)
 
     async def _unchunk(self, scope: Any, receive: Any, send: Any) -> None:

@@ -3,14 +3,14 @@
 from decimal import Decimal
 
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.forms import model_to_dict
 
 from annotation import studies
 from annotation.models import Assignment, Rater, Study
 from benchmarks import quick
 from benchmarks.models import Change
-from benchmarks.pipeline import Pipeline
+from benchmarks.postgres.pipeline import Pipeline
 from tests.annotation.crowd import Person
 from tests.factories import make_benchmark
 
@@ -73,3 +73,32 @@ def test_an_answer_takes_three_trips_to_postgres(study, monkeypatch, ahead):
     with connection.execute_wrapper(unbatched):
         assert len(person.ok(path, answer={"choice": "tie"}, ahead=ahead)["upcoming"]) == ahead
     assert len(trips) == 3
+
+
+def test_a_transaction_of_its_own_commits_whole_or_not_at_all(transactional_db):
+    study, seen = studies.create(make_benchmark(), protocol="pairwise"), []
+    change = "UPDATE annotation_study SET consent = %s"
+    with pytest.raises(KeyError), quick.atomic():
+        quick.write(change, "sent, and taken back")
+        transaction.on_commit(lambda: seen.append("too early"))
+        raise KeyError(Study.objects.get().consent)
+    with pytest.raises(IntegrityError), quick.atomic():  # Only the commit checks a foreign key.
+        quick.write(change, "refused")
+        quick.insert(Change(source_id=study.source_id + 1))
+    assert Study.objects.get().consent == ""
+    with quick.atomic():
+        quick.write(change, "kept")
+        transaction.on_commit(lambda: seen.append(quick.select(Study, "1 = %s", 1)[0].consent))
+    connection.close()
+    assert seen == ["kept"] == [Study.objects.get().consent]
+
+
+def test_a_connection_lost_in_a_batch_is_replaced(transactional_db):
+    if connection.vendor != "postgresql":
+        pytest.skip("Needs DATABASE_URL.")
+    with pytest.raises(OperationalError), quick.atomic():
+        assert quick.rows("SELECT 1 + %s", 1) == [(2,)]
+        quick.rows("SELECT pg_terminate_backend(pg_backend_pid())")
+    with quick.atomic():
+        assert quick.rows("SELECT 1 + %s", 2) == [(3,)]
+    assert connection.connection.autocommit

@@ -2,6 +2,7 @@
 
 Raters answer every 3 s and hold three tasks ahead, as the rating screen does. With `--images` they
 also fetch each task's images. A board holds a socket, and fetches its page as `live.js` does.
+An answer's time counts from when it was due, so falling behind shows.
 """
 
 import asyncio
@@ -27,7 +28,8 @@ async def rate(rater, end):
     due = time.monotonic() + random.uniform(0, PAUSE)
     while due < end:
         await asyncio.sleep(due - time.monotonic())
-        answers.append(await rater.answer(random.choice(["left", "right"])))
+        await rater.answer(random.choice(["left", "right"]))
+        answers.append(1000 * (time.monotonic() - due))
         for image in rater.task["images"] if "--images" in sys.argv else ():
             await rater.send("GET", image["url"])
         due += PAUSE
@@ -57,9 +59,10 @@ async def watch(site, study):
 
 async def weigh(site):
     process = psutil.Process(site.process.pid)
+    workers = process.children()
     while True:
         await asyncio.sleep(SECONDS / 10 - 0.1)
-        memory.append([each.memory_info().rss // 10**6 for each in (process, *process.children())])
+        memory.append([each.memory_info().rss // 10**6 for each in (process, *workers)])
 
 
 async def main(site, study):
@@ -67,7 +70,6 @@ async def main(site, study):
     others = [asyncio.create_task(watch(site, study)) for _ in range(BOARDS)]
     await asyncio.sleep(5)
     others.append(asyncio.create_task(weigh(site)))
-    print("All have joined.", file=sys.stderr)
     end = time.monotonic() + SECONDS
     ends = await asyncio.gather(*(rate(each, end) for each in raters), return_exceptions=True)
     errors.extend([*filter(None, ends), *(each.exception() for each in others if each.done())])

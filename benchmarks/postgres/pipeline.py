@@ -2,13 +2,15 @@
 
 Planning and round trips cost several times what short statements themselves do. So nothing is sent
 until somebody needs a result. psycopg2 returns only the last result of a batch, so each statement
-leaves its rows as JSON in a variable of the transaction, and the batch ends by showing that.
+leaves its rows as JSON in a variable of the session, and the batch ends by showing that.
 """
 
 import json
 from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
+
+from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
 MOST_PREPARED_PARAMETERS = 24  # Each length of an `IN` list is another statement.
 
@@ -20,18 +22,20 @@ _WALK_INDEXES = (
     b" SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off"
 )
 _KEEP = """WITH found AS ({})
-SELECT set_config('quick.found', concat(current_setting('quick.found'), ',', kept), true) IS NULL
+SELECT set_config('quick.found', concat(current_setting('quick.found'), ',', kept), false) IS NULL
 FROM (SELECT coalesce(json_agg(found), '[]') AS kept FROM found) gathered"""
-_FORGET = b"SET LOCAL quick.found = ''"
+_FORGET = b"SET quick.found = ''"
 
 _prepared: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()  # By driver's connection.
 
 
 class Pipeline:
-    def __init__(self, connection: Any) -> None:
+    def __init__(self, connection: Any, *, begins: bool) -> None:
         self.errors, self.cursor = connection.wrap_database_errors, connection.create_cursor()
         self.prepared = _prepared.setdefault(connection.connection, {})
-        self.statements = [_WALK_INDEXES]
+        self.statements = [b"BEGIN"] * begins + [_WALK_INDEXES]
+        self.owes_commit = begins
+        self.ending = False  # The next batch commits.
         self.asked = 0
         self.results: list[list[dict[str, Any]]] = []
 
@@ -52,14 +56,25 @@ class Pipeline:
 
     def send(self) -> None:
         statements, self.statements = self.statements, []
-        reads = self.asked > len(self.results)
-        if reads:
+        if self.ending and self.owes_commit:
+            statements.append(b"COMMIT")
+            self.owes_commit = False
+        if reads := self.asked > len(self.results):
             statements = [_FORGET, *statements, b"SHOW quick.found"]
         if statements:
             with self.errors:
                 self.cursor.execute(b"; ".join(statements))
         if reads:
             self.results += json.loads(f"[{self.cursor.fetchone()[0][1:]}]")
+
+    def end(self) -> None:
+        self.ending = True
+        self.send()
+
+    def roll_back(self) -> None:
+        with self.errors:
+            if self.cursor.connection.info.transaction_status != TRANSACTION_STATUS_IDLE:
+                self.cursor.execute("ROLLBACK")
 
     def __call__(self, execute: Callable[..., Any], *arguments: Any) -> Any:
         """As Django's `execute_wrapper`: the ORM's queries keep their place in the order."""
