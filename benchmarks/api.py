@@ -46,6 +46,14 @@ class Pages(PageNumberPagination):
         return found | {"required": ["count", "rows"]}
 
 
+class PagesIfAsked(Pages):
+    """For a list that programs already read whole."""
+
+    def get_page_size(self, request: Request) -> int | None:
+        asked = {self.page_query_param, self.page_size_query_param} & request.query_params.keys()
+        return super().get_page_size(request) if asked else None
+
+
 class AnyAccept(DefaultContentNegotiation):
     def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
         """A client that asks for a zip gets one, and its errors as JSON."""

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks import uploads
-from benchmarks.api import BenchmarkRoute
+from benchmarks.api import BenchmarkRoute, PagesIfAsked
 from benchmarks.errors import UserError
 from benchmarks.tokens import WithinScope
 from evaluation.correlations import JSON
@@ -50,14 +50,17 @@ class Agreement(BenchmarkRoute):
 class Attempts(BenchmarkRoute):
     permission_classes = [IsAuthenticatedOrReadOnly, WithinScope]
     parser_classes = [MultiPartParser]
-    pagination_class = None  # type: ignore[assignment]
+    pagination_class = PagesIfAsked
 
-    @extend_schema(operation_id="attempts_list", parameters=[BOARD], responses=ROWS)
+    @extend_schema(operation_id="attempts_list", parameters=[BOARD], responses=type(ROW)(many=True))
     def get(self, request: Request, slug: str) -> Response:
-        """Everyone's tries on the hidden splits, best first."""
+        """Everyone's tries on the hidden splits, best first. Paged if `page` or `size` is given."""
         benchmark = self.benchmark()
         entry = comparing.named(benchmark, request.query_params.get("board"))
-        return Response({"rows": [_row(each) for each in attempts.ranked(benchmark, entry.name)]})
+        rows = [_row(each) for each in attempts.ranked(benchmark, entry.name)]
+        if (page := self.paginate_queryset(rows)) is None:
+            return Response({"count": len(rows), "next": None, "previous": None, "rows": rows})
+        return self.get_paginated_response(page)
 
     @extend_schema(operation_id="attempts_create", request=AttemptSerializer, responses={201: ROW})
     def post(self, request: Request, slug: str) -> Response:

@@ -166,6 +166,10 @@ def test_an_outsider_is_scored_on_the_hidden_split_alone_until_the_tries_run_out
     assert "used all 2 tries" in upload(rows).text and Attempt.objects.count() == 2
     page = client.get(reverse("agreement:hidden", args=["rated"]), {"board": "ratings.fit"}).text
     assert page.count("mine") == 2
+    route = reverse("api:attempts", args=["rated"]) + "?board=ratings.fit"
+    whole, first = client.get(route).json(), client.get(route + "&size=1").json()
+    assert [row["spearman"] for row in whole["rows"]] == [pytest.approx(1), None]
+    assert first["rows"] + client.get(first["next"]).json()["rows"] == whole["rows"]
 
 
 @pytest.mark.parametrize(
