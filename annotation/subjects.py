@@ -45,18 +45,21 @@ def payloads(study: Study, assignments: Sequence[Assignment]) -> list[JSON]:
     """A control and a repeat look like any other task. Only the qualification round says so."""
     if not assignments:
         return []
-    return [
-        {
-            "id": str(each.pk),
-            "protocol": study.protocol,
-            "prompt": subject.text,
-            "images": [_addresses(each, str(i)) for i in range(len(each.shown))],
-            "inputs": [_addresses(each, f"input-{i}") for i in range(subject.inputs)],
-            "form": study.rules.form(subject),
-            "qualification": each.kind == Assignment.Kind.QUALIFICATION,
-        }
-        for each, subject in zip(assignments, subjects(study, assignments), strict=True)
-    ]
+    root, found = f"{get_script_prefix()}shown", []
+    for each, subject in zip(assignments, subjects(study, assignments), strict=True):
+        pk = str(each.pk)
+        found.append(
+            {
+                "id": pk,
+                "protocol": study.protocol,
+                "prompt": subject.text,
+                "images": [_addresses(f"{root}/{pk}/{i}") for i in range(len(each.shown))],
+                "inputs": [_addresses(f"{root}/{pk}/input-{i}") for i in range(subject.inputs)],
+                "form": study.rules.form(subject),
+                "qualification": each.kind == Assignment.Kind.QUALIFICATION,
+            }
+        )
+    return found
 
 
 def image_in(assignment: Assignment, slot: str) -> Image | None:
@@ -73,7 +76,6 @@ def image_in(assignment: Assignment, slot: str) -> Image | None:
     return next(iter(quick.select(Image, _IMAGE_OF_OUTPUT, assignment.shown[number])), None)
 
 
-def _addresses(assignment: Assignment, slot: str) -> dict[str, str]:
+def _addresses(stem: str) -> dict[str, str]:
     """New for each assignment, so that not even a browser's cache tells a known image."""
-    stem = f"{get_script_prefix()}shown/{assignment.pk}/{slot}"
     return {"url": f"{stem}/screen", "full": f"{stem}/full"}

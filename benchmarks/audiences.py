@@ -15,7 +15,7 @@ from channels.layers import get_channel_layer
 logger = logging.getLogger(__name__)
 
 # Each page that is told fetches itself again, so a larger audience is told less often.
-PAGES_A_SECOND = 100
+PAGES_A_SECOND = 50
 LONGEST_GAP = 10
 RENEW_SECONDS = 30  # The layer forgets a group's members after a day, and when Redis restarts.
 

@@ -15,6 +15,7 @@ FRONTEND = Path(__file__).resolve().parent.parent / "frontend"
 REDIS_URL = os.environ.get("REDIS_URL", "")
 SITE_URL = os.environ.get("IMAGEJURY_URL", "").rstrip("/")
 HTTP_THREADS = int(os.environ.get("IMAGEJURY_THREADS") or 8)
+PROCESSES = int(os.environ.get("IMAGEJURY_PROCESSES") or 0)
 JOINS_PER_HOUR = int(os.environ.get("IMAGEJURY_JOINS_PER_HOUR") or 2000)
 METRIC_TRIES = int(os.environ.get("IMAGEJURY_METRIC_TRIES") or 5)
 PROXIES = os.environ.get("IMAGEJURY_PROXIES") or "127.0.0.1,::1"

@@ -7,10 +7,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
+
+import psutil
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -54,6 +56,16 @@ def eventually(check, seconds=30):
 class Site:
     url: str
     process: subprocess.Popen
+
+
+def listening(site):
+    """The processes that serve its port."""
+    first = psutil.Process(site.process.pid)
+    found = []
+    for each in (first, *first.children()):
+        with suppress(psutil.NoSuchProcess):
+            found += [each for c in each.net_connections("tcp") if c.status == "LISTEN"]
+    return found
 
 
 @contextmanager

@@ -11,8 +11,7 @@ from django.conf import settings
 
 from annotation import studies
 from benchmarks import address
-from benchmarks.errors import UserError
-from imagejury import accounts, children
+from imagejury import accounts, children, sharing
 from imagejury.commands import worker
 from imagejury.demo.making import demo_study
 
@@ -22,12 +21,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
     parser.add_argument("--no-worker", action="store_true", help="workers run elsewhere")
     parser.add_argument("--demo", action="store_true", help="add a simulated benchmark to try")
+    parser.add_argument("--beside", action="store_true", help=argparse.SUPPRESS)
 
 
 def run(args: argparse.Namespace) -> None:
-    listener = _listen(args.host, args.port)
+    if args.beside:
+        children.exit_with_parent()
+        config = _load()
+        _serve(config, sharing.listen(args.host, args.port, first=False))
+        return
+    count = sharing.processes()
+    listener = sharing.listen(args.host, args.port, shared=count > 1)
+    port = listener.getsockname()[1]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(args.host, args.host)
-    address.remember(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    address.remember(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+    others = [["serve", "--beside", "--host", args.host, "--port", str(port)]] * (count - 1)
+    with sharing.counting_together(count):
+        config = _load()
+        _announce(args.demo)
+        with children.supervised(others + ([] if args.no_worker else worker.commands())):
+            _serve(config, listener)
+
+
+def _load() -> uvicorn.Config:
     config = uvicorn.Config(
         "imagejury.asgi:application",
         lifespan="off",
@@ -40,24 +56,23 @@ def run(args: argparse.Namespace) -> None:
         timeout_graceful_shutdown=3,
     )
     config.load()
-    demo = demo_study() if args.demo else None
+    return config
+
+
+def _announce(with_demo: bool) -> None:
+    demo = demo_study() if with_demo else None
     print(f"imagejury is at {address.absolute('/')} (state in {settings.HOME})")
     if link := accounts.setup_link():
         print(f"Make the first admin, once, at {link}")
     if demo:
         print(f"Rate the demo at {address.absolute(studies.invite_path(demo))}")
     sys.stdout.flush()
+
+
+def _serve(config: uvicorn.Config, listener: socket.socket) -> None:
     gc.freeze()  # Or each full collection walks all that is loaded, while every request waits.
+    gc.set_threshold(5000)  # At 700, a collection mostly walks the requests under way.
     # Uvicorn stops cleanly and then raises the signal again, which must not cut our clean-up short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    with children.supervised([] if args.no_worker else worker.commands()):
-        uvicorn.Server(config).run([listener])
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        raise UserError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from None
+    uvicorn.Server(config).run([listener])

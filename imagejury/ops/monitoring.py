@@ -1,6 +1,7 @@
 """Health and Prometheus metrics."""
 
 import logging
+import os
 import time
 from collections.abc import Iterator
 
@@ -9,12 +10,20 @@ from django.db import DatabaseError, connection
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Histogram, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    REGISTRY,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
 from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector, CollectorRegistry
 
 from benchmarks import jobs
 from benchmarks.models import Change
+from imagejury import sharing
 from imagejury.middleware import Handler
 from imagejury.ops import heartbeats
 
@@ -22,7 +31,7 @@ logger = logging.getLogger("imagejury.requests")
 
 REQUESTS = Histogram(
     "imagejury_request_seconds",
-    "Requests that this process served.",
+    "Requests served on this port.",
     ["route", "status"],
     buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
 )
@@ -70,7 +79,19 @@ def _metrics(request: HttpRequest) -> HttpResponse:
     sent, token = request.headers.get("Authorization", ""), settings.METRICS_TOKEN
     if not (token and constant_time_compare(sent, f"Bearer {token}")):
         return HttpResponse("Send IMAGEJURY_METRICS_TOKEN.\n", "text/plain", status=403)
-    return HttpResponse(generate_latest(REGISTRY) + generate_latest(Backlog()), CONTENT_TYPE_LATEST)
+    return HttpResponse(
+        generate_latest(_counts()) + generate_latest(Backlog()), CONTENT_TYPE_LATEST
+    )
+
+
+def _counts() -> CollectorRegistry:
+    """The same whichever of a port's processes is asked."""
+    if sharing.FIRST not in os.environ:
+        return REGISTRY
+    together = CollectorRegistry()
+    MultiProcessCollector(together)  # type: ignore[no-untyped-call]
+    ProcessCollector(pid=lambda: os.environ[sharing.FIRST], registry=together)
+    return together
 
 
 class Backlog(Collector):

@@ -6,6 +6,7 @@ An answer's time counts from when it was due, so falling behind shows.
 """
 
 import asyncio
+import gc
 import json
 import random
 import sys
@@ -17,7 +18,7 @@ import uvloop
 from websockets.asyncio.client import connect
 
 from tests.perf.stand import Connection, Rater, fresh_install, large_benchmark
-from tests.processes import environment, serving
+from tests.processes import environment, eventually, listening, serving
 
 RATERS, BOARDS, PAUSE = 500, 200, 3
 SECONDS = next((int(each) for each in sys.argv[1:] if each.isdigit()), 600)
@@ -59,10 +60,10 @@ async def watch(site, study):
 
 async def weigh(site):
     process = psutil.Process(site.process.pid)
-    workers = process.children()
+    others = process.children()
     while True:
         await asyncio.sleep(SECONDS / 10 - 0.1)
-        memory.append([each.memory_info().rss // 10**6 for each in (process, *workers)])
+        memory.append([each.memory_info().rss // 10**6 for each in (process, *others)])
 
 
 async def main(site, study):
@@ -79,12 +80,15 @@ async def main(site, study):
 
 with fresh_install():
     from annotation import studies
+    from imagejury import sharing
 
     study = studies.create(large_benchmark("load", 5000), protocol="pairwise")
     with serving(env=environment()) as site:
+        eventually(lambda: len(listening(site)) == sharing.processes())
+        gc.freeze()
         uvloop.run(main(site, study))
     for name, times in (("answers", answers), ("board pages", pages)):
         median, slow, slowest = np.percentile(times, [50, 95, 99])
         print(f"{len(times):,} {name}: median {median:.0f} ms, 95% {slow:.0f}, 99% {slowest:.0f}")
     print(f"{study.judgments.count():,} judgments stored; {len(errors)} errors {errors[:3]}")
-    print("MB of the site and each worker, by tenth of the run:", *memory)
+    print("MB of each site process and worker, by tenth of the run:", *memory)
