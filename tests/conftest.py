@@ -55,13 +55,13 @@ def cli(db, capsys):
 @pytest.fixture
 def site(transactional_db):
     """`imagejury serve`, with its Celery workers, on the test's database."""
-    with serving(env=environment()) as running:
+    with serving(env=environment(IMAGEJURY_PROCESSES="1")) as running:
         yield running
 
 
 @pytest.fixture
 def site_without_worker(transactional_db):
-    with serving("--no-worker", env=environment()) as running:
+    with serving("--no-worker", env=environment(IMAGEJURY_PROCESSES="1")) as running:
         yield running
 
 

@@ -89,7 +89,7 @@ def _counts() -> CollectorRegistry:
     if sharing.FIRST not in os.environ:
         return REGISTRY
     together = CollectorRegistry()
-    MultiProcessCollector(together)  # type: ignore[no-untyped-call]
+    MultiProcessCollector(together)
     ProcessCollector(pid=lambda: os.environ[sharing.FIRST], registry=together)
     return together
 
