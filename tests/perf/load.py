@@ -5,11 +5,11 @@ also fetch each task's images. A board holds a socket, and fetches its page as `
 An answer's time counts from when it was due, so falling behind shows.
 """
 
+import argparse
 import asyncio
 import gc
 import json
 import random
-import sys
 import time
 
 import numpy as np
@@ -20,8 +20,12 @@ from websockets.asyncio.client import connect
 from tests.perf.stand import Connection, Rater, fresh_install, large_benchmark
 from tests.processes import environment, eventually, listening, serving
 
-RATERS, BOARDS, PAUSE = 500, 200, 3
-SECONDS = next((int(each) for each in sys.argv[1:] if each.isdigit()), 600)
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("seconds", type=int, nargs="?", default=600)
+parser.add_argument("--raters", type=int, default=500)
+parser.add_argument("--images", action="store_true")
+args = parser.parse_args()
+BOARDS, PAUSE = 200, 3
 answers, pages, errors, memory = [], [], [], []
 
 
@@ -31,7 +35,7 @@ async def rate(rater, end):
         await asyncio.sleep(due - time.monotonic())
         await rater.answer(random.choice(["left", "right"]))
         answers.append(1000 * (time.monotonic() - due))
-        for image in rater.task["images"] if "--images" in sys.argv else ():
+        for image in rater.task["images"] if args.images else ():
             await rater.send("GET", image["url"])
         due += PAUSE
 
@@ -62,16 +66,16 @@ async def weigh(site):
     process = psutil.Process(site.process.pid)
     others = process.children()
     while True:
-        await asyncio.sleep(SECONDS / 10 - 0.1)
+        await asyncio.sleep(args.seconds / 10 - 0.1)
         memory.append([each.memory_info().rss // 10**6 for each in (process, *others)])
 
 
 async def main(site, study):
-    raters = [await Rater(site.url).join(study, ahead=3) for _ in range(RATERS)]
+    raters = [await Rater(site.url).join(study, ahead=3) for _ in range(args.raters)]
     others = [asyncio.create_task(watch(site, study)) for _ in range(BOARDS)]
     await asyncio.sleep(5)
     others.append(asyncio.create_task(weigh(site)))
-    end = time.monotonic() + SECONDS
+    end = time.monotonic() + args.seconds
     ends = await asyncio.gather(*(rate(each, end) for each in raters), return_exceptions=True)
     errors.extend([*filter(None, ends), *(each.exception() for each in others if each.done())])
     for each in others:
