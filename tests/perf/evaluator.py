@@ -19,7 +19,7 @@ from tests.processes import SHARED
 
 def main(data):
     with tempfile.TemporaryDirectory() as scratch:
-        env = os.environ | {"IMAGEJURY_HOME": f"{scratch}/home"}
+        env = os.environ | {"IMAGEJURY_HOME": f"{scratch}/home", "DATABASE_URL": ""}
 
         def run(*arguments):
             command = [sys.executable, "-m", "imagejury", *map(str, arguments)]

@@ -15,7 +15,7 @@ from tests.processes import SHARED
 
 def main(names):
     with tempfile.TemporaryDirectory() as home:
-        env = os.environ | {"IMAGEJURY_HOME": home, "OMP_NUM_THREADS": "1"}
+        env = os.environ | {"IMAGEJURY_HOME": home, "DATABASE_URL": "", "OMP_NUM_THREADS": "1"}
 
         def run(*arguments):
             command = [sys.executable, "-m", "imagejury", *map(str, arguments)]
