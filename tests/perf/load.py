@@ -94,5 +94,7 @@ with fresh_install():
     for name, times in (("answers", answers), ("board pages", pages)):
         median, slow, slowest = np.percentile(times, [50, 95, 99])
         print(f"{len(times):,} {name}: median {median:.0f} ms, 95% {slow:.0f}, 99% {slowest:.0f}")
+    tenths = np.array_split(answers, 10)
+    print("95% of answers, by tenth of the run:", *(round(np.percentile(t, 95)) for t in tenths))
     print(f"{study.judgments.count():,} judgments stored; {len(errors)} errors {errors[:3]}")
     print("MB of each site process and worker, by tenth of the run:", *memory)
