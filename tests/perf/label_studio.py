@@ -17,7 +17,14 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from tests.perf.stand import Connection, Rater, fresh_install, large_benchmark, scratch_database
+from tests.perf.stand import (
+    Connection,
+    Rater,
+    fresh_install,
+    large_benchmark,
+    scratch_database,
+    warm,
+)
 from tests.processes import IMAGEJURY, environment, eventually, free_ports, serving
 
 TASKS, RATERS, WARM_UP, SECONDS = 10_000, 16, 10, 20
@@ -122,6 +129,7 @@ def imagejury():
         return await answers_a_second([rater.answer for rater in raters])
 
     with serving(env=environment()) as site:
+        warm(site)
         return seconds, asyncio.run(rate(site.url))
 
 

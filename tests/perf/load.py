@@ -17,8 +17,8 @@ import psutil
 import uvloop
 from websockets.asyncio.client import connect
 
-from tests.perf.stand import Connection, Rater, fresh_install, large_benchmark
-from tests.processes import environment, eventually, listening, serving
+from tests.perf.stand import Connection, Rater, fresh_install, large_benchmark, warm
+from tests.processes import environment, serving
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("seconds", type=int, nargs="?", default=600)
@@ -84,11 +84,10 @@ async def main(site, study):
 
 with fresh_install():
     from annotation import studies
-    from imagejury import sharing
 
     study = studies.create(large_benchmark("load", 5000), protocol="pairwise")
     with serving(env=environment()) as site:
-        eventually(lambda: len(listening(site)) == sharing.processes())
+        warm(site)
         gc.freeze()
         uvloop.run(main(site, study))
     for name, times in (("answers", answers), ("board pages", pages)):

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 import psycopg2
 
-from imagejury import install
+from imagejury import install, sharing
+from tests.processes import eventually, listening
 
 
 @contextmanager
@@ -51,6 +52,11 @@ def large_benchmark(slug, prompts, models=5):
         Output.objects.bulk_create((Output(prompt=p, model=model, image=image) for p in rows), 5000)
     quick.rows("ANALYZE benchmarks_prompt; ANALYZE benchmarks_output")  # As an import does.
     return benchmark
+
+
+def warm(site):
+    """Waits for all the site's processes, since a connection stays with the one that took it."""
+    eventually(lambda: len(listening(site)) == sharing.processes())
 
 
 class Connection:
