@@ -33,9 +33,11 @@ def check_keys() -> None:
     """Check foreign keys now. Left to the commit, the checks pile up in the server's memory."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            # A plan cached while a table was small would read the whole table for every row.
-            cursor.execute("DISCARD PLANS")
-        connection.check_constraints()
+            # A plan cached while a table was small, or made from what a vacuum saw of it before
+            # this transaction, would read the whole table for every row.
+            cursor.execute("DISCARD PLANS; SET LOCAL enable_seqscan = off")
+            connection.check_constraints()
+            cursor.execute("SET LOCAL enable_seqscan TO DEFAULT")
 
 
 def analyse(*tables: type[models.Model]) -> None:

@@ -241,12 +241,14 @@ def test_one_name_typed_in_two_ways_is_warned_of(bring, row, said):
     assert said in bring({"ratings.csv": ratings + row}).err
 
 
-def test_a_large_import_after_a_small_one_reads_no_table_once_a_row(bring):
+@pytest.mark.parametrize("index_cost", [4, 1000], ids=["sound estimates", "wrong estimates"])
+def test_a_large_import_after_a_small_one_reads_no_table_once_a_row(bring, index_cost):
     if connection.vendor != "postgresql":
         pytest.skip("Only Postgres caches the plans that check foreign keys.")
     bring(PLAIN)
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE benchmarks_output, benchmarks_prompt")
+        cursor.execute(f"SET LOCAL random_page_cost = {index_cost}")
         bring(PLAIN, slug="small")
         scanned = "SELECT sum(seq_tup_read) FROM pg_stat_xact_user_tables"
         cursor.execute(scanned)
