@@ -10,6 +10,7 @@ from tests.processes import IMAGEJURY, ROOT, embedded_environment
 
 
 @pytest.mark.once
+@pytest.mark.models
 def test_every_command_of_the_tutorial_works_as_written(tmp_path):
     need_weights(dual_encoder.DEFAULT)
     lines = re.findall(r"^\./run (.*)", (ROOT / "docs/tutorial.md").read_text(), re.MULTILINE)
