@@ -31,24 +31,18 @@ def processes() -> int:
     return min(2, len(os.sched_getaffinity(0))) if worth_it else 1
 
 
-def listen(host: str, port: int, *, shared: bool = False, first: bool = True) -> socket.socket:
-    """The first shares its port only once it has it, so a second `serve` is still refused."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+def listen(host: str, port: int, *, beside: bool = False) -> socket.socket:
+    """With `beside`, on a port that another process has chosen to `share`."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        if os.name == "posix":
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        if ":" in host:
-            listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
-        if not first:
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        listener.bind((host, port))
-        if shared:
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        listener.listen(2048)
+        return socket.create_server((host, port), family=family, backlog=2048, reuse_port=beside)
     except (OSError, OverflowError) as error:
-        listener.close()
         raise UserError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from None
-    return listener
+
+
+def share(listener: socket.socket) -> None:
+    """Not part of `listen`, or a second `serve` would get the port too."""
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
 
 
 @contextmanager

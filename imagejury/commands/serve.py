@@ -28,10 +28,12 @@ def run(args: argparse.Namespace) -> None:
     if args.beside:
         children.exit_with_parent()
         config = _load()
-        _serve(config, sharing.listen(args.host, args.port, first=False))
+        _serve(config, sharing.listen(args.host, args.port, beside=True))
         return
     count = sharing.processes()
-    listener = sharing.listen(args.host, args.port, shared=count > 1)
+    listener = sharing.listen(args.host, args.port)
+    if count > 1:
+        sharing.share(listener)
     port = listener.getsockname()[1]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(args.host, args.host)
     address.remember(f"http://{f'[{host}]' if ':' in host else host}:{port}")
