@@ -35,7 +35,8 @@ def storing(
     labels = study.rules.labels(subject, answer)
     _seat_late(rater, assignment)
     worked = _clock(rater, assignment)
-    judgment = Judgment(
+    judgment = quick.new(
+        Judgment,
         study_id=study.pk,
         assignment_id=assignment.pk,
         rater_id=rater.pk,

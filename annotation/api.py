@@ -15,10 +15,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotation import answers, raters, replies, schemas
+from annotation import answers, raters, replies, schemas, turns
 from annotation.models import Assignment, Rater, Study
 from annotation.throttle import Limit
-from annotation.turns import Turn
 from benchmarks import quick
 
 COOKIE = "rater-"  # And the study's id: one browser may take part in several.
@@ -32,11 +31,19 @@ def cookie_name(study: Study, arena: bool) -> str:
     return f"{COOKIE}{study.pk}{'-arena' if arena else ''}"
 
 
+def bearer(authorization: str) -> str | None:
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
 def tokens(request: HttpRequest | Request) -> list[str]:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return [token.strip()]
+    if (token := bearer(request.headers.get("Authorization", ""))) is not None:
+        return [token]
     return [value for name, value in request.COOKIES.items() if name.startswith(COOKIE)]
+
+
+def checked(shape: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    return dict(_reader(shape).run_validation(data))
 
 
 @cache
@@ -57,7 +64,7 @@ class RaterView(APIView):
         return "Bearer"
 
     def read(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
-        return dict(_reader(shape).run_validation(self.request.data))
+        return checked(shape, self.request.data)
 
     def limit(self, limit: Limit) -> None:
         if wait := limit.wait(self.request._request):
@@ -127,10 +134,11 @@ class Answer(RaterView):
         """Store an answer, once however often it is sent, and reply as `next` does."""
         token, _ = self.token(id), request.body  # Nothing is locked while a body comes in.
         with quick.atomic():
-            turn, body = Turn(token), self.read(schemas.Answer)
+            turn, body = turns.begin(token), self.read(schemas.Answer)
             if turn.rater.role == Rater.Role.ARENA:
                 self.limit(ARENA_VOTES)
             turn.answer(id, **body)
+            turns.end([turn])
         return Response(turn.reply())
 
 

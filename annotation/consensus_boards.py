@@ -113,5 +113,6 @@ def _replace(study: Study, labels: list[Label]) -> None:
     source.scores.all().delete()
     source.preferences.all().delete()
     for start in range(0, len(labels), 2000):
-        observations.record(observations_later(study, labels[start : start + 2000])(source=source))
+        observed = observations_later(study, labels[start : start + 2000])
+        observations.record(observed(source_id=source.pk))
     observations.mark_changed([source.pk])

@@ -98,7 +98,8 @@ def _lease(rater: Rater, expires: datetime, wait: bool) -> Assignment | None:
     if choice is None:
         return None
     rater.handed += 1
-    lease = Assignment(
+    lease = quick.new(
+        Assignment,
         study_id=rater.study_id,
         rater_id=rater.pk,
         task_id=choice.task,

@@ -18,13 +18,13 @@ _TAKEN = "You have already joined this study. Go on in the browser in which you 
 
 
 def holding(tokens: Iterable[str]) -> list[Rater]:
-    digests = [digest(token) for token in tokens]
-    return quick.select(Rater, f"token_hash IN ({quick.marks(digests)}) ORDER BY id", *digests)
+    among, digests = quick.among("token_hash", map(digest, tokens))
+    return quick.select(Rater, f"{among} ORDER BY id", digests)
 
 
 def lock(rater: Rater) -> None:
     """Hold the rater's row for the rest of the transaction, and read it again."""
-    (fresh,) = quick.select(Rater, "id = %s", rater.pk, lock=True)
+    (fresh,) = quick.select(Rater, "id = %s" + quick.locking(wait=True), rater.pk)
     vars(rater).update(vars(fresh), _state=rater._state)
 
 

@@ -10,7 +10,7 @@ from annotation.models import Study
 from benchmarks import quick
 from benchmarks.models import Output, Preference, Score
 
-_FACTS = "SELECT id, prompt_id, model_id FROM benchmarks_output WHERE id IN (%s)"
+_FACTS = "SELECT id, prompt_id, model_id FROM benchmarks_output WHERE "
 
 
 def observations_later(
@@ -20,7 +20,8 @@ def observations_later(
     compared = {
         output for each in labels if each.rival is not None for output in (each.output, each.rival)
     }
-    asked = quick.rows_later(_FACTS % quick.marks(compared), *compared) if compared else list
+    among, ids = quick.among("id", compared)
+    asked = quick.rows_later(_FACTS + among, ids) if compared else list
     return partial(_observations, study, labels, asked)
 
 
@@ -33,14 +34,20 @@ def _observations(
     for dimension, output, value, rival, element in labels:
         if rival is None:
             observations += [
-                Score(
-                    dimension=dimension, output_id=twin, element_id=element, value=value, **common
+                quick.new(
+                    Score,
+                    dimension=dimension,
+                    output_id=twin,
+                    element_id=element,
+                    value=value,
+                    **common,
                 )
                 for twin in twins.get(output, [output])
             ]
         else:
             observations.append(
-                Preference(
+                quick.new(
+                    Preference,
                     dimension=dimension,
                     prompt_id=facts[output][0],
                     model_a_id=facts[output][1],

@@ -19,12 +19,12 @@ _MESSAGES = {
 
 
 def what_next(rater: Rater, ahead: int = 0) -> JSON:
-    return about_hand(rater, leases.deal(rater, ahead=ahead))
+    hand = leases.deal(rater, ahead=ahead)
+    return about_hand(rater, hand, subjects.payloads(rater.study, hand.assignments))
 
 
-def about_hand(rater: Rater, hand: leases.Hand) -> JSON:
+def about_hand(rater: Rater, hand: leases.Hand, payloads: list[JSON]) -> JSON:
     study = rater.study
-    payloads = subjects.payloads(study, hand.assignments)
     if rater.role == Rater.Role.ADJUDICATOR:
         for assignment, payload in zip(hand.assignments, payloads, strict=True):
             answers = counting(assignment.task.judgments.all()).values_list("labels", flat=True)
@@ -41,16 +41,18 @@ def about_hand(rater: Rater, hand: leases.Hand) -> JSON:
     }
 
 
+def tells_about_answer(rater: Rater, assignment: Assignment) -> bool:
+    return rater.role == Rater.Role.ARENA or assignment.kind == Assignment.Kind.QUALIFICATION
+
+
 def about_answer(rater: Rater, assignment: Assignment) -> JSON:
     """What may be told only once the answer is stored."""
-    if rater.role == Rater.Role.ARENA:
-        names = dict(
-            Output.objects.filter(pk__in=assignment.shown).values_list("pk", "model__name")
-        )
-        return {"models": [(names | {REFERENCE: "reference"})[each] for each in assignment.shown]}
-    if assignment.kind == Assignment.Kind.QUALIFICATION:
+    if not tells_about_answer(rater, assignment):
+        return {}
+    if rater.role != Rater.Role.ARENA:
         return {"feedback": _feedback(rater.study, assignment)}
-    return {}
+    names = dict(Output.objects.filter(pk__in=assignment.shown).values_list("pk", "model__name"))
+    return {"models": [(names | {REFERENCE: "reference"})[each] for each in assignment.shown]}
 
 
 def _feedback(study: Study, assignment: Assignment) -> JSON | None:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F
 from django.db.models.functions import Greatest
 from django.utils import timezone
@@ -33,7 +33,7 @@ UPDATE annotation_task SET taken = taken + 1 WHERE id = (
     SELECT 1 FROM annotation_assignment a
     WHERE a.task_id = t.id AND a.rater_id = %s AND NOT (a.kind = 'repeat')
   ) IS NULL
-  ORDER BY {order} LIMIT 1 {lock}
+  ORDER BY {order} LIMIT 1{lock}
 ) RETURNING id, prompt_id, CAST(outputs AS TEXT), position
 """
 
@@ -44,11 +44,10 @@ def claim(rater: Rater, *, after: int = -1, pair: str = "", wait: bool = False) 
     With a `pair` of models, in its least taken task instead. Tasks that another request is
     touching are passed over, unless `wait`. Call it in `quick.atomic`.
     """
-    lock = "FOR NO KEY UPDATE" + ("" if wait else " SKIP LOCKED")
     sql = _CLAIM.format(
         where="pair = %s" if pair else "position > %s",
         order="taken, position" if pair else "position",
-        lock=lock if connection.vendor == "postgresql" else "",
+        lock=quick.locking(wait=wait),
     )
     for task, prompt, outputs, position in quick.rows(sql, rater.study_id, pair or after, rater.pk):
         return Claimed(task, prompt, json.loads(outputs), position)
@@ -114,6 +113,13 @@ def reseat(rater: Rater) -> list[int]:
             quota=Greatest("quota", F("taken") + 1), taken=F("taken") + 1, judged=F("judged") + 1
         )
     return tasks
+
+
+def lock(tasks: Iterable[int]) -> None:
+    """Waits for them `in_lock_order`. Call it in `quick.atomic`."""
+    among, ids = quick.among("id", tasks)
+    sql = f"SELECT id FROM annotation_task WHERE {among} ORDER BY position"
+    quick.write(sql + quick.locking(wait=True), ids)
 
 
 def in_lock_order(tasks: Iterable[int]) -> list[int]:

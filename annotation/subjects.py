@@ -13,16 +13,16 @@ from benchmarks.models import Element, Image, Prompt, PromptInput
 _PROMPTS = """
 SELECT t.id, t.prompt_id, p.text, p.explanation,
   (SELECT COUNT(*) FROM benchmarks_promptinput WHERE prompt_id = p.id)
-FROM annotation_task t JOIN benchmarks_prompt p ON p.id = t.prompt_id WHERE t.id IN (%s)
+FROM annotation_task t JOIN benchmarks_prompt p ON p.id = t.prompt_id WHERE
 """
 _IMAGE_OF_OUTPUT = "id = (SELECT image_id FROM benchmarks_output WHERE id = %s)"
 
 
 def subjects(study: Study, assignments: Sequence[Assignment]) -> list[Subject]:
-    tasks = {each.task_id for each in assignments}
+    among, tasks = quick.among("t.id", {each.task_id for each in assignments})
     prompts: dict[int, tuple[int, str, str]] = {}
     inputs = {}
-    for task, prompt, text, explanation, count in quick.rows(_PROMPTS % quick.marks(tasks), *tasks):
+    for task, prompt, text, explanation, count in quick.rows(_PROMPTS + among, tasks):
         prompts[task], inputs[task] = (prompt, text, explanation), count
     categories, elements = defaultdict(list), defaultdict(list)
     if study.rules.reads_details:

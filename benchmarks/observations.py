@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from django.dispatch import Signal
 
 from benchmarks import quick
-from benchmarks.models import Benchmark, Change, Judge, Preference, Score
+from benchmarks.models import Benchmark, Judge, Preference, Score
 
 # Sent with `benchmark=` by a command that has finished writing and cannot count on a worker:
 # receivers bring what they derive up to date before they return.
@@ -41,7 +41,7 @@ def set_excluded(judge: Judge, excluded: bool) -> None:
 
 def mark_changed(source_ids: Iterable[int]) -> None:
     for pk in source_ids:
-        quick.insert(Change(source_id=pk))
+        quick.write_once("INSERT INTO benchmarks_change (source_id) VALUES (%s)", pk)
 
 
 def mark_all_changed(benchmark: Benchmark) -> None:

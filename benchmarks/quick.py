@@ -9,8 +9,10 @@ before the first such call makes one trip to the database.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+import json
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -27,13 +29,40 @@ Rows = list[tuple[Any, ...]]
 _PLAIN = frozenset({int, str, bool, float, type(None)})
 
 
-def atomic() -> AbstractContextManager[None]:
+class _Thread(threading.local):
+    connection: Any = None  # In `atomic`. Django takes long to look it up.
+
+
+_thread = _Thread()
+
+
+@contextmanager
+def atomic() -> Iterator[None]:
     """A transaction in which a statement may be sent, and so fail, with a later one.
 
     Every query in it should have an index to walk. It is not to be nested.
     """
-    pipelined = getattr(connections[DEFAULT_DB_ALIAS], "pipelined", transaction.atomic)
-    return pipelined()
+    _thread.connection = connection = connections[DEFAULT_DB_ALIAS]
+    try:
+        with getattr(connection, "pipelined", transaction.atomic)():
+            yield
+    finally:
+        _thread.connection = None
+
+
+def together(works: Sequence[Callable[[], object]]) -> None:
+    """In `atomic`: the works share their trips, so their statements may come in any mixture."""
+    if (pipeline := _pipeline()) and len(works) > 1:
+        pipeline.together(works)
+    else:
+        for work in works:
+            work()
+
+
+def give_up_waiting_after(seconds: float) -> None:
+    """In `atomic`: a row that stays locked for longer then raises `OperationalError`."""
+    if pipeline := _pipeline():
+        pipeline.write(f"SET LOCAL lock_timeout = {round(1000 * seconds)}", ())
 
 
 def only_reads_follow() -> None:
@@ -47,6 +76,31 @@ def marks(values: Collection[Any]) -> str:
     return ", ".join(["%s"] * len(values)) or "NULL"
 
 
+def among(column: str, values: Iterable[int | str]) -> tuple[str, str]:
+    """A condition and its one parameter, so that lists of any length share a prepared statement."""
+    listed = json.dumps(list(values))
+    if _connection().vendor == "postgresql":
+        return f"{column} = ANY(%s)", f"{{{listed[1:-1]}}}"
+    return f"{column} IN (SELECT value FROM json_each(%s))", listed
+
+
+def within(column: str, query: str) -> str:
+    """`IN (query)`, in a form that Postgres can only run by probing the column's index."""
+    if _connection().vendor == "postgresql":
+        return f"{column} = ANY(ARRAY({query}))"
+    return f"{column} IN ({query})"
+
+
+def locking(*, wait: bool) -> str:
+    """What ends a SELECT that locks its rows. Without `wait`, it leaves out those that are locked.
+
+    A transaction of SQLite's has everything locked already.
+    """
+    if _connection().vendor != "postgresql":
+        return ""
+    return " FOR NO KEY UPDATE" if wait else " FOR NO KEY UPDATE SKIP LOCKED"
+
+
 def rows(sql: str, *parameters: Any) -> Rows:
     return rows_later(sql, *parameters)()
 
@@ -55,7 +109,7 @@ def rows_later(sql: str, *parameters: Any) -> Callable[[], Rows]:
     """For columns of numbers, text and truth values, each with a name of its own."""
     if pipeline := _pipeline():
         return pipeline.ask(sql, parameters)
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+    with _connection().cursor() as cursor:
         cursor.execute(sql, parameters)
         found = list(cursor.fetchall()) if cursor.description else []
     return lambda: found
@@ -68,17 +122,22 @@ def write(sql: str, *parameters: Any) -> None:
         rows(sql, *parameters)
 
 
-def select(model: type[M], where: str, *parameters: Any, lock: bool = False) -> list[M]:
-    return select_later(model, where, *parameters, lock=lock)()
+def write_once(sql: str, *parameters: Any) -> None:
+    """May be left out if the transaction has made the same write already."""
+    if pipeline := _pipeline():
+        pipeline.write_once(sql, parameters)
+    else:
+        rows(sql, *parameters)
 
 
-def select_later(
-    model: type[M], where: str, *parameters: Any, lock: bool = False
-) -> Callable[[], list[M]]:
+def select(model: type[M], where: str, *parameters: Any) -> list[M]:
+    return select_later(model, where, *parameters)()
+
+
+def select_later(model: type[M], where: str, *parameters: Any) -> Callable[[], list[M]]:
     """`where` is SQL. Give a UUID as its `hex`."""
-    connection, reader = connections[DEFAULT_DB_ALIAS], _reader(model, bool(_pipeline()))
-    locking = " FOR NO KEY UPDATE" if lock and connection.vendor == "postgresql" else ""
-    asked = rows_later(f"{reader.sql} WHERE {where}{locking}", *parameters)
+    connection, reader = _connection(), _reader(model, bool(_pipeline()))
+    asked = rows_later(f"{reader.sql} WHERE {where}", *parameters)
 
     def instance(row: list[Any]) -> M:
         for position, convert, column in reader.converters:
@@ -88,6 +147,19 @@ def select_later(
         return _saved(made)
 
     return lambda: [instance(list(row)) for row in asked()]
+
+
+def new(model: type[M], **fields: Any) -> M:
+    """As `model(**fields)`, in a quarter of the time. Name a foreign key by its column."""
+    made = model.__new__(model)
+    constant, drawn = _defaults(model)
+    vars(made).update(constant, **fields, _state=ModelState())
+    for name, draw in drawn:
+        if name not in fields:
+            vars(made)[name] = draw()
+    if len(vars(made)) != len(constant) + len(drawn) + 1:
+        raise TypeError(f"Not all of {sorted(fields)} are columns of {model.__name__}.")
+    return made
 
 
 def insert(row: M) -> M:
@@ -109,8 +181,12 @@ def update(row: Model, *names: str) -> None:
     write(sql, *_values(row, fields))
 
 
+def _connection() -> Any:
+    return _thread.connection or connections[DEFAULT_DB_ALIAS]
+
+
 def _pipeline() -> Pipeline | None:
-    return getattr(connections[DEFAULT_DB_ALIAS], "pipeline", None)
+    return getattr(_thread.connection, "pipeline", None)
 
 
 def _saved(row: M) -> M:
@@ -119,7 +195,7 @@ def _saved(row: M) -> M:
 
 
 def _values(row: Model, fields: Sequence[Field[Any, Any]]) -> list[Any]:
-    connection, held = connections[DEFAULT_DB_ALIAS], vars(row)
+    connection, held = _connection(), vars(row)
     return [
         value
         if type(value := held[each.attname]) in _PLAIN and not isinstance(each, JSONField)
@@ -153,6 +229,14 @@ def _reader(model: type[Model], from_json: bool) -> _Reader:
             for convert in steps
         ]
     return _Reader(sql, [column.target.attname for column in columns], converters)
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
+    fields = model._meta.concrete_fields
+    drawn = [each for each in fields if each.has_default() and callable(each.default)]
+    constant = {each.attname: each.get_default() for each in fields if each not in drawn}
+    return constant, [(each.attname, each.default) for each in drawn]
 
 
 @cache

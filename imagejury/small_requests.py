@@ -15,6 +15,8 @@ from typing import Any
 from a2wsgi import WSGIMiddleware
 from a2wsgi.wsgi import build_environ
 
+from imagejury.grouped_answers import GroupedAnswers
+
 RATING = ("/api/v1/assignments/", "/api/v1/studies/")
 IMAGES = "/shown/"
 MOST_BYTES = 64 << 10
@@ -26,6 +28,7 @@ class SmallRequests:
         self.bridge = bridge
         # Their own, so that no answer waits behind an upload or an image that is being encoded.
         self.rating = ThreadPoolExecutor(threads, "rating")
+        self.answers = GroupedAnswers(self.rating)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         headers = dict(scope["headers"])
@@ -40,9 +43,12 @@ class SmallRequests:
             return
         if (body := await _gather(receive, MOST_BYTES)) is None:
             return
-        environ = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
-        threads = self.rating if path.startswith(RATING) else self.bridge.executor
-        for each in await asyncio.get_running_loop().run_in_executor(threads, self._reply, environ):
+        if not (reply := await self.answers.reply(scope, body)):
+            environ = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
+            threads = self.rating if path.startswith(RATING) else self.bridge.executor
+            reply = await asyncio.get_running_loop().run_in_executor(threads, self._reply, environ)
+            self.answers.learn(scope, reply[0])
+        for each in reply:
             await send(each)
 
     async def _unchunk(self, scope: Any, receive: Any, send: Any) -> None:

@@ -10,9 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from greenlet import getcurrent, greenlet
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
-
-MOST_PREPARED_PARAMETERS = 24  # Each length of an `IN` list is another statement.
 
 # A plan outlives the statistics that it was made from, and those of a new study say that reading
 # and sorting whole tables is cheap. A sort that cannot be avoided then looks so costly that it
@@ -36,11 +35,18 @@ class Pipeline:
         self.statements = [b"BEGIN"] * begins + [_WALK_INDEXES]
         self.owes_commit = begins
         self.ending = False  # The next batch commits.
+        self.written: set[tuple[Any, ...]] = set()
         self.asked = 0
+        self.sender: greenlet | None = None  # While works run `together`.
         self.results: list[list[dict[str, Any]]] = []
 
     def write(self, sql: str, parameters: Sequence[Any]) -> None:
         self.statements.append(self.cursor.mogrify(self._call(sql, len(parameters)), parameters))
+
+    def write_once(self, sql: str, parameters: Sequence[Any]) -> None:
+        if (key := (sql, *parameters)) not in self.written:
+            self.written.add(key)
+            self.write(sql, parameters)
 
     def ask(self, sql: str, parameters: Sequence[Any]) -> Callable[[], list[tuple[Any, ...]]]:
         """No two of the statement's columns may have one name."""
@@ -49,10 +55,23 @@ class Pipeline:
 
         def rows() -> list[tuple[Any, ...]]:
             if number >= len(self.results):
-                self.send()
+                self.sender.switch() if self.sender else self.send()
             return [tuple(row.values()) for row in self.results[number]]
 
         return rows
+
+    def together(self, works: Sequence[Callable[[], object]]) -> None:
+        """Each runs until it needs a result. Once all do, one batch gets them all."""
+        self.sender, waiting = getcurrent(), [greenlet(work) for work in works]
+        try:
+            while True:
+                for each in waiting:
+                    each.switch()
+                if not (waiting := [each for each in waiting if not each.dead]):
+                    return
+                self.send()
+        finally:
+            self.sender = None
 
     def send(self) -> None:
         statements, self.statements = self.statements, []
@@ -83,7 +102,7 @@ class Pipeline:
 
     def _call(self, sql: str, arity: int) -> str:
         """What runs the statement, with the same marks for its parameters."""
-        if not 0 < arity <= MOST_PREPARED_PARAMETERS:
+        if not arity:
             return sql
         if sql not in self.prepared:
             name, marks = f"quick_{len(self.prepared)}", tuple(f"${i + 1}" for i in range(arity))

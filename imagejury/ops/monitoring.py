@@ -56,13 +56,16 @@ def time_requests(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         started = time.perf_counter()
         response = get_response(request)
-        seconds, status = time.perf_counter() - started, response.status_code
         route = request.resolver_match.view_name if request.resolver_match else "other"
-        REQUESTS.labels(route, status).observe(seconds)
-        logger.info("request", extra={"route": route, "status": status, "seconds": seconds})
+        count(route, response.status_code, time.perf_counter() - started)
         return response
 
     return middleware
+
+
+def count(route: str, status: int, seconds: float) -> None:
+    REQUESTS.labels(route, status).observe(seconds)
+    logger.info("request", extra={"route": route, "status": status, "seconds": seconds})
 
 
 def _health() -> HttpResponse:
@@ -107,13 +110,13 @@ class Backlog(Collector):
 
     def _read(self) -> Iterator[GaugeMetricFamily]:
         workers = GaugeMetricFamily("imagejury_workers", "Workers alive.", labels=["queue"])
-        for queue, count in heartbeats.alive().items():
-            workers.add_metric([queue], count)
+        for queue, alive in heartbeats.alive().items():
+            workers.add_metric([queue], alive)
         yield workers
         states = GaugeMetricFamily("imagejury_jobs", "Jobs.", labels=["kind", "state"])
         for kind in jobs.kinds():
-            for state, count in kind._default_manager.values_list("state").annotate(Count("pk")):
-                states.add_metric([kind.__name__.lower(), state], count)
+            for state, n in kind._default_manager.values_list("state").annotate(Count("pk")):
+                states.add_metric([kind.__name__.lower(), state], n)
         yield states
         waiting = Change.objects.count()
         yield GaugeMetricFamily("imagejury_changes_waiting", "Not yet on a board.", waiting)

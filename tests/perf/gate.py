@@ -16,7 +16,7 @@ BAD_WITHIN, HONEST_FOR = 40, 100  # Tasks.
 def simulate(slug, rng, **settings):
     from annotation import controls, leases, raters, studies
     from annotation.labels import Label
-    from annotation.turns import Turn
+    from annotation.turns import begin
     from benchmarks import quick
 
     study = studies.create(
@@ -38,7 +38,7 @@ def simulate(slug, rng, **settings):
             left = (lease.shown[0] == better[lease.task_id]) == (rng.random() < skill)
             left = {"honest": left, "random": rng.random() < 0.5, "always left": True}[kind]
             with quick.atomic():
-                (turn := Turn(token)).answer(lease.pk, {"choice": "left" if left else "right"})
+                (turn := begin(token)).answer(lease.pk, {"choice": "left" if left else "right"})
             turn.reply()
             rater = turn.rater
             asked[kind, lease.task_id in known] += 1
