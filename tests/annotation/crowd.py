@@ -22,7 +22,8 @@ class Person:
         else:
             joined = self.ok(f"studies/{study.name}/join", **{"invite": study.invite} | joining)
         self.client.cookies.clear()
-        self.name, self.headers = joined["rater"], {"Authorization": f"Bearer {joined['token']}"}
+        self.name, self.token = joined["rater"], joined["token"]
+        self.headers = {"Authorization": f"Bearer {self.token}"}
         self.next()
 
     @property

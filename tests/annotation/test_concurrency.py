@@ -11,15 +11,18 @@ from tests.factories import make_benchmark
 
 @pytest.mark.parametrize("ahead", [0, 3])
 def test_16_raters_give_every_task_exactly_3_judgments(site_without_worker, ahead):
+    """Those who send their token are stored in groups, and those with a cookie one by one."""
     study = studies.create(make_benchmark(prompts=25), protocol="pairwise", raters_per_task=3)
 
-    def rate(_):
+    def rate(number):
         with httpx.Client(base_url=f"{site_without_worker.url}/api/v1/", timeout=60) as client:
 
             def post(path, **body):
                 return client.post(path, json=body | {"ahead": ahead}).raise_for_status().json()
 
-            post(f"studies/{study.name}/join", invite=study.invite)
+            token = post(f"studies/{study.name}/join", invite=study.invite)["token"]
+            if number % 4:
+                client.headers["Authorization"] = f"Bearer {token}"
             reply = post(f"studies/{study.name}/next")
             while task := reply["assignment"]:
                 reply = post(f"assignments/{task['id']}/answer", answer={"choice": "left"})
