@@ -89,9 +89,8 @@ def end(turns: Iterable[Turn]) -> None:
     for turn in turns:
         if turn.hand.assignments:
             by_study[turn.rater.study].append(turn)
-    for left, (study, own) in enumerate(by_study.items(), 1 - len(by_study)):
-        if not left:
-            quick.only_reads_follow()
+    quick.only_reads_follow()
+    for study, own in by_study.items():
         shown = iter(subjects.payloads(study, [each for t in own for each in t.hand.assignments]))
         for turn in own:
             payloads = list(islice(shown, len(turn.hand.assignments)))
@@ -99,7 +98,7 @@ def end(turns: Iterable[Turn]) -> None:
 
 
 def take_together(group: Sequence[Sent]) -> list[Turn | None]:
-    """Stores invited raters' first answers to open leases, all or none, in one transaction.
+    """Stores invited raters' answers to their unanswered leases, all or none, in one transaction.
 
     Gives None for any other answer, and for a rater who is busy. That one must go alone.
     """

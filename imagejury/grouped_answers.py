@@ -1,7 +1,7 @@
 """Stores the answers that arrive while others are being stored as one group.
 
 So the busier the site, the less an answer costs. A group passes by Django's request handling,
-which costs as much as the rest does, and it only ever replies with success. All else goes on to the
+which is a third of the work, and it only ever replies with success. All else goes on to the
 view, which finds what is wrong and says so. That is safe because an answer may be sent twice.
 """
 
@@ -10,9 +10,10 @@ import io
 import logging
 import re
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, close_old_connections
@@ -26,6 +27,8 @@ from imagejury.ops import monitoring
 
 logger = logging.getLogger(__name__)
 
+A = TypeVar("A")
+T = TypeVar("T")
 Headers = list[tuple[bytes, bytes]]
 
 PATH = re.compile(r"/api/v1/assignments/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/answer")
@@ -61,9 +64,8 @@ class GroupedAnswers:
         self.storing = self.storing or asyncio.create_task(self._store_all())
         if not (turn := await asyncio.shield(waiting.outcome)):
             return None
-        if turn.is_over:
-            content = _content(turn)
-        elif not (content := await _attempt(self.others, _content, turn)):
+        content = _content(turn) if turn.is_over else await _attempt(self.others, _content, turn)
+        if content is None:
             return None
         monitoring.count("api:answer", 200, time.perf_counter() - started)
         headers = [*headers, (b"content-length", b"%d" % len(content))]
@@ -105,10 +107,10 @@ def _content(turn: turns.Turn) -> bytes:
     return bytes(JSONRenderer().render(turn.reply()))
 
 
-async def _attempt(threads: Executor, work: Any, argument: Any) -> Any:
+async def _attempt(threads: Executor, work: Callable[[A], T], argument: A) -> T | None:
     """None if it fails."""
 
-    def as_a_request() -> Any:
+    def as_a_request() -> T | None:
         close_old_connections()
         try:
             return work(argument)

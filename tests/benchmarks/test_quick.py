@@ -33,6 +33,22 @@ def test_rows_read_in_a_batch_equal_those_of_the_orm(study):
         }
 
 
+def test_a_new_instance_equals_one_made_by_its_class(study):
+    given = {"rater_id": 1, "shown": [2, 3], "created": study.created}
+    first, second = (quick.new(Assignment, **given) for _ in range(2))
+    assert first.pk != second.pk
+    assert vars(first) | {"_state": 0} == vars(Assignment(id=first.pk, **given)) | {"_state": 0}
+    with pytest.raises(TypeError, match="rater"):
+        quick.new(Assignment, rater=Rater())
+
+
+def test_a_list_of_words_is_one_parameter(study):
+    for values, found in (([], []), (["a,b", "}"], []), (["", 'so "a\\b"'], [(study.pk,)])):
+        Study.objects.update(consent='so "a\\b"')
+        among, listed = quick.among("consent", values)
+        assert quick.rows(f"SELECT id FROM annotation_study WHERE {among}", listed) == found
+
+
 def test_statements_keep_their_order_among_themselves_and_with_the_orm(study):
     read = "SELECT consent FROM annotation_study WHERE id = %s"
     with quick.atomic():
