@@ -19,12 +19,16 @@ SHARED = ROOT.parent / "shared" / "data"
 IMAGEJURY = [sys.executable, "-m", "imagejury"]
 
 
+def _inherited(*without):
+    env = {**os.environ, "DJANGO_SETTINGS_MODULE": "imagejury.settings", "PYTHONPATH": str(ROOT)}
+    return {k: v for k, v in env.items() if k not in ("DJANGO_ALLOW_ASYNC_UNSAFE", *without)}
+
+
 def environment(**extra):
     """For a process that shares the test's database and home."""
     from django.db import connection
 
-    env = {**os.environ, "DJANGO_SETTINGS_MODULE": "imagejury.settings", "PYTHONPATH": str(ROOT)}
-    env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
+    env = _inherited()
     if connection.vendor == "postgresql":
         name = connection.settings_dict["NAME"]
         env["DATABASE_URL"] = urlsplit(env["DATABASE_URL"])._replace(path=f"/{name}").geturl()
@@ -33,8 +37,7 @@ def environment(**extra):
 
 def embedded_environment(home):
     """For a separate install on the embedded defaults."""
-    env = environment(IMAGEJURY_HOME=str(home))
-    return {name: value for name, value in env.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+    return _inherited("DATABASE_URL", "REDIS_URL") | {"IMAGEJURY_HOME": str(home)}
 
 
 def free_ports(count):

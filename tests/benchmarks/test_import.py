@@ -225,6 +225,7 @@ def test_an_import_killed_halfway_shows_nothing_and_completes_when_run_again(
     subprocess.run([*IMAGEJURY, *arguments], env=environment(), check=True, capture_output=True)
     assert (Output.objects.count(), Score.objects.count()) == (4, 20_006)
     assert not [path for path in (settings.HOME / "scratch").iterdir() if path.is_dir()]
+    Score.objects.all().delete()  # Or SQLite's clean-up scans them once for each rater.
 
 
 @pytest.mark.parametrize(

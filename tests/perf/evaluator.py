@@ -6,7 +6,6 @@ Prints the card's figures for the held-out prompts.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,12 +13,12 @@ import time
 from pathlib import Path
 
 from tests.evaluation.scenes import write_scenes
-from tests.processes import SHARED
+from tests.processes import SHARED, embedded_environment
 
 
 def main(data):
     with tempfile.TemporaryDirectory() as scratch:
-        env = os.environ | {"IMAGEJURY_HOME": f"{scratch}/home", "DATABASE_URL": ""}
+        env = embedded_environment(f"{scratch}/home")
 
         def run(*arguments):
             command = [sys.executable, "-m", "imagejury", *map(str, arguments)]

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tests.processes import IMAGEJURY
+from tests.processes import IMAGEJURY, embedded_environment
 
 IMAGES = 300
 
@@ -41,7 +41,7 @@ def write(folder, count, format):
 
 
 def seconds(folder, cores):
-    env = os.environ | {"IMAGEJURY_HOME": str(folder.parent / "home"), "DATABASE_URL": ""}
+    env = embedded_environment(folder.parent / "home")
     command = [*IMAGEJURY, "import", folder, "--benchmark", "b", "--dry-run"]
     confine, start = partial(os.sched_setaffinity, 0, cores), time.perf_counter()
     subprocess.run(command, env=env, check=True, capture_output=True, preexec_fn=confine)

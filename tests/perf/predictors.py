@@ -4,18 +4,17 @@ python -m tests.perf.predictors words ngrams fast best bert
 """
 
 import json
-import os
 import resource
 import subprocess
 import sys
 import tempfile
 
-from tests.processes import SHARED
+from tests.processes import SHARED, embedded_environment
 
 
 def main(names):
     with tempfile.TemporaryDirectory() as home:
-        env = os.environ | {"IMAGEJURY_HOME": home, "DATABASE_URL": "", "OMP_NUM_THREADS": "1"}
+        env = embedded_environment(home) | {"OMP_NUM_THREADS": "1"}
 
         def run(*arguments):
             command = [sys.executable, "-m", "imagejury", *map(str, arguments)]
