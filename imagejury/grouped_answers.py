@@ -111,8 +111,8 @@ async def _attempt(threads: Executor, work: Callable[[A], T], argument: A) -> T 
     """None if it fails."""
 
     def as_a_request() -> T | None:
-        close_old_connections()
         try:
+            close_old_connections()
             return work(argument)
         except (UserError, OperationalError, InterfaceError):
             return None
