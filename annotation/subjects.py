@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from uuid import UUID
 
 from django.urls import get_script_prefix
 
@@ -14,6 +15,9 @@ _PROMPTS = """
 SELECT t.id, t.prompt_id, p.text, p.explanation,
   (SELECT COUNT(*) FROM benchmarks_promptinput WHERE prompt_id = p.id)
 FROM annotation_task t JOIN benchmarks_prompt p ON p.id = t.prompt_id WHERE
+"""
+_HASHES = """
+SELECT id, (SELECT sha256 FROM benchmarks_image WHERE id = image_id) FROM benchmarks_output WHERE
 """
 _IMAGE_OF_OUTPUT = "id = (SELECT image_id FROM benchmarks_output WHERE id = %s)"
 
@@ -74,6 +78,15 @@ def image_in(assignment: Assignment, slot: str) -> Image | None:
     if assignment.shown[number] == REFERENCE:
         return assignment.task.prompt.reference
     return next(iter(quick.select(Image, _IMAGE_OF_OUTPUT, assignment.shown[number])), None)
+
+
+def hashes_of_outputs(slots: Sequence[tuple[UUID, int]]) -> list[str | None]:
+    """As `image_in` for many at once, with None for a slot that shows no model's output."""
+    found = quick.select(Assignment, *quick.among("id", {pk.hex for pk, _ in slots}))
+    shown = {(each.pk, i): output for each in found for i, output in enumerate(each.shown)}
+    among, outputs = quick.among("id", {shown[slot] for slot in slots if slot in shown})
+    hashes: dict[int | None, str] = dict(quick.rows(_HASHES + among, outputs))
+    return [hashes.get(shown.get(slot)) for slot in slots]
 
 
 def _addresses(stem: str) -> dict[str, str]:

@@ -23,23 +23,28 @@ def response(image: Image, size: str) -> HttpResponse:
 
 
 def rendition(image: Image, size: str) -> bytes:
-    name = _name(image, size)
-    try:
-        with default_storage.open(name) as file:
-            return bytes(file.read())
-    except FileNotFoundError:
+    if (data := kept(image.sha256, size)) is None:
         data = _render(pixels.decode(images.read(image)), size)
         with suppress(OSError):  # Only a cache: rating goes on when the disk is full.
-            images.put(name, data)
-        return data
+            images.put(_name(image.sha256, size), data)
+    return data
+
+
+def kept(sha256: str, size: str) -> bytes | None:
+    """None if it has yet to be made."""
+    try:
+        with default_storage.open(_name(sha256, size)) as file:
+            return bytes(file.read())
+    except FileNotFoundError:
+        return None
 
 
 def names(image: Image) -> list[str]:
-    return [_name(image, size) for size in SIZES]
+    return [_name(image.sha256, size) for size in SIZES]
 
 
-def _name(image: Image, size: str) -> str:
-    return f"renditions/{size}/{image.sha256[:2]}/{image.sha256}"
+def _name(sha256: str, size: str) -> str:
+    return f"renditions/{size}/{sha256[:2]}/{sha256}"
 
 
 def _render(picture: PIL.Image.Image, size: str) -> bytes:

@@ -15,7 +15,7 @@ from typing import Any
 from a2wsgi import WSGIMiddleware
 from a2wsgi.wsgi import build_environ
 
-from imagejury.grouped_answers import GroupedAnswers
+from imagejury.grouped_rating import Answers, Images
 
 RATING = ("/api/v1/assignments/", "/api/v1/studies/")
 IMAGES = "/shown/"
@@ -28,7 +28,7 @@ class SmallRequests:
         self.bridge = bridge
         # Their own, so that no answer waits behind an upload or an image that is being encoded.
         self.rating = ThreadPoolExecutor(threads, "rating")
-        self.answers = GroupedAnswers(self.rating)
+        self.grouped = (Answers(self.rating), Images())
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         headers = dict(scope["headers"])
@@ -43,11 +43,13 @@ class SmallRequests:
             return
         if (body := await _gather(receive, MOST_BYTES)) is None:
             return
-        if not (reply := await self.answers.reply(scope, body)):
+        grouped = next((each for each in self.grouped if each.matches(scope)), None)
+        if not (reply := await grouped.reply(scope, body) if grouped else None):
             environ = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
             threads = self.rating if path.startswith(RATING) else self.bridge.executor
             reply = await asyncio.get_running_loop().run_in_executor(threads, self._reply, environ)
-            self.answers.learn(scope, reply[0])
+            if grouped:
+                grouped.learn(scope, reply[0])
         for each in reply:
             await send(each)
 

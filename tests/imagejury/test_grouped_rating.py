@@ -1,20 +1,22 @@
-"""Answers that pass by Django's request handling cannot be told from those that do not."""
+"""Requests that pass by Django's request handling cannot be told from those that do not."""
 
 import asyncio
 import json
+from uuid import uuid4
 
 import httpx
 import pytest
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 from django.db import OperationalError, connection, connections
+from django.test import Client
 from prometheus_client import REGISTRY
 
 from annotation import controls, studies, turns
 from annotation.labels import Label
 from annotation.models import Study
 from imagejury.small_requests import SmallRequests
-from tests.annotation.crowd import Person
+from tests.annotation.crowd import Person, rich_benchmark
 from tests.factories import make_benchmark
 
 LEFT = json.dumps({"answer": {"choice": "left"}})
@@ -30,7 +32,8 @@ class Site:
             self.through_django += 1
             return django(environ, start_response)
 
-        self.application = SmallRequests(WSGIMiddleware(counting, workers=1), 1)
+        self.pages = WSGIMiddleware(counting, workers=1)
+        self.application = SmallRequests(self.pages, 1)
 
     def answer(self, *posts, scheme="http"):
         """Each is a person, a body and perhaps headers. All are sent at once."""
@@ -42,13 +45,19 @@ class Site:
             person.reply = response.json() if response.is_success else person.reply
             return response
 
-        async def post_all():
-            transport, url = httpx.ASGITransport(self.application), f"{scheme}://testserver"
+        return self._at_once(post, posts, f"{scheme}://testserver")
+
+    def get(self, *paths, host="testserver"):
+        return self._at_once(httpx.AsyncClient.get, [[each] for each in paths], f"http://{host}")
+
+    def _at_once(self, send, requests, url):
+        async def send_all():
+            transport = httpx.ASGITransport(self.application)
             async with httpx.AsyncClient(transport=transport, base_url=url) as client:
-                return await asyncio.gather(*(post(client, *each) for each in posts))
+                return await asyncio.gather(*(send(client, *each) for each in requests))
 
         self.through_django = 0
-        return asyncio.run(post_all())
+        return asyncio.run(send_all())
 
 
 @pytest.fixture
@@ -59,7 +68,8 @@ def study(transactional_db):
 @pytest.fixture
 def site(study):
     yield (made := Site())
-    for threads in (made.application.rating, made.application.answers.thread):
+    served = made.application
+    for threads in (made.pages.executor, served.rating, *(each.thread for each in served.grouped)):
         threads.submit(connections.close_all).result()
 
 
@@ -140,7 +150,7 @@ def test_an_answer_whose_commit_was_not_heard_of_is_stored_once(site, study, mon
 def test_groups_go_on_after_their_connection_was_lost(site, study):
     if connection.vendor != "postgresql":
         pytest.skip("Needs DATABASE_URL.")
-    person, thread = Person(study), site.application.answers.thread
+    person, thread = Person(study), site.application.grouped[0].thread
     for _ in range(2):
         site.answer((person, LEFT))
     backend = thread.submit(lambda: connection.connection.get_backend_pid()).result()
@@ -148,3 +158,25 @@ def test_groups_go_on_after_their_connection_was_lost(site, study):
     for _ in range(2):
         assert site.answer((person, LEFT))[0].status_code == 200
     assert not site.through_django and study.judgments.count() == 4
+
+
+def test_each_image_of_a_group_is_the_one_that_the_view_gives(site):
+    study = studies.create(rich_benchmark(slug="rich"), protocol="relevance")
+    tasks = [Person(study).task for _ in range(2)]
+    paths = [image["url"] for task in tasks for image in task["images"]]
+    site.get(*paths)  # Makes the renditions.
+    replies = site.get(*paths)
+    assert site.through_django == len(tasks)  # Each has one reference among its outputs.
+    assert len({each.content for each in replies}) >= len(tasks[0]["images"]) > 2
+    for path, reply in zip(paths, replies, strict=True):
+        by_view = Client().get(path)
+        assert (reply.content, reply.headers) == (by_view.content, dict(by_view.headers))
+    missing = site.get(f"/shown/{tasks[0]['id']}/99/screen", f"/shown/{uuid4()}/0/screen")
+    assert [each.status_code for each in missing] == [404, 404]
+
+
+def test_an_image_is_still_refused_under_an_unknown_host_name(site, study, settings):
+    settings.ALLOWED_HOSTS = ["testserver"]
+    path = Person(study).task["images"][0]["url"]
+    assert site.get(path)[0].status_code == 200
+    assert site.get(path, host="other.example")[0].status_code == 400
