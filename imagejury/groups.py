@@ -70,7 +70,8 @@ class Grouped(ABC, Generic[Asked, Done]):
             return None
         outcome: asyncio.Future[Done | None] = asyncio.Future()
         self.waiting.append((asked, outcome))
-        self.working = self.working or asyncio.create_task(self._work_off())
+        if not self.working or self.working.done():
+            self.working = asyncio.create_task(self._work_off())
         done = await asyncio.shield(outcome)
         if done is None or (content := await self.content(done)) is None:
             return None
@@ -89,7 +90,6 @@ class Grouped(ABC, Generic[Asked, Done]):
                 outcome.set_result(each)
             if self.rest and not self.waiting[MOST_IN_A_GROUP:]:
                 await asyncio.sleep(self.rest)
-        self.working = None
 
 
 async def attempt(threads: Executor, work: Callable[[Asked], Done], asked: Asked) -> Done | None:
