@@ -25,9 +25,13 @@ RESEND = timedelta(minutes=2)
 _OUTCOME = {1.0: "a", -1.0: "b", 0.0: "tie"}
 
 
+def is_kept(study: Study) -> bool:
+    return study.consensus != Study.Consensus.MEAN
+
+
 def mark_stale(study: Study) -> None:
     """Call it after the commit, so that a recomputation under way cannot miss the change."""
-    if study.consensus != Study.Consensus.MEAN:
+    if is_kept(study):
         idle = Study.objects.filter(pk=study.pk, consensus_due=None)
         idle.update(consensus_due=timezone.now() + QUIET)
 

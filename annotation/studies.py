@@ -72,7 +72,7 @@ def change(study: Study, fields: list[str]) -> None:
     study.save(update_fields=fields)
     observations.mark_changed([study.source_id])
     consensus_boards.mark_stale(study)
-    if study.consensus == Study.Consensus.MEAN:
+    if not consensus_boards.is_kept(study):
         consensus_boards.clear(study)
 
 

@@ -60,7 +60,7 @@ class Turn:
         """Whether `reply` has no need of the database."""
         return (
             self.said is not None
-            and self.rater.study.consensus == Study.Consensus.MEAN
+            and not consensus_boards.is_kept(self.rater.study)
             and not replies.tells_about_answer(self.rater, self.assignment)
         )
 
