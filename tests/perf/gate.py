@@ -14,9 +14,8 @@ BAD_WITHIN, HONEST_FOR = 40, 100  # Tasks.
 
 
 def simulate(slug, rng, **settings):
-    from annotation import controls, leases, raters, studies
+    from annotation import controls, leases, raters, studies, turns
     from annotation.labels import Label
-    from annotation.turns import begin
     from benchmarks import quick
 
     study = studies.create(
@@ -38,7 +37,9 @@ def simulate(slug, rng, **settings):
             left = (lease.shown[0] == better[lease.task_id]) == (rng.random() < skill)
             left = {"honest": left, "random": rng.random() < 0.5, "always left": True}[kind]
             with quick.atomic():
-                (turn := begin(token)).answer(lease.pk, {"choice": "left" if left else "right"})
+                turn = turns.begin(token)
+                turn.answer(lease.pk, {"choice": "left" if left else "right"})
+                turns.end([turn])
             turn.reply()
             rater = turn.rater
             asked[kind, lease.task_id in known] += 1
