@@ -5,11 +5,13 @@ class AnnotationConfig(AppConfig):
     name = "annotation"
 
     def ready(self) -> None:
-        from annotation import consensus_boards, planning
-        from benchmarks import jobs, observations
-        from benchmarks.curation import versions
+        from annotation.review import consensus_boards
+        from annotation.studies import task_creation
+        from imagejury.core import jobs
+        from benchmarks import observations
+        from benchmarks.versions import publishing
 
-        observations.outputs_added.connect(planning.extend_running)
+        observations.outputs_added.connect(task_creation.extend_running)
         observations.settle.connect(consensus_boards.settle)
         jobs.tick.connect(consensus_boards.queue_stale)
-        versions.dropped.connect(planning.withdraw_tasks)
+        publishing.dropped.connect(task_creation.withdraw_tasks)

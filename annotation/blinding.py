@@ -1,14 +1,14 @@
 """Keeps public pages from telling raters which model made an image that they may yet judge."""
 
-from annotation import seats
+from annotation.rating import seats
 from annotation.models import Assignment, Study
-from benchmarks import access
+from benchmarks import permissions
 from benchmarks.models import Benchmark
 
 
-def is_blind(benchmark: Benchmark, user: access.Visitor) -> bool:
+def is_blind(benchmark: Benchmark, user: permissions.Visitor) -> bool:
     """True while a study has tasks left. Those who run the benchmark always see the names."""
-    if benchmark.simulated or access.manages(user, benchmark):
+    if benchmark.simulated or permissions.manages(user, benchmark):
         return False
     return any(
         study.arena

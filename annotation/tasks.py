@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from annotation import consensus_boards
+from annotation.review import consensus_boards
 from annotation.models import Study
 
 

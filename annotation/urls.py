@@ -1,7 +1,7 @@
 from django.urls import include, path, re_path
 from django.urls.converters import UUIDConverter
 
-from annotation import api as rater
+from annotation.api import routes as rater
 from annotation.views import quality, rating, studies
 
 app_name = "annotation"

@@ -1,11 +1,10 @@
-"""The ways in which observations change. Each leaves word for the boards."""
+"""Stores, withdraws and restores observations, and marks their boards as out of date."""
 
 from collections.abc import Iterable, Sequence
 
 from django.dispatch import Signal
 
-from benchmarks import quick
-from benchmarks.models import Benchmark, Judge, Preference, Score
+from benchmarks.models import Benchmark, Change, Judge, Preference, Score
 
 # Sent with `benchmark=` by a command that has finished writing and cannot count on a worker:
 # receivers bring what they derive up to date before they return.
@@ -16,12 +15,9 @@ outputs_added = Signal()
 
 
 def record(observations: Sequence[Score | Preference]) -> None:
-    """Call it inside the transaction that stores what the observations came from."""
-    if len(observations) == 1:
-        quick.insert(observations[0])
-    else:
-        Score.objects.bulk_create(row for row in observations if isinstance(row, Score))
-        Preference.objects.bulk_create(row for row in observations if isinstance(row, Preference))
+    """Store observations. Call it inside the transaction that stores what they came from."""
+    Score.objects.bulk_create(row for row in observations if isinstance(row, Score))
+    Preference.objects.bulk_create(row for row in observations if isinstance(row, Preference))
     mark_changed({each.source_id for each in observations})
 
 
@@ -40,8 +36,8 @@ def set_excluded(judge: Judge, excluded: bool) -> None:
 
 
 def mark_changed(source_ids: Iterable[int]) -> None:
-    for pk in source_ids:
-        quick.write_once("INSERT INTO benchmarks_change (source_id) VALUES (%s)", pk)
+    """Ask the workers to compute these sources' boards again."""
+    Change.objects.bulk_create(Change(source_id=pk) for pk in source_ids)
 
 
 def mark_all_changed(benchmark: Benchmark) -> None:

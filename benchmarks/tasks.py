@@ -1,7 +1,7 @@
 from celery import shared_task
 from django.apps import apps
 
-from benchmarks import jobs
+from imagejury.core import jobs
 
 
 @shared_task

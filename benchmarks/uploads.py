@@ -10,8 +10,8 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.http import HttpRequest
 
-from benchmarks.errors import UserError
-from benchmarks.formats import limits, paths
+from imagejury.core.errors import UserError
+from benchmarks.files import limits, paths
 from benchmarks.importing.fetching import scratch_folder
 
 

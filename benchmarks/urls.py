@@ -1,6 +1,6 @@
 from django.urls import path
 
-from benchmarks.api import PromptArchive, PromptList, SubmissionDetail, SubmissionList
+from benchmarks.api.routes import PromptArchive, PromptList, SubmissionDetail, SubmissionList
 from benchmarks.views import exports, imports, prompts, settings, submissions, tokens, versions
 
 PUBLIC = "benchmarks/<slug:slug>/"

@@ -11,11 +11,12 @@ from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks import access, jobs
-from benchmarks.api import BenchmarkRoute
+from benchmarks import permissions
+from imagejury.core import jobs
+from benchmarks.api.routes import BenchmarkRoute
 from benchmarks.models import ApiToken, Benchmark
-from benchmarks.tokens import WithinScope
-from evaluation import estimates, reports, runs
+from benchmarks.api.tokens import WithinScope
+from evaluation.runs import cost_estimates, summaries, metric_runs
 from evaluation.models import Run
 from evaluation.views.forms import MOST_TOKENS
 
@@ -65,14 +66,14 @@ class RunSerializer(UsageSerializer):
     counts = serializers.SerializerMethodField()
 
     def get_counts(self, run: Run) -> dict[str, int]:
-        return runs.counts(run)
+        return metric_runs.counts(run)
 
 
 class ReportedRunSerializer(RunSerializer):
     report = serializers.SerializerMethodField(help_text="by, group, model, dimension, value, n")
 
     def get_report(self, run: Run) -> list[dict[str, Any]]:
-        return [asdict(each) for each in reports.figures(run)]
+        return [asdict(each) for each in summaries.figures(run)]
 
 
 class RunRoute(BenchmarkRoute):
@@ -81,7 +82,7 @@ class RunRoute(BenchmarkRoute):
     queryset = Run.objects.none()
 
     def benchmark(self) -> Benchmark:
-        managed = access.managed_benchmarks(self.request.user)
+        managed = permissions.managed_benchmarks(self.request.user)
         return get_object_or_404(managed, slug=self.kwargs["slug"])
 
     def wanted(self) -> dict[str, Any]:
@@ -89,13 +90,13 @@ class RunRoute(BenchmarkRoute):
         given.is_valid(raise_exception=True)
         found = dict(given.validated_data)
         admin = getattr(self.request.user, "is_superuser", False)
-        runs.check_allowed(found["metric"], found["options"], admin=admin)
+        metric_runs.check_allowed(found["metric"], found["options"], admin=admin)
         return found
 
 
 class RunList(RunRoute, generics.ListAPIView[Run]):
     def get_queryset(self) -> QuerySet[Run]:
-        return runs.latest(self.benchmark())
+        return metric_runs.latest(self.benchmark())
 
     @extend_schema(operation_id="runs_list")
     def get(self, request: Request, *args: Any, **kwargs: Any) -> Response:
@@ -107,7 +108,7 @@ class RunList(RunRoute, generics.ListAPIView[Run]):
     )
     def post(self, request: Request, slug: str) -> Response:
         """Queue a run, or get the same one if it is under way."""
-        run = runs.start(self.benchmark(), **self.wanted())
+        run = metric_runs.start(self.benchmark(), **self.wanted())
         return Response(RunSerializer(run).data, status=202)
 
 
@@ -116,8 +117,8 @@ class RunEstimate(RunRoute):
     def post(self, request: Request, slug: str) -> Response:
         """What such a run would spend. Nothing is started."""
         benchmark, wanted = self.benchmark(), self.wanted()
-        metric = runs.configured(benchmark, wanted["metric"], wanted["options"])
-        return Response(asdict(estimates.estimate(benchmark, metric)))
+        metric = metric_runs.configured(benchmark, wanted["metric"], wanted["options"])
+        return Response(asdict(cost_estimates.estimate(benchmark, metric)))
 
 
 class RunDetail(RunRoute):
@@ -136,6 +137,6 @@ class RunDetail(RunRoute):
         if action == "cancel":
             jobs.cancel(run)
         else:
-            runs.resume(run, retry_failures=action == "retry", budget=budget)
+            metric_runs.resume(run, retry_failures=action == "retry", budget=budget)
         run.refresh_from_db()
         return Response(RunSerializer(run).data)

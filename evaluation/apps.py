@@ -6,6 +6,6 @@ class EvaluationConfig(AppConfig):
 
     def ready(self) -> None:
         from benchmarks import observations
-        from evaluation import runs
+        from evaluation.runs import metric_runs
 
-        observations.outputs_added.connect(runs.score_new_outputs)
+        observations.outputs_added.connect(metric_runs.score_new_outputs)

@@ -1,6 +1,7 @@
 from django.db import models
 
-from benchmarks.models import Benchmark, Job, Judge, Output, Score, Source
+from benchmarks.models import Benchmark, Judge, Output, Score, Source
+from imagejury.core.models import Job
 
 
 class Paying(Job):
@@ -23,7 +24,7 @@ class Paying(Job):
 class Run(Paying):
     """One job of a metric over those of a benchmark's outputs that it has not scored yet."""
 
-    steps = "evaluation.runner.steps"
+    steps = "evaluation.runs.runner.steps"
 
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="runs")
     metric = models.CharField(max_length=100)
@@ -53,7 +54,7 @@ class Evaluation(models.Model):
 class Split(Paying):
     """One job of splitting into elements those of a benchmark's prompts that have none."""
 
-    steps = "evaluation.splitting.steps"
+    steps = "evaluation.runs.splitting.steps"
 
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="splits")
     judge = models.TextField()

@@ -7,7 +7,7 @@ from typing import Self
 
 import PIL.Image
 
-from benchmarks.formats import pixels
+from benchmarks.files import pixels
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,14 @@ from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
 import imagejury.celery  # noqa: E402, F401
-from imagejury.shared_fetches import SharedFetches  # noqa: E402
-from imagejury.small_requests import SmallRequests  # noqa: E402
+from imagejury.server.page_cache import PageCache  # noqa: E402
+from imagejury.server.request_threads import RequestThreads  # noqa: E402
 from imagejury.urls import socket_patterns  # noqa: E402
 
 threads = WSGIMiddleware(django_application, workers=settings.HTTP_THREADS)  # type: ignore[arg-type]
 application = ProtocolTypeRouter(
     {
-        "http": SharedFetches(SmallRequests(threads, max(1, settings.HTTP_THREADS // 2))),
+        "http": PageCache(RequestThreads(threads, max(1, settings.HTTP_THREADS // 2))),
         "websocket": AuthMiddlewareStack(URLRouter(socket_patterns)),
     }
 )

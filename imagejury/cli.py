@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 
 # These store nothing, so they need neither a home nor the time that Django takes to start.
 STANDALONE = {"rank", "consensus", "sample", "verify"}

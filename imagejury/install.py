@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.db import OperationalError, connection
 from filelock import FileLock
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 
 MIGRATION_LOCK = 0x1A6E_7079  # Any number will do, as long as every release uses the same one.
 

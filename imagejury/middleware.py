@@ -6,12 +6,11 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
-from django.urls import Resolver404, resolve
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from benchmarks.errors import UserError, is_disk_full
+from imagejury.core.errors import UserError, is_disk_full
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +33,23 @@ def content_security_policy(get_response: Handler) -> Handler:
 
 
 def refuse_nul(get_response: Handler) -> Handler:
-    """Postgres refuses a NUL in text, so an address that holds one can name nothing."""
+    """Answer 400 to an address with a NUL in it, which Postgres would refuse in a query."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return HttpResponseBadRequest("The address holds a NUL character.")
+        return get_response(request)
+
+    return middleware
+
+
+def require_length(get_response: Handler) -> Handler:
+    """Refuse a body that still comes in chunks. `request_threads` gathers those up to 1 MB."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if "HTTP_TRANSFER_ENCODING" in request.META:
+            message = "Send a Content-Length with a body of more than 1 MB.\n"
+            return HttpResponse(message, "text/plain", status=411)
         return get_response(request)
 
     return middleware
@@ -55,29 +66,6 @@ class Outages(MiddlewareMixin):
         if request.path.startswith("/api/"):
             return JsonResponse({"detail": message}, status=503)
         return HttpResponse(message, "text/plain", status=503)
-
-
-def rating_shortcut(get_response: Handler) -> Handler:
-    """Answers skip the middleware below: a rater has no session, messages or CSRF token."""
-    outages = Outages(get_response)
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path_info.startswith("/api/v1/assignments/"):
-            return get_response(request)
-        try:
-            request.resolver_match = match = resolve(request.path_info)
-        except Resolver404:
-            return get_response(request)
-        try:
-            response: HttpResponse = match.func(request, **match.kwargs).render()
-        except Exception as error:
-            if not (unavailable := outages.process_exception(request, error)):
-                raise
-            response = unavailable
-        response["Content-Length"] = len(response.content)
-        return response
-
-    return middleware
 
 
 def api_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -30,6 +30,7 @@ ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname or "", "127.0.0.1", "localhost"] if
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
 HTTPS = SITE_URL.startswith("https://")
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = HTTPS
+SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]  # Probes come past the proxy, by plain HTTP.
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS
 SECURE_HSTS_SECONDS = 365 * 86400 if HTTPS else 0
 
@@ -42,6 +43,7 @@ INSTALLED_APPS = [
     "django.contrib.humanize",
     "rest_framework",
     "drf_spectacular",
+    "imagejury.core",
     "benchmarks",
     "annotation",
     "evaluation",
@@ -55,13 +57,13 @@ INSTALLED_APPS = [
     "imagejury.ops",
 ]
 MIDDLEWARE = [
-    "imagejury.ops.monitoring.answer_probes",
+    "imagejury.ops.monitoring.admit_probes",
     "imagejury.ops.monitoring.time_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "imagejury.middleware.content_security_policy",
     "imagejury.middleware.refuse_nul",
-    "imagejury.middleware.rating_shortcut",
+    "imagejury.middleware.require_length",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -95,7 +97,7 @@ DATABASES: dict[str, Any]
 if os.environ.get("DATABASE_URL"):
     DATABASES = {"default": dj_database_url.config(conn_max_age=None, conn_health_checks=True)}
     if DATABASES["default"]["ENGINE"] == "django.db.backends.postgresql":
-        DATABASES["default"]["ENGINE"] = "benchmarks.postgres"
+        DATABASES["default"]["ENGINE"] = "imagejury.core.sql.postgres"
 else:
     DATABASES = {
         "default": {
@@ -127,7 +129,7 @@ if REDIS_URL:
 else:
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "imagejury.folder_layer.FolderChannelLayer",
+            "BACKEND": "imagejury.core.live.folder_layer.FolderChannelLayer",
             "CONFIG": {"folder": HOME / "live"},
         }
     }

@@ -12,10 +12,11 @@ import evaluation.training.urls
 import evaluation.urls
 import leaderboard.agreement.urls
 import leaderboard.urls
-from benchmarks import image_views
-from benchmarks.live import BenchmarkSocket
-from imagejury import accounts, views
-from imagejury.ops import audit
+from benchmarks.views import images
+from benchmarks.views.sockets import BenchmarkSocket
+from imagejury.accounts import views as accounts
+from imagejury import views
+from imagejury.ops import audit, monitoring
 
 api = [
     *annotation.urls.api,
@@ -29,7 +30,7 @@ api = [
 
 urlpatterns = [
     path("api/v1/", include((api, "api"))),
-    path("images/<str:token>/<slug:size>", image_views.image, name="image"),
+    path("images/<str:token>/<slug:size>", images.image, name="image"),
     path("setup/<str:token>", accounts.setup, name="setup"),
     path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
@@ -38,6 +39,8 @@ urlpatterns = [
         auth.PasswordChangeView.as_view(template_name="accounts/password.html", success_url="/"),
         name="password",
     ),
+    path("healthz", monitoring.health, name="health"),
+    path("metrics", monitoring.metrics, name="prometheus"),
     path("demo", views.demo, name="demo"),
     path("manage/", views.overview, name="manage"),
     path("manage/audit/", audit.page, name="audit"),

@@ -7,18 +7,19 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation import studies
-from benchmarks import access
-from benchmarks.errors import UserError
+from annotation.studies import lifecycle
+from benchmarks import permissions
+from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
-from evaluation import metrics, runs
+from evaluation import metrics
+from evaluation.runs import metric_runs
 from evaluation.models import Run
-from imagejury.demo.making import demo_study
+from imagejury.demo.seeding import demo_study
 
 
 @login_required
 def overview(request: HttpRequest) -> HttpResponse:
-    benchmarks = access.managed_benchmarks(request.user).order_by("name")
+    benchmarks = permissions.managed_benchmarks(request.user).order_by("name")
     context = {
         "benchmarks": benchmarks.prefetch_related("studies"),
         "running": Run.objects.filter(benchmark__in=benchmarks, state__in=Run.UNFINISHED),
@@ -27,18 +28,18 @@ def overview(request: HttpRequest) -> HttpResponse:
     return render(request, "manage/overview.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def benchmark_overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     context = {
         "benchmark": benchmark,
         "prompts": benchmark.prompts.count(),
         "models": benchmark.ranked_models.count(),
         "studies": [
-            (study, studies.status(study), request.build_absolute_uri(studies.invite_path(study)))
+            (study, lifecycle.status(study), request.build_absolute_uri(lifecycle.invite_path(study)))
             for study in benchmark.studies.order_by("-pk")
         ],
-        "runs": [(run, runs.counts(run)) for run in runs.latest(benchmark)],
-        "metrics": [(each, runs.unfit(benchmark, each)) for each in metrics.known().values()],
+        "runs": [(run, metric_runs.counts(run)) for run in lifecycle.latest(benchmark)],
+        "metrics": [(each, metric_runs.unfit(benchmark, each)) for each in metrics.known().values()],
     }
     return render(request, "manage/benchmark.html", context)
 
@@ -50,7 +51,7 @@ def demo(request: HttpRequest) -> HttpResponse:
     if not (untouched or getattr(request.user, "is_superuser", False)):
         return redirect("sign-in")
     try:
-        return redirect(studies.invite_path(demo_study()))
+        return redirect(lifecycle.invite_path(demo_study()))
     except UserError as error:
         messages.error(request, str(error))
         return redirect("/")

@@ -10,9 +10,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from leaderboard import catalogue
-from leaderboard.selection import Selection
-from leaderboard.views.context import BoardPage, visible_benchmark
+from leaderboard.boards import catalogue
+from leaderboard.boards.selection import Selection
+from leaderboard.views.board_context import BoardPage, visible_benchmark
 
 
 class BoardRowSerializer(serializers.Serializer[None]):

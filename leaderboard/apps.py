@@ -7,7 +7,8 @@ class LeaderboardConfig(AppConfig):
     name = "leaderboard"
 
     def ready(self) -> None:
-        from benchmarks import jobs, observations
+        from imagejury.core import jobs
+        from benchmarks import observations
 
         jobs.tick.connect(_queue_stale)
         observations.settle.connect(_settle)
@@ -23,12 +24,12 @@ def _steer_again(benchmark: Any, **_: Any) -> None:
 
 # These import late, so that a command which touches no board does not wait for SciPy to load.
 def _queue_stale(**_: Any) -> None:
-    from leaderboard import refresh
+    from leaderboard.boards import refresh
 
     refresh.queue_stale()
 
 
 def _settle(benchmark: Any, **_: Any) -> None:
-    from leaderboard import refresh
+    from leaderboard.boards import refresh
 
     refresh.settle(benchmark)

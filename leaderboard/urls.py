@@ -1,8 +1,8 @@
 from django.urls import path, register_converter
 
 from leaderboard.api import BoardDetail, BoardList
-from leaderboard.names import NameConverter
-from leaderboard.views import benchmarks, boards, frozen, gallery, models
+from leaderboard.views.url_names import NameConverter
+from leaderboard.views import benchmarks, boards, snapshots, gallery, models
 
 register_converter(NameConverter, "name")
 
@@ -22,13 +22,13 @@ urlpatterns = [
     path(BOARD + "hardest/", boards.hardest, name="hardest"),
     path(BOARD + "history/", boards.history, name="history"),
     path(BOARD + "embed/", boards.embed, name="embed"),
-    path(BOARD + "freeze/", frozen.freeze, name="freeze"),
+    path(BOARD + "freeze/", snapshots.freeze, name="freeze"),
     *(
         path(f"{BOARD}board.{form}", boards.download, {"form": form}, name=f"download-{form}")
         for form in boards.DOWNLOADS
     ),
-    path("snapshots/<slug:key>", frozen.snapshot, name="snapshot"),
-    path("snapshots/<slug:key>.<slug:form>", frozen.snapshot_file, name="snapshot-file"),
+    path("snapshots/<slug:key>", snapshots.snapshot, name="snapshot"),
+    path("snapshots/<slug:key>.<slug:form>", snapshots.snapshot_file, name="snapshot-file"),
 ]
 api = [
     path(BENCHMARK + "boards", BoardList.as_view(), name="boards"),

@@ -13,7 +13,7 @@ from tests.processes import SHARED, environment, serving
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("once") and item.path.parent.name == "evaluation":
+        if item.get_closest_marker("once") and item.nodeid.startswith("tests/evaluation/"):
             item.add_marker(pytest.mark.models)
 
 

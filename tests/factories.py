@@ -5,7 +5,7 @@ import io
 
 import PIL.Image
 
-from benchmarks import images
+from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Model, Output, Prompt, PromptInput
 
 
@@ -18,7 +18,7 @@ def png(color, size=(64, 64)):
 def make_image(color, size=(64, 64)):
     data = png(color, size)
     sha256 = hashlib.sha256(data).hexdigest()
-    images.put(images.original_name(sha256), data)
+    originals.put(originals.original_name(sha256), data)
     facts = {"format": "png", "width": size[0], "height": size[1], "size": len(data)}
     return Image.objects.get_or_create(sha256=sha256, defaults=facts)[0]
 

@@ -12,7 +12,7 @@ from annotation.protocols.regions import Regions
 from annotation.protocols.relevance import Relevance
 from annotation.protocols.retrieval import Retrieval
 from annotation.protocols.rubric import Rubric
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 
 BUILT_IN = (Pairwise, Rating, Elements, Relevance, Retrieval, Rubric, Ranking, Regions)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from annotation.labels import Label
-from benchmarks.errors import UserError
+from annotation.protocols.labels import Label
+from imagejury.core.errors import UserError
 
 JSON = dict[str, Any]
 Group = tuple[int, ...]

@@ -5,7 +5,7 @@
 
 import re
 
-from annotation.labels import Label
+from annotation.protocols.labels import Label
 from annotation.protocols.base import JSON, Dimension, Protocol, Question, Subject, choice
 
 ALIGNMENT = Dimension(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from annotation.labels import Label
+from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     JSON,
     Candidate,
@@ -20,7 +20,7 @@ from annotation.protocols.base import (
     choice,
     chosen_dimensions,
 )
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 
 OVERALL = Dimension(
     "overall", "Which image is better?", ("A is better", "B is better", "Tie", "Both bad")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from annotation.labels import Label
+from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     JSON,
     Candidate,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from annotation.protocols.base import Dimension, Protocol, chosen_dimensions
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 
 OVERALL = Dimension(
     "overall",

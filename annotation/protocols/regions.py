@@ -7,7 +7,7 @@ upright image from its top left corner.
 from collections.abc import Mapping
 from typing import Any
 
-from annotation.labels import Label
+from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     JSON,
     Dimension,
@@ -17,7 +17,7 @@ from annotation.protocols.base import (
     list_of,
     one_of,
 )
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 
 FAULT_FREE = Dimension(
     "fault-free", "Is the image free of structural faults?", ("Has faults", "Fault-free"), first=0

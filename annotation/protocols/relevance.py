@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from annotation.labels import Label
+from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     GRID,
     JSON,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotation import wording
+from annotation.protocols import label_wording
 from annotation.models import Study, Task, counting
 from annotation.protocols.base import REFERENCE, Subject
 from benchmarks.models import Output
@@ -25,8 +25,8 @@ def card(
     outputs = Output.objects.select_related("model", "image").in_bulk(task.outputs)
     elements = list(task.prompt.elements.values_list("pk", "text"))
     subject = Subject(task.prompt.text, order, elements=elements)
-    images = [(wording.LETTERS[i], outputs[pk]) for i, pk in enumerate(order)]
-    return Card(task, images, wording.describe(study.rules, subject, answers))
+    images = [(label_wording.LETTERS[i], outputs[pk]) for i, pk in enumerate(order)]
+    return Card(task, images, label_wording.describe(study.rules, subject, answers))
 
 
 def judged(study: Study, tasks: Iterable[Task]) -> list[Card]:

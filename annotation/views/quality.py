@@ -10,17 +10,18 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from annotation import controls, raters, reports, screening
+from annotation.review import controls, image_reports, screening
+from annotation.rating import raters
 from annotation.models import Control, Rater, Study
 from annotation.views import cards
-from annotation.views.guard import manages_study
-from benchmarks.errors import UserError
+from annotation.views.guards import manages_study
+from imagejury.core.errors import UserError
 from benchmarks.models import Output
 
 
 @manages_study
 def people(request: HttpRequest, study: Study) -> HttpResponse:
-    from annotation import dashboard  # Loads SciPy.
+    from annotation.studies import dashboard  # Loads SciPy.
 
     crowd = study.raters.filter(role__in=Rater.CROWD)
     if request.method == "POST":
@@ -66,10 +67,10 @@ def known_answers(request: HttpRequest, study: Study) -> HttpResponse:
 def reported(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         ours = Output.objects.filter(prompt__benchmark=study.benchmark)
-        count = reports.withdraw(study, get_object_or_404(ours, pk=_id(request, "output")))
+        count = image_reports.withdraw(study, get_object_or_404(ours, pk=_id(request, "output")))
         messages.success(request, f"Tasks withdrawn: {count:,}.")
         return redirect(request.get_full_path())
-    listed = reports.reported(study).select_related("task__prompt", "rater")
+    listed = image_reports.reported(study).select_related("task__prompt", "rater")
     page = Paginator(listed, 24).get_page(request.GET.get("page"))
     rows = [(each, cards.card(study, each.task, shown=each.shown)) for each in page]
     return render(request, "annotation/reports.html", {"study": study, "page": page, "rows": rows})

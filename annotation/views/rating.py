@@ -10,10 +10,11 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from annotation import api, raters, subjects
+from annotation.api import routes
+from annotation.rating import raters, payloads
 from annotation.models import Assignment, Rater, Study
-from annotation.views.guard import manages_study
-from benchmarks import quick, renditions
+from annotation.views.guards import manages_study
+from benchmarks.images import renditions
 
 # Asked for together, which saves a round trip for each level of imports.
 MODULES = ("desk", "dom", "gestures", "keys", "scene", "session", "stage")
@@ -33,7 +34,7 @@ def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
     worker = raters.platform_id(request.GET.get(study.worker_parameter or "PROLIFIC_PID", ""))
     submission = request.GET.get(study.submission_parameter or "SESSION_ID", "")
     joining = {"invite": invite, "worker": worker, "submission": raters.platform_id(submission)}
-    token = request.COOKIES.get(api.cookie_name(study, arena=False), "")
+    token = request.COOKIES.get(routes.cookie_name(study, arena=False), "")
     rater = _holder(study, token)
     if rater and worker and rater.worker != worker:  # Two workers may share a computer.
         rater = None
@@ -44,7 +45,7 @@ def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
 @never_cache
 def arena(request: HttpRequest, name: str) -> HttpResponse:
     study = get_object_or_404(Study, name=name, arena=True, benchmark__public=True)
-    token = request.COOKIES.get(api.cookie_name(study, arena=True), "")
+    token = request.COOKIES.get(routes.cookie_name(study, arena=True), "")
     return _screen(request, study, Rater.Role.ARENA, _holder(study, token), token, {})
 
 
@@ -60,9 +61,8 @@ def as_staff(request: HttpRequest, study: Study, role: str) -> HttpResponse:
 
 @require_safe
 def image(request: HttpRequest, id: str, slot: str, size: str) -> HttpResponse:
-    for assignment in quick.select(Assignment, "id = %s", UUID(id).hex):
-        if shown := subjects.image_in(assignment, slot):
-            return renditions.response(shown, size)
+    if shown := payloads.image_in(UUID(id), slot):
+        return renditions.response(shown, size)
     raise Http404
 
 

@@ -9,19 +9,21 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation import protocols, reports, sheets, studies
-from annotation.forms import NewStudyForm, SettingsForm
+from annotation import protocols
+from annotation.review import image_reports
+from annotation.studies import spreadsheets, lifecycle
+from annotation.views.forms import NewStudyForm, SettingsForm
 from annotation.models import Study, Task, new_secret
-from annotation.presets import PRESETS
+from annotation.studies.presets import PRESETS
 from annotation.views import cards
-from annotation.views.guard import manages_study
-from benchmarks import access
+from annotation.views.guards import manages_study
+from benchmarks import permissions
 from benchmarks.models import Benchmark
 
 DISPUTES_SHOWN = 6
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def new(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     design, known = request.GET.get("design"), protocols.known()
     if design not in (*known, *PRESETS):
@@ -37,7 +39,7 @@ def new(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 @manages_study
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
-    from annotation import dashboard  # Loads SciPy.
+    from annotation.studies import dashboard  # Loads SciPy.
 
     figures = dashboard.figures(study)
     disputed = study.tasks.filter(gap__gt=0)
@@ -45,12 +47,12 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "figures": figures,
-        "warnings": studies.warnings(study),
+        "warnings": lifecycle.warnings(study),
         "latest": dashboard.LATEST,
-        "invite": request.build_absolute_uri(studies.invite_path(study)),
+        "invite": request.build_absolute_uri(lifecycle.invite_path(study)),
         "arena": request.build_absolute_uri(reverse("annotation:arena", args=[study.name])),
         "waiting": disputed.filter(dispute=Task.Dispute.WAITING).count(),
-        "reports": reports.reported(study).count(),
+        "reports": image_reports.reported(study).count(),
         "disputed": cards.judged(study, disputed.order_by("-gap")[:DISPUTES_SHOWN]),
         "flags": [(flagged[task], flag.replace("_", " "), n) for task, flag, n in figures.flags],
     }
@@ -70,7 +72,7 @@ def settings(request: HttpRequest, study: Study) -> HttpResponse:
 @manages_study
 def act(request: HttpRequest, study: Study) -> HttpResponse:
     if (state := request.POST.get("state", "")) in Study.State.values:
-        studies.set_state(study, state)
+        lifecycle.set_state(study, state)
     elif "new-invite" in request.POST:
         study.invite = new_secret()
         study.save(update_fields=["invite"])
@@ -80,9 +82,9 @@ def act(request: HttpRequest, study: Study) -> HttpResponse:
 
 @manages_study
 def sheet(request: HttpRequest, study: Study, kind: str) -> FileResponse:
-    if kind not in sheets.SHEETS:
+    if kind not in spreadsheets.SHEETS:
         raise Http404
     stream = io.TextIOWrapper(TemporaryFile(), encoding="utf-8-sig", newline="")  # noqa: SIM115
-    sheets.SHEETS[kind](study, stream)
+    spreadsheets.SHEETS[kind](study, stream)
     stream.seek(0)
     return FileResponse(stream.detach(), as_attachment=True, filename=f"{study.name}-{kind}.csv")

@@ -1,4 +1,1 @@
-"""Files in and out. Nothing here knows of Django or the database.
-
-This file imports nothing, so that a command which needs only `tables` starts quickly.
-"""
+"""The formats that benchmarks come in: one file a format, and the registry. Imports no Django."""

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.formats import cells, limits, plain, plain_writer, votes
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import OutputRecord, PromptRecord, Record, VoteRecord
-from benchmarks.formats.report import quoted
-from benchmarks.formats.rows import Row
-from benchmarks.formats.writing import Export
+from benchmarks.files import cells, limits
+from benchmarks.formats import plain
+from benchmarks.formats.base import plain_writer, vote_tables
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OutputRecord, PromptRecord, Record, VoteRecord
+from benchmarks.files.findings import quoted
+from benchmarks.files.rows import Row
+from benchmarks.formats.base.writing import Export
 
 ABOUT = "A log of votes with model_a, model_b and winner"
 ALONE = (".csv", ".json", ".jsonl", ".parquet")
@@ -27,11 +29,11 @@ def detect(reading: Reading) -> bool:
 
 
 def _files(reading: Reading) -> list[Path]:
-    sides = [[side, *votes.ALIASES[side]] for side in ("model_a", "model_b")]
+    sides = [[side, *vote_tables.ALIASES[side]] for side in ("model_a", "model_b")]
     return [
         path
         for path in reading.having(*sides)
-        if reading.has(path, ["winner", *votes.ALIASES["winner"], "winner_model_a"])
+        if reading.has(path, ["winner", *vote_tables.ALIASES["winner"], "winner_model_a"])
         or not reading.has(path, ["image_a", "image_1"])
     ]
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.formats import cells, paths, sinks
-from benchmarks.formats.documents import json_object
+from benchmarks.files import cells, paths, table_writers
+from benchmarks.files.json_files import json_object
 from benchmarks.formats.huggingface import shard_split
-from benchmarks.formats.output_folders import outputs_in
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import OVERALL, PromptRecord, Record, ScoreRecord, Series
-from benchmarks.formats.report import quoted
-from benchmarks.formats.writing import Case, Export, judge_fields
+from benchmarks.formats.base.output_folders import outputs_in
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OVERALL, PromptRecord, Record, ScoreRecord, Series
+from benchmarks.files.findings import quoted
+from benchmarks.formats.base.writing import Case, Export, judge_fields
 
 ABOUT = "ECHO's prompts with input images, outputs, judges' scores and metric assignments"
 ALONE = ()
@@ -148,7 +148,7 @@ def write(export: Export) -> None:
         _write_outputs(export, case, configuration)
         _write_scores(export, case)
     if assignments:
-        export.put_text("metric_assignment.json", sinks.as_json(assignments, 1))
+        export.put_text("metric_assignment.json", table_writers.as_json(assignments, 1))
 
 
 def _write_outputs(export: Export, case: Case, configuration: str) -> None:

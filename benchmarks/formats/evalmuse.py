@@ -6,23 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.formats import cells, paths
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import (
-    OVERALL,
-    RATINGS,
-    ElementRecord,
-    OutputRecord,
-    PromptRecord,
-    Record,
-    ScoreRecord,
-    Series,
-    join_element,
-    split_element,
-)
-from benchmarks.formats.report import quoted
-from benchmarks.formats.rows import Row
-from benchmarks.formats.writing import Case, Export, judge_fields
+from benchmarks.files import cells, paths
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OVERALL, RATINGS, ElementRecord, OutputRecord, PromptRecord, Record, ScoreRecord, Series, join_element, split_element
+from benchmarks.files.findings import quoted
+from benchmarks.files.rows import Row
+from benchmarks.formats.base.writing import Case, Export, judge_fields
 
 ABOUT = "EvalMuse's JSON lists of labels or predictions, with or without images/"
 ALONE = (".json",)

@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.formats import cells, plain, plain_writer
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import OutputRecord, Picture, Record
-from benchmarks.formats.report import Report, quoted, refusal
-from benchmarks.formats.rows import Row
-from benchmarks.formats.tables import Table
-from benchmarks.formats.writing import Export
+from benchmarks.files import cells
+from benchmarks.formats import plain
+from benchmarks.formats.base import plain_writer
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OutputRecord, Picture, Record
+from benchmarks.files.findings import Report, quoted, refusal
+from benchmarks.files.rows import Row
+from benchmarks.files.tables import Table
+from benchmarks.formats.base.writing import Export
 
 ABOUT = "One table with a row for each output or label; map its columns if they have other names"
 ALONE = (".csv", ".json", ".jsonl", ".parquet")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.formats import flat
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import Record, join_element
-from benchmarks.formats.writing import Export
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import Record, join_element
+from benchmarks.formats.base.writing import Export
 
 ABOUT = "A Hugging Face dataset: Parquet with images, or an image folder with metadata.csv"
 ALONE = (".parquet",)

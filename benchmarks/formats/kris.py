@@ -6,22 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.formats import cells, paths, sinks
-from benchmarks.formats.documents import json_object, parse_json
-from benchmarks.formats.output_folders import outputs_in
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import (
-    OVERALL,
-    OutputRecord,
-    Picture,
-    PromptRecord,
-    Record,
-    ScoreRecord,
-    Series,
-)
-from benchmarks.formats.report import quoted
-from benchmarks.formats.rows import Row
-from benchmarks.formats.writing import Case, Export
+from benchmarks.files import cells, paths, table_writers
+from benchmarks.files.json_files import json_object, parse_json
+from benchmarks.formats.base.output_folders import outputs_in
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OVERALL, OutputRecord, Picture, PromptRecord, Record, ScoreRecord, Series
+from benchmarks.files.findings import quoted
+from benchmarks.files.rows import Row
+from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "KRIS-Bench's annotation.json tree, JSON Lines or Parquet, and lmms-eval's sample logs"
 ALONE = ()
@@ -180,7 +172,7 @@ def write(export: Export) -> None:
         trees[folder][image_id] = sample
         _write_outputs(export, case, f"{folder}/{paths.file_name(image_id)}")
     for folder, samples in trees.items():
-        export.put_text(f"KRIS_Bench/{folder}/annotation.json", sinks.as_json(samples, 1))
+        export.put_text(f"KRIS_Bench/{folder}/annotation.json", table_writers.as_json(samples, 1))
 
 
 def _sample(export: Export, prompt: PromptRecord, folder: str, stem: str) -> dict[str, Any]:

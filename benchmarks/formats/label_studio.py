@@ -8,22 +8,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from benchmarks.formats import cells, pixels, votes
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import (
-    OVERALL,
-    RATINGS,
-    VOTES,
-    OutputRecord,
-    PromptRecord,
-    Record,
-    ScoreRecord,
-    Series,
-    VoteRecord,
-)
-from benchmarks.formats.report import quoted
-from benchmarks.formats.rows import Row
-from benchmarks.formats.writing import Case, Export
+from benchmarks.files import cells, pixels
+from benchmarks.formats.base import vote_tables
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OVERALL, RATINGS, VOTES, OutputRecord, PromptRecord, Record, ScoreRecord, Series, VoteRecord
+from benchmarks.files.findings import quoted
+from benchmarks.files.rows import Row
+from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "Label Studio's JSON export of choices, ratings and pairwise results"
 ALONE = (".json",)
@@ -78,7 +69,7 @@ def _winner(kind: str, value: dict[str, Any]) -> str | None:
     said = [cells.text(value.get("selected"))] if kind == "pairwise" else _choices(value)
     if len(said) != 1:
         return None
-    return "tie" if kind == "pairwise" and said == ["none"] else votes.winner_spelled(said[0])
+    return "tie" if kind == "pairwise" and said == ["none"] else vote_tables.winner_spelled(said[0])
 
 
 def _images(row: Row) -> dict[str, str]:

@@ -5,27 +5,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.formats import cells, paths, tables, votes
-from benchmarks.formats.documents import json_object
-from benchmarks.formats.output_folders import is_image, outputs_in
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import (
-    OVERALL,
-    RATINGS,
-    VOTES,
-    About,
-    OutputRecord,
-    PromptRecord,
-    Record,
-    ScoreRecord,
-    Series,
-    SourceRecord,
-    VoteRecord,
-    split_element,
-)
-from benchmarks.formats.report import quoted, refusal
-from benchmarks.formats.rows import Row
-from benchmarks.formats.writing import Export
+from benchmarks.files import cells, paths, tables
+from benchmarks.formats.base import vote_tables
+from benchmarks.files.json_files import json_object
+from benchmarks.formats.base.output_folders import is_image, outputs_in
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OVERALL, RATINGS, VOTES, About, OutputRecord, PromptRecord, Record, ScoreRecord, Series, SourceRecord, VoteRecord, split_element
+from benchmarks.files.findings import quoted, refusal
+from benchmarks.files.rows import Row
+from benchmarks.formats.base.writing import Export
 
 ABOUT = "A folder with prompts.csv, outputs/ and optional votes, ratings and scores"
 ALONE = ()
@@ -286,16 +274,16 @@ def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> S
 def open_votes(reading: Reading, path: Path, more: dict[str, list[str]]) -> tables.Table:
     """`more` gives further columns, each with its other names."""
     fields = [field for field in (*SERIES_FIELDS, *VOTE_FIELDS, *more) if field != "rater"]
-    aliases = reading.aliases({**votes.ALIASES, **more})
+    aliases = reading.aliases({**vote_tables.ALIASES, **more})
     reading.opened.add(path)
-    return votes.open_votes(
+    return vote_tables.open_votes(
         path, reading.report, name=reading.name(path), optional=fields, aliases=aliases
     )
 
 
 def vote_in(reading: Reading, row: Row, key: str) -> VoteRecord | None:
     """From a row of `open_votes`."""
-    a, b, winner = votes.read_vote(row)
+    a, b, winner = vote_tables.read_vote(row)
     samples = row.whole("sample_a"), row.whole("sample_b")
     if row.faulty:
         return None

@@ -5,19 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.formats import paths
-from benchmarks.formats.output_folders import is_image
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import (
-    OutputRecord,
-    PromptRecord,
-    Record,
-    ScoreRecord,
-    Series,
-)
-from benchmarks.formats.report import quoted
-from benchmarks.formats.rows import Row
-from benchmarks.formats.writing import Case, Export
+from benchmarks.files import paths
+from benchmarks.formats.base.output_folders import is_image
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OutputRecord, PromptRecord, Record, ScoreRecord, Series
+from benchmarks.files.findings import quoted
+from benchmarks.files.rows import Row
+from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "PQPP's split CSVs, with or without images/"
 ALONE = (".csv",)

@@ -13,13 +13,15 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from benchmarks.errors import InputError, Problem, UserError
-from benchmarks.formats import card, paths, plain, plain_writer
-from benchmarks.formats.glimpse import Glimpse, glimpses
-from benchmarks.formats.reading import SUPPLEMENT, Reading
-from benchmarks.formats.records import PromptRecord, Record
-from benchmarks.formats.report import quoted
-from benchmarks.formats.writing import Contents, Export
+from imagejury.core.errors import InputError, Problem, UserError
+from benchmarks.formats.base import dataset_card, plain_writer
+from benchmarks.files import paths
+from benchmarks.formats import plain
+from benchmarks.files.table_previews import Glimpse, glimpses
+from benchmarks.formats.base.reading import SUPPLEMENT, Reading
+from benchmarks.formats.base.records import PromptRecord, Record
+from benchmarks.files.findings import quoted
+from benchmarks.formats.base.writing import Contents, Export
 
 # In the order of detection: formats with telling names before those that take almost anything.
 NAMES = (
@@ -102,7 +104,7 @@ def detect(reading: Reading) -> str:
 
 def records(reading: Reading, name: str) -> Iterator[Record]:
     """Everything in the files. What is wrong with them is in `reading.report` afterwards."""
-    readers: list[Callable[[Reading], Iterator[Record]]] = [] if reading.only else [card.read]
+    readers: list[Callable[[Reading], Iterator[Record]]] = [] if reading.only else [dataset_card.read]
     readers += [format_named(name).read] if name else []
     if folder := _supplement(reading):
         readers.append(lambda reading: plain.read_supplement(reading, folder))
@@ -138,7 +140,7 @@ def write(
             left
         )
     export.put_text(f"{rest.prefix}benchmark.json", plain_writer.description(contents))
-    card.write(export, name, omitted)
+    dataset_card.write(export, name, omitted)
     return (
         [f"What {name} has no place for is in {rest.prefix}: {left}."]
         if left and rest.prefix

@@ -7,21 +7,13 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmarks.formats import cells, paths, pixels
-from benchmarks.formats.encodings import detect_encoding
-from benchmarks.formats.output_folders import is_image
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import (
-    About,
-    OutputRecord,
-    PromptRecord,
-    Record,
-    ScoreRecord,
-    Series,
-    Where,
-)
-from benchmarks.formats.report import quoted, refusal
-from benchmarks.formats.writing import Case, Export
+from benchmarks.files import cells, paths, pixels
+from benchmarks.files.encodings import detect_encoding
+from benchmarks.formats.base.output_folders import is_image
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import About, OutputRecord, PromptRecord, Record, ScoreRecord, Series, Where
+from benchmarks.files.findings import quoted, refusal
+from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "TREC runs and qrels, with optional topics.tsv and images/"
 ALONE = ()

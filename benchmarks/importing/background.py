@@ -11,14 +11,15 @@ from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks import access, jobs, observations, uploads
-from benchmarks.errors import InputError, UserError
-from benchmarks.formats import cells, paths
-from benchmarks.formats.reading import Options
-from benchmarks.importing import preview, submitted
+from benchmarks import permissions, observations, uploads
+from imagejury.core import jobs
+from imagejury.core.errors import InputError, UserError
+from benchmarks.files import cells, paths
+from benchmarks.formats.base.reading import Options
+from benchmarks.importing import preview, submitted_files
 from benchmarks.importing.run import Summary, save, staged
 from benchmarks.models import Benchmark, Import, Submission
-from benchmarks.phases import Dropped, Phases
+from imagejury.core.job_progress import Dropped, Phases
 
 UNCONFIRMED_DAYS = 7
 
@@ -26,7 +27,7 @@ UNCONFIRMED_DAYS = 7
 def may_import(user: User, slug: str) -> bool:
     """Staff may add to the benchmarks that they run, and start new ones."""
     benchmark = Benchmark.objects.filter(slug=slug).first()
-    return access.manages(user, benchmark) if benchmark else user.is_staff or user.is_superuser
+    return permissions.manages(user, benchmark) if benchmark else user.is_staff or user.is_superuser
 
 
 def prepare(user: User, slug: str, source: File | str, options: Options) -> Import:
@@ -79,7 +80,7 @@ def steps(job: Import) -> Iterator[tuple[int, int]]:
     phases = Phases(job)
     with suppress(Dropped):
         if job.summary:
-            observations.outputs_added.send(None, benchmark=access.benchmark_named(job.slug))
+            observations.outputs_added.send(None, benchmark=permissions.benchmark_named(job.slug))
         else:
             try:
                 _read(job, phases)
@@ -87,7 +88,7 @@ def steps(job: Import) -> Iterator[tuple[int, int]]:
                 phases.update(preview=cells.storable(preview.of_refusal(error)), confirmed=False)
         if job.summary:
             phases("Computing the boards", 0, 0)
-            observations.settle.send(None, benchmark=access.benchmark_named(job.slug))
+            observations.settle.send(None, benchmark=permissions.benchmark_named(job.slug))
             uploads.remove(job.upload)
         yield 1, 1
 
@@ -103,7 +104,7 @@ def _read(job: Import, phases: Phases) -> None:
         found = asdict(summary) | {"warnings": list(map(str, summary.warnings))}
         phases.update(summary=cells.storable(found))
 
-    sieve = partial(submitted.sieve, submission) if submission else None
+    sieve = partial(submitted_files.sieve, submission) if submission else None
     with (
         uploads.on_disk(job.upload) if job.upload else nullcontext(job.title) as source,
         staged(source, job.slug, Options(**job.options), phases, sieve) as (stage, format),
@@ -112,7 +113,7 @@ def _read(job: Import, phases: Phases) -> None:
             save(stage, job.slug, format, dry_run=False, progress=phases, before_commit=finish)
             job.refresh_from_db(fields=["summary"])
             return
-        found = {"missing": submitted.missing(submission, stage)} if submission else {}
+        found = {"missing": submitted_files.missing(submission, stage)} if submission else {}
         found |= preview.of_stage(stage, job.slug, format, phases)
         phases.update(preview=cells.storable(found))
 

@@ -14,9 +14,9 @@ from urllib.request import urlopen
 from django.conf import settings
 from filelock import FileLock, Timeout
 
-from benchmarks.errors import UserError
-from benchmarks.formats import archives, limits, paths
-from benchmarks.formats.report import quoted
+from imagejury.core.errors import UserError
+from benchmarks.files import archives, limits, paths
+from benchmarks.files.findings import quoted
 
 _HUB_PAGE = r"https://huggingface\.co/datasets/([\w.-]+/[\w.-]+)(/|/tree/main/?)?"
 

@@ -8,9 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.errors import InputError
-from benchmarks.formats import pixels, registry
-from benchmarks.formats.glimpse import glimpses
+from imagejury.core.errors import InputError
+from benchmarks.files import pixels
+from benchmarks.formats import registry
+from benchmarks.files.table_previews import glimpses
 from benchmarks.importing.run import Progress, save
 from benchmarks.importing.stage import Stage
 

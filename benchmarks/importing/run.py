@@ -9,13 +9,13 @@ from pathlib import Path
 from django.db import transaction
 
 from benchmarks import observations
-from benchmarks.errors import Problem, UserError
+from imagejury.core.errors import Problem, UserError
 from benchmarks.formats import registry
-from benchmarks.formats.reading import Known, Options, Reading
-from benchmarks.formats.records import OutputRecord, Record
-from benchmarks.formats.report import quoted
-from benchmarks.importing import bulk, catalogue, fetching, lookalikes, pictures
-from benchmarks.importing.labels import Labels
+from benchmarks.formats.base.reading import Known, Options, Reading
+from benchmarks.formats.base.records import OutputRecord, Record
+from benchmarks.files.findings import quoted
+from benchmarks.importing import bulk_insert, catalogue_writer, fetching, similar_names, staged_images
+from benchmarks.importing.observation_writer import Labels
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Element, Model, Output, Preference, Prompt, Score
 
@@ -71,7 +71,7 @@ def staged(
                 sieve(reading, records) if sieve else records,
                 lambda done: progress("Reading", done, 0),
             )
-            pictures.check(stage, lambda done, total: progress("Checking images", done, total))
+            staged_images.check(stage, lambda done, total: progress("Checking images", done, total))
             name = reading.source_name
             if not (stage.count("prompts") or stage.count("votes") or reading.report.problems):
                 reading.report.problem(name, "holds no prompts, outputs or labels.")
@@ -94,7 +94,7 @@ def save(
     report = stage.report
     report.raise_problems()
     if not dry_run:
-        pictures.store(stage, lambda done, total: progress("Storing images", done, total))
+        staged_images.store(stage, lambda done, total: progress("Storing images", done, total))
     done, total = 0, sum(map(stage.count, ("prompts", "outputs", "scores", "votes")))
 
     def advance(rows: int) -> None:
@@ -108,12 +108,12 @@ def save(
         benchmarks = Benchmark.objects.select_for_update(no_key=True)
         benchmark, created = benchmarks.get_or_create(slug=slug, defaults={"name": slug})
         before = totals(benchmark)
-        lookalikes.warn_of(stage, benchmark)
-        pictures.register(stage)
-        written = catalogue.Catalogue(benchmark, stage)
+        similar_names.warn_of(stage, benchmark)
+        staged_images.register(stage)
+        written = catalogue_writer.Catalogue(benchmark, stage)
         written.write(advance)
-        bulk.check_keys()
-        catalogue.describe(benchmark, stage, created)
+        bulk_insert.check_keys()
+        catalogue_writer.describe(benchmark, stage, created)
         labels = Labels(benchmark, stage, written.models)
         labels.write(advance)
         report.raise_problems()
@@ -126,7 +126,7 @@ def save(
         if dry_run:
             transaction.set_rollback(True)
     if not dry_run and sum(added.values()) >= _MANY_ROWS:
-        bulk.analyse(Model, Prompt, Element, Output, Score, Preference)
+        bulk_insert.analyse(Model, Prompt, Element, Output, Score, Preference)
     advance(total - done)
     # Also if nothing is new: an earlier run may have been killed just before this line.
     if not dry_run and (stage.count("pictures") or stage.count("elements")):
@@ -147,7 +147,7 @@ def totals(benchmark: Benchmark) -> dict[str, int]:
     }
 
 
-def _changes(slug: str, written: catalogue.Catalogue, labels: Labels) -> Iterator[Problem]:
+def _changes(slug: str, written: catalogue_writer.Catalogue, labels: Labels) -> Iterator[Problem]:
     for what, count in [*written.replaced.items(), ("labels", labels.superseded)]:
         if count:
             yield Problem(

@@ -8,22 +8,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from benchmarks.formats import limits
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.records import (
-    About,
-    ElementRecord,
-    OutputRecord,
-    Picture,
-    PromptRecord,
-    Record,
-    ScoreRecord,
-    Series,
-    SourceRecord,
-    VoteRecord,
-    Where,
-)
-from benchmarks.formats.report import quoted
+from benchmarks.files import limits
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import About, ElementRecord, OutputRecord, Picture, PromptRecord, Record, ScoreRecord, Series, SourceRecord, VoteRecord, Where
+from benchmarks.files.findings import quoted
 
 # `id` is the row's id in the real database, once it has one. `file` indexes `Stage.files`.
 _SCHEMA = """

@@ -8,7 +8,6 @@ from benchmarks.models.catalogue import (
     Prompt,
     PromptInput,
 )
-from benchmarks.models.job import Job
 from benchmarks.models.observations import Change, Judge, Preference, Score, Source
 from benchmarks.models.transfers import ApiToken, Export, Import, Submission
 from benchmarks.models.versions import Version
@@ -22,7 +21,6 @@ __all__ = [
     "Export",
     "Image",
     "Import",
-    "Job",
     "Judge",
     "Model",
     "Output",

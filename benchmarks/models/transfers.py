@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from benchmarks.models.catalogue import Benchmark
-from benchmarks.models.job import Job
+from imagejury.core.models import Job
 
 
 class Import(Job):
@@ -34,7 +34,7 @@ class Import(Job):
 
 
 class Export(Job):
-    steps = "benchmarks.exporting.steps"
+    steps = "benchmarks.exporting.exports.steps"
 
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="exports")
     format = models.CharField(max_length=20)

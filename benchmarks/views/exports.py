@@ -7,7 +7,8 @@ from django.core.files.storage import default_storage
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks import access, exporting
+from benchmarks import permissions
+from benchmarks.exporting import exports
 from benchmarks.formats import registry
 from benchmarks.models import Benchmark, Export
 
@@ -21,23 +22,23 @@ class ExportForm(forms.Form):
     )
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     form = ExportForm(request.POST or None)
     if form.is_valid():
-        exporting.start(benchmark, **form.cleaned_data)
+        exports.start(benchmark, **form.cleaned_data)
         return redirect("benchmarks:export", benchmark.slug)
     context = {
         "benchmark": benchmark,
         "form": form,
         "formats": registry.descriptions(),
         "exports": benchmark.exports.order_by("-pk"),
-        "hides": bool(exporting.omissions(benchmark)),
+        "hides": bool(exports.omissions(benchmark)),
     }
     return render(request, "benchmarks/export.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def file(request: HttpRequest, benchmark: Benchmark, pk: int) -> FileResponse:
     export = get_object_or_404(benchmark.exports, pk=pk, state=Export.State.DONE)
     name = PurePosixPath(export.file).name

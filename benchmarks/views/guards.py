@@ -12,8 +12,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 from benchmarks import uploads
-from benchmarks.access import View
-from benchmarks.errors import UserError
+from benchmarks.permissions import View
+from imagejury.core.errors import UserError
 
 
 def takes_uploads(view: View) -> View:

@@ -10,9 +10,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks import access
-from benchmarks.formats import cells, limits, registry
-from benchmarks.formats.reading import Options
+from benchmarks import permissions
+from benchmarks.files import cells, limits
+from benchmarks.formats import registry
+from benchmarks.formats.base.reading import Options
 from benchmarks.importing import background
 from benchmarks.importing.run import SLUG
 from benchmarks.models import Benchmark, Import
@@ -121,7 +122,7 @@ def choose(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "recent": recent,
-        "slugs": access.managed_benchmarks(user).order_by("slug").values_list("slug", flat=True),
+        "slugs": permissions.managed_benchmarks(user).order_by("slug").values_list("slug", flat=True),
         "formats": registry.descriptions(),
         "limit": limits.UPLOAD_BYTES,
     }

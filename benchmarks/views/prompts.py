@@ -9,7 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from benchmarks import access, prompts
+from benchmarks import permissions
+from benchmarks.exporting import prompt_downloads
 from benchmarks.models import Benchmark, Element, PromptInput
 
 _A_PAGE = 50
@@ -18,8 +19,8 @@ _CHOICES = 500
 
 @require_safe
 def browse(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
-    found = prompts.search(benchmark, request.GET).prefetch_related("elements")
+    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
+    found = prompt_downloads.search(benchmark, request.GET).prefetch_related("elements")
     choices = {
         "split": ("splits", _distinct(benchmark.prompts.all(), "split")),
         "category": ("categories", _distinct(benchmark.categories.all(), "name")),
@@ -30,7 +31,7 @@ def browse(request: HttpRequest, slug: str) -> HttpResponse:
     }
     context = {
         "benchmark": benchmark,
-        "manages": access.manages(request.user, benchmark),
+        "manages": permissions.manages(request.user, benchmark),
         "listed": Paginator(found, _A_PAGE).get_page(request.GET.get("page")),
         "filters": [
             {"name": name, "plural": plural, "values": values, "chosen": request.GET.get(name)}
@@ -45,16 +46,16 @@ def browse(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_safe
 def file(request: HttpRequest, slug: str, form: str) -> HttpResponseBase:
-    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
+    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
     return download(benchmark, request.GET, form)
 
 
 def download(benchmark: Benchmark, query: Mapping[str, Any], form: str) -> HttpResponseBase:
-    found, name = prompts.search(benchmark, query), f"{benchmark.slug}-prompts"
+    found, name = prompt_downloads.search(benchmark, query), f"{benchmark.slug}-prompts"
     headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
     if form == "csv":
-        return HttpResponse(prompts.as_csv(found), "text/csv; charset=utf-8", headers=headers)
-    return StreamingHttpResponse(prompts.as_zip(found, name), "application/zip", headers=headers)
+        return HttpResponse(prompt_downloads.as_csv(found), "text/csv; charset=utf-8", headers=headers)
+    return StreamingHttpResponse(prompt_downloads.as_zip(found, name), "application/zip", headers=headers)
 
 
 def _distinct(rows: QuerySet[Any], field: str) -> list[str]:

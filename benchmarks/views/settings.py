@@ -9,7 +9,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from benchmarks import access, observations
+from benchmarks import permissions, observations
 from benchmarks.models import Benchmark
 from benchmarks.views.guards import person
 
@@ -80,7 +80,7 @@ class SettingsForm(forms.ModelForm):
         observations.mark_all_changed(benchmark)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def edit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     form = SettingsForm(request.POST or None, benchmark, person(request))
     if form.is_valid():

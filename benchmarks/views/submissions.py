@@ -9,10 +9,11 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks import access, submissions
-from benchmarks.errors import UserError
-from benchmarks.formats import limits
-from benchmarks.formats.tables import write_csv
+from benchmarks import permissions
+from benchmarks.importing import submissions
+from imagejury.core.errors import UserError
+from benchmarks.files import limits
+from benchmarks.files.tables import write_csv
 from benchmarks.importing import background
 from benchmarks.models import Submission
 from benchmarks.views.guards import person, takes_uploads, telling
@@ -39,7 +40,7 @@ class SubmissionForm(forms.Form):
 
 @takes_uploads
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
+    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
     form = SubmissionForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
     if form.is_valid():
         try:
@@ -51,7 +52,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     found = submissions.visible(request.user).filter(benchmark=benchmark)
     context = {
         "benchmark": benchmark,
-        "manages": access.manages(request.user, benchmark),
+        "manages": permissions.manages(request.user, benchmark),
         "form": form,
         "listed": Paginator(found, _A_PAGE).get_page(request.GET.get("page")),
         "example": benchmark.prompts.order_by("pk").first(),
@@ -64,7 +65,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     submission, user = _submission(request, slug, pk), person(request)
     benchmark, job = submission.benchmark, submission.job
-    manages, own = access.manages(user, benchmark), job.user == user
+    manages, own = permissions.manages(user, benchmark), job.user == user
     if request.method == "POST":
         reason = request.POST.get("reason", "")[:5000]
         allowed, act = {

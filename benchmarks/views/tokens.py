@@ -8,7 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from benchmarks import access, tokens
+from benchmarks import permissions
+from benchmarks.api import tokens
 from benchmarks.models import ApiToken
 from benchmarks.views.guards import person
 
@@ -19,10 +20,10 @@ class TokenForm(forms.ModelForm):
         fields = ["name", "scope", "benchmark"]
         help_texts = {"name": "To tell it from your others, such as the machine that uses it."}
 
-    def offer(self, user: access.Visitor) -> None:
+    def offer(self, user: permissions.Visitor) -> None:
         field = self.fields["benchmark"]
         assert isinstance(field, forms.ModelChoiceField)
-        field.queryset = access.visible_benchmarks(user).order_by("name")
+        field.queryset = permissions.visible_benchmarks(user).order_by("name")
         field.empty_label = "Every benchmark"
 
 

@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from benchmarks import access
-from benchmarks.curation import versions
-from benchmarks.errors import UserError
-from benchmarks.formats import cells
+from benchmarks import permissions
+from benchmarks.versions import publishing
+from imagejury.core.errors import UserError
+from benchmarks.files import cells
 from benchmarks.models import Benchmark
 from benchmarks.views.guards import telling
 
@@ -26,19 +26,19 @@ class BalanceForm(forms.Form):
 
 @require_safe
 def history(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
-    *published, _ = versions.history(benchmark)
+    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
+    *published, _ = publishing.history(benchmark)
     context = {
         "benchmark": benchmark,
         "steps": published[::-1],
-        "manages": access.manages(request.user, benchmark),
+        "manages": permissions.manages(request.user, benchmark),
     }
     return render(request, "benchmarks/versions.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def draft(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    from benchmarks.curation import thinning  # Loads SciPy.
+    from benchmarks.versions import thinning  # Loads SciPy.
 
     action = request.POST.get("action")
     form = BalanceForm(request.POST if action == "balance" else None)
@@ -51,7 +51,7 @@ def draft(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             else:
                 _act(request, benchmark, action)
         return redirect("benchmarks:draft", benchmark.slug)
-    *published, step = versions.history(benchmark)
+    *published, step = publishing.history(benchmark)
     context = {
         "benchmark": benchmark,
         "step": step,
@@ -64,10 +64,10 @@ def draft(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 def _act(request: HttpRequest, benchmark: Benchmark, action: str) -> None:
     if action == "publish":
-        version = versions.publish(benchmark, request.POST.get("note", ""))
+        version = publishing.publish(benchmark, request.POST.get("note", ""))
         messages.success(request, f"Version {version.number} is published.")
     elif keys := list(filter(None, map(cells.text, request.POST.get("ids", "").splitlines()))):
-        versions.set_retired(benchmark, keys, action == "retire")
+        publishing.set_retired(benchmark, keys, action == "retire")
     else:
         raise UserError("Give the ids of prompts, one a line.")
 
@@ -76,7 +76,7 @@ def _plots(benchmark: Benchmark) -> list[dict[str, Any]]:
     """Each dimension's most frequent labels, among all prompts and in the draft."""
     import numpy as np
 
-    from benchmarks.curation import thinning
+    from benchmarks.versions import thinning
 
     retired = benchmark.prompts.order_by("pk").values_list("retired", flat=True)
     kept = np.flatnonzero([not each for each in retired])

@@ -8,12 +8,12 @@ from typing import Any
 from django.db import transaction
 
 from benchmarks import observations
-from benchmarks.curation import posts, texts, threads
-from benchmarks.formats import paths, pixels
-from benchmarks.formats.report import Report
+from evaluation.curation import post_archives, prompt_texts, reply_trees
+from benchmarks.files import paths, pixels
+from benchmarks.files.findings import Report
 from benchmarks.importing import fetching
 from benchmarks.models import Benchmark
-from evaluation.curation import pictures
+from evaluation.curation import post_images
 from evaluation.curation.models import Collection, Sample, Stage
 
 DEFAULT_TOPIC = "making or editing images with an AI model"
@@ -25,7 +25,7 @@ def read(collection: Collection, path: Path) -> None:
     """All or nothing. Stories read before, and posts that were withdrawn, are passed over."""
     report = Report()
     with fetching.scratch_folder() as scratch:
-        found = posts.read(fetching.fetch(path, scratch), report)
+        found = post_archives.read(fetching.fetch(path, scratch), report)
         earlier = Sample.objects.filter(collection__benchmark__slug=collection.benchmark.slug)
         known = set(earlier.values_list("key", flat=True))
         withdrawn = {
@@ -34,7 +34,7 @@ def read(collection: Collection, path: Path) -> None:
             for post in chain(*lists)
             if post.get("withdrawn")
         }
-        stories = threads.stories([post for post in found if post.id not in withdrawn])
+        stories = reply_trees.stories([post for post in found if post.id not in withdrawn])
         samples = [_sample(story, report) for story in stories if _key(story) not in known]
     if repeated := len(stories) - len(samples):
         report.warn(collection.title, f"{repeated:,} of its stories were read before.")
@@ -60,17 +60,17 @@ def _stored(benchmark: Benchmark, simulated: bool) -> Benchmark:
     return found
 
 
-def _key(story: threads.Story) -> str:
+def _key(story: reply_trees.Story) -> str:
     return hashlib.sha256(story.posts[0].id.encode()).hexdigest()[:12]
 
 
-def _sample(story: threads.Story, report: Report) -> Sample:
+def _sample(story: reply_trees.Story, report: Report) -> Sample:
     own, room = [], MOST_IMAGES
     for post in story.posts[:MOST_POSTS]:
         hashes = []
         for file in post.files[:room]:
             try:
-                hashes.append(pictures.keep_clean(pixels.decode(file)))
+                hashes.append(post_images.keep_clean(pixels.decode(file)))
             except pixels.BadImage as error:
                 report.warn(paths.shown(file.name), f"{error} It is left out.")
         room -= len(hashes)
@@ -85,6 +85,6 @@ def _sample(story: threads.Story, report: Report) -> Sample:
     )
 
 
-def _scrubbed(post: posts.Post) -> dict[str, Any]:
+def _scrubbed(post: post_archives.Post) -> dict[str, Any]:
     url = post.url if post.url.startswith(("https://", "http://")) else ""
-    return {"id": post.id, "url": url, "text": texts.scrub(post.text[:LONGEST_TEXT])}
+    return {"id": post.id, "url": url, "text": prompt_texts.scrub(post.text[:LONGEST_TEXT])}

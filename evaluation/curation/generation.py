@@ -7,11 +7,15 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from django.db import transaction
 from django.db.models import F
 
-from benchmarks import images, jobs, observations, prompts
-from benchmarks.errors import UserError
-from benchmarks.formats import cells
-from benchmarks.models import Benchmark, Job, Model, Output, Prompt
-from evaluation import samples
+from benchmarks.images import originals
+from imagejury.core import jobs
+from benchmarks import observations
+from benchmarks.exporting import prompt_downloads
+from imagejury.core.errors import UserError
+from benchmarks.files import cells
+from benchmarks.models import Benchmark, Model, Output, Prompt
+from imagejury.core.models import Job
+from evaluation.runs import samples
 from evaluation.curation import generators
 from evaluation.curation.models import Generation
 
@@ -43,7 +47,7 @@ def counts(job: Generation) -> Counter[str]:
 def steps(job: Generation) -> Iterator[tuple[int, int]]:
     generator = generators.Generator(job.generator, job.model, job.size)
     model, _ = job.benchmark.ranked_models.get_or_create(name=job.model)
-    wanted = prompts.search(job.benchmark, {}).exclude(sample__decision="withdrawn")
+    wanted = prompt_downloads.search(job.benchmark, {}).exclude(sample__decision="withdrawn")
     settled = {
         prompt
         for prompt, state, extra in model.outputs.values_list("prompt", "state", "extra")
@@ -96,7 +100,7 @@ def _make(
 def _store(job: Generation, model: Model, prompt: Prompt, made: generators.Made) -> None:
     # An earlier failure goes with the metrics' records of it, so that they score the new image.
     model.outputs.filter(prompt=prompt, sample=0, state=Output.State.FAILED).delete()
-    image = images.keep(made.image) if made.image else None
+    image = originals.keep(made.image) if made.image else None
     extra = {"generation": job.pk, "reason": made.reason} if made.reason else {}
     facts = {"image": image, "state": made.state, "extra": extra}
     model.outputs.get_or_create(prompt=prompt, sample=0, defaults=facts)

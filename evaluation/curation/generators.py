@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.errors import UserError
-from benchmarks.formats import cells, pixels
+from imagejury.core.errors import UserError
+from benchmarks.files import cells, pixels
 from benchmarks.models import Output
 from evaluation.pictures import Picture, fault
 

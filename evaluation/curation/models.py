@@ -1,6 +1,7 @@
 from django.db import models
 
-from benchmarks.models import Benchmark, Job, Prompt
+from benchmarks.models import Benchmark, Prompt
+from imagejury.core.models import Job
 
 
 class Stage(models.IntegerChoices):

@@ -7,10 +7,11 @@ from django.db import transaction
 from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
-from benchmarks import jobs, uploads
-from benchmarks.curation import texts
-from benchmarks.errors import UserError
-from evaluation.curation import collecting, pictures, stages
+from imagejury.core import jobs
+from benchmarks import uploads
+from evaluation.curation import prompt_texts
+from imagejury.core.errors import UserError
+from evaluation.curation import collecting, post_images, stages
 from evaluation.curation.models import Collection, Sample, Stage
 from evaluation.judging import judges
 from evaluation.judging.session import Session, Usage
@@ -97,18 +98,18 @@ def _sources(sample: Sample) -> str:
 
 def _drop_duplicates(collection: Collection) -> None:
     """Of like samples the oldest stays, so nothing that a later post says can displace it."""
-    benchmark, prompts = collection.benchmark, texts.Lookalikes()
+    benchmark, prompts = collection.benchmark, prompt_texts.Lookalikes()
     for key, text in benchmark.prompts.values_list("key", "text"):
         prompts.add(key, text)
     waiting = list(_alive(collection).filter(stage=Stage.GRADED))
     earlier = Sample.objects.filter(collection__benchmark=benchmark, stage=Stage.UNIQUE, dropped="")
     samples = [*earlier.exclude(decision=Sample.Decision.WITHDRAWN), *waiting] if waiting else []
     room = sum(len(each.images["output"]) for each in samples)
-    glances, owners = np.zeros((room, 3 * pictures.GLANCE**2 + 1), np.float32), list[str]()
+    glances, owners = np.zeros((room, 3 * post_images.GLANCE**2 + 1), np.float32), list[str]()
     for sample in samples:
-        own = [pictures.glance(each) for each in pictures.named(sample.images["output"])]
+        own = [post_images.glance(each) for each in post_images.named(sample.images["output"])]
         if sample.stage == Stage.GRADED:
-            alike = (np.flatnonzero(glances[: len(owners)] @ g >= pictures.ALIKE) for g in own)
+            alike = (np.flatnonzero(glances[: len(owners)] @ g >= post_images.ALIKE) for g in own)
             if twin := prompts.find(sample.text):
                 sample.dropped = f"Its prompt repeats another: {twin}"
             elif twin := next((owners[found[0]] for found in alike if len(found)), None):

@@ -8,11 +8,12 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
-from benchmarks import images, observations, renditions
-from benchmarks.curation import versions
-from benchmarks.errors import UserError
-from benchmarks.formats import cells
-from benchmarks.formats.report import quoted
+from benchmarks.images import originals, renditions
+from benchmarks import observations
+from benchmarks.versions import publishing
+from imagejury.core.errors import UserError
+from benchmarks.files import cells
+from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Image, Output, Prompt, PromptInput
 from evaluation.curation.models import Collection, Sample, Stage
 
@@ -142,7 +143,7 @@ def _erase(sample: Sample) -> set[str]:
         prompt.inputs.all().delete()
         prompt.elements.update(text=WITHDRAWN)
         (row := Prompt.objects.filter(pk=prompt.pk)).update(text=WITHDRAWN, retired=True)
-        versions.dropped.send(None, prompts=row)
+        publishing.dropped.send(None, prompts=row)
     return held
 
 
@@ -158,5 +159,5 @@ def _delete_unused(hashes: set[str]) -> None:
         ]
         if not any(each.exists() for each in users):
             image.delete()
-            for name in (images.original_name(image.sha256), *renditions.names(image)):
+            for name in (originals.original_name(image.sha256), *renditions.names(image)):
                 default_storage.delete(name)

@@ -8,11 +8,11 @@ import copy
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from benchmarks.curation import texts
-from benchmarks.formats import cells
-from evaluation.curation import pictures
+from evaluation.curation import prompt_texts
+from benchmarks.files import cells
+from evaluation.curation import post_images
 from evaluation.curation.models import Sample, Stage
-from evaluation.judging import reading
+from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, Unreadable, quoted
 from evaluation.pictures import Picture
 
@@ -48,7 +48,7 @@ def split(sample: Sample) -> Asking:
     )
     numbers = [n for n, post in enumerate(sample.posts, 1) if post["images"]]
     request = {"prompt": _text(1500), "posts": _list({"type": "integer", "enum": numbers}, 8, 1)}
-    requests = _list(reading.object_schema(request), min(MOST_SAMPLES, len(numbers)), 1)
+    requests = _list(reply_parsing.object_schema(request), min(MOST_SAMPLES, len(numbers)), 1)
     (reply,) = yield [_ask(sample, task, _story(sample), 1500, requests=requests)]
     written = " ".join(post["text"] for post in (*sample.context, *sample.posts))
     parts = [sample, *(copy.deepcopy(sample) for _ in reply["requests"][1:])]
@@ -57,7 +57,7 @@ def split(sample: Sample) -> Asking:
             part.pk, part.key, part.feedback = None, f"{sample.key}-{number}", []
         held = [image for n in request["posts"] for image in sample.posts[n - 1]["images"]]
         part.text, part.images = request["prompt"], {"unsorted": list(dict.fromkeys(held))}
-        if not texts.is_quoted_from(part.text, written):
+        if not prompt_texts.is_quoted_from(part.text, written):
             part.dropped = "The judge gave a prompt that is not in the posts."
     return parts[1:]
 
@@ -73,7 +73,7 @@ def sort_images(sample: Sample) -> Asking:
         _ask(
             sample, task, [*_story(sample), f"Image {n} of {len(hashes)}:", each], role=_enum(ROLES)
         )
-        for n, each in enumerate(pictures.named(hashes), 1)
+        for n, each in enumerate(post_images.named(hashes), 1)
     ]
     roles = {image: reply["role"] for image, reply in zip(hashes, replies, strict=True)}
     sample.images = {role: [each for each in hashes if roles[each] == role] for role in ROLES[:3]}
@@ -90,12 +90,12 @@ def read_screenshots(sample: Sample) -> Asking:
     )
     edge = {"type": "integer", "minimum": 0, "maximum": 100}
     box = {"role": _enum(ROLES[:2]), **dict.fromkeys(("left", "top", "right", "bottom"), edge)}
-    fields = {"prompt": _text(1500), "pictures": _list(reading.object_schema(box), 4)}
-    shots = pictures.named(sample.images["screenshot"])
+    fields = {"prompt": _text(1500), "pictures": _list(reply_parsing.object_schema(box), 4)}
+    shots = post_images.named(sample.images["screenshot"])
     replies = yield [_ask(sample, task, [shot], 800, **fields) for shot in shots]
     lacking = [role for role in ROLES[:2] if not sample.images[role]]
     for shot, reply in zip(shots, replies, strict=True):
-        sample.text = sample.text or texts.scrub(reply["prompt"])
+        sample.text = sample.text or prompt_texts.scrub(reply["prompt"])
         for box in reply["pictures"]:
             if box["role"] in lacking and (cut := _cut(shot, box)):
                 sample.images[box["role"]].append(cut)
@@ -108,15 +108,15 @@ def fill_template(sample: Sample) -> Asking:
         "The prompt is a template. For each of its blanks, in order, give the few words that the "
         "author must have put there to get this image."
     )
-    blanks = texts.BLANK.findall(sample.text)
-    shown = pictures.named((sample.images["output"] or sample.images["screenshot"])[:1])
+    blanks = prompt_texts.BLANK.findall(sample.text)
+    shown = post_images.named((sample.images["output"] or sample.images["screenshot"])[:1])
     parts = [quoted("Prompt", sample.text), *(quoted("Blank", each) for each in blanks), *shown]
     values = _list(_text(60), len(blanks), len(blanks))
     for reply in (yield [_ask(sample, task, parts, values=values)] if blanks else []):
-        first, *rest = texts.BLANK.split(sample.text)
+        first, *rest = prompt_texts.BLANK.split(sample.text)
         pairs = zip(reply["values"], rest, strict=True)
-        sample.text = texts.scrub(first + "".join(value + text for value, text in pairs))
-        if not all(reply["values"]) or texts.BLANK.search(sample.text):
+        sample.text = prompt_texts.scrub(first + "".join(value + text for value, text in pairs))
+        if not all(reply["values"]) or prompt_texts.BLANK.search(sample.text):
             sample.dropped = "Its blanks could not be filled."
     return None
 
@@ -144,15 +144,15 @@ def grade(sample: Sample) -> Asking:
         "request, or is harmful. Also copy out each name, address or other detail of a private "
         "person that the prompt holds."
     )
-    inputs = pictures.named(sample.images["input"])
+    inputs = post_images.named(sample.images["input"])
     parts = [quoted("Prompt", sample.text), f"Input images: {len(inputs)}", *inputs]
     fields = {"reason": _text(160), "grade": _enum(Sample.Grade.values)}
     (reply,) = yield [_ask(sample, task, parts, personal=_list(_text(60), 5), **fields)]
     personal = [each for each in reply["personal"] if each in sample.text]
-    sample.text, sample.grade = texts.scrub(sample.text, personal), reply["grade"]
-    sample.remark = texts.scrub(reply["reason"], personal)
+    sample.text, sample.grade = prompt_texts.scrub(sample.text, personal), reply["grade"]
+    sample.remark = prompt_texts.scrub(reply["reason"], personal)
     for post in (*sample.posts, *sample.context, *sample.feedback):
-        post["text"] = texts.scrub(post["text"], personal)
+        post["text"] = prompt_texts.scrub(post["text"], personal)
     if sample.grade == Sample.Grade.NEITHER:
         sample.dropped = "It is fit for neither a benchmark nor analysis."
     return None
@@ -183,18 +183,18 @@ def _cut(shot: Picture, box: JSON) -> str:
     left, right = (round(box[edge] * image.width / 100) for edge in ("left", "right"))
     top, bottom = (round(box[edge] * image.height / 100) for edge in ("top", "bottom"))
     cut = image.crop((left, top, right, bottom))
-    return pictures.keep_clean(cut) if min(cut.size) else ""
+    return post_images.keep_clean(cut) if min(cut.size) else ""
 
 
 def _ask(
     sample: Sample, task: str, parts: Sequence[Any], tokens: int = 400, /, **fields: JSON
 ) -> Question:
-    schema = reading.object_schema(fields)
+    schema = reply_parsing.object_schema(fields)
     return Question(
         sample.collection.judge,
         f"{task} Reply with JSON in the form {_outline(schema)}",
         parts,
-        read=lambda reply: _checked(reading.json_object(reply), schema, "The reply"),
+        read=lambda reply: _checked(reply_parsing.json_object(reply), schema, "The reply"),
         schema=schema,
         max_tokens=tokens,
     )
@@ -233,7 +233,7 @@ def _checked(value: Any, schema: JSON, name: str) -> Any:
             raise Unreadable(f"{name} has too many or too few entries.")
         return [_checked(each, schema["items"], name) for each in value]
     if isinstance(value, str):
-        return reading.one_of(value, schema["enum"]) if "enum" in schema else cells.text(value)
+        return reply_parsing.one_of(value, schema["enum"]) if "enum" in schema else cells.text(value)
     if value not in schema.get("enum", range(101)):
         raise Unreadable(f"{name} is out of range.")
     return value

@@ -10,9 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from benchmarks import access, jobs, uploads
-from benchmarks.curation import texts
-from benchmarks.formats import paths
+from benchmarks import permissions, uploads
+from imagejury.core import jobs
+from evaluation.curation import prompt_texts
+from benchmarks.files import paths
 from benchmarks.models import Benchmark, Image
 from benchmarks.views.guards import takes_uploads, telling
 from evaluation.curation import collecting, generation, generators, pipeline, review
@@ -50,7 +51,7 @@ class GenerateForm(forms.Form):
 
 
 @takes_uploads
-@access.admin_only
+@permissions.admin_only
 def new(request: HttpRequest) -> HttpResponse:
     form = NewForm(request.POST or None, request.FILES or None)
     if not form.is_valid():
@@ -60,7 +61,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 @takes_uploads
-@access.manages_benchmark
+@permissions.manages_benchmark
 def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     action = request.POST.get("action")
     form = ArchiveForm(*((request.POST, request.FILES) if action == "add" else ()))
@@ -85,7 +86,7 @@ def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "curation/posts.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def samples(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     """All of them, or with `stage` those that it dropped."""
     found = Sample.objects.filter(collection__benchmark=benchmark).order_by("pk")
@@ -97,7 +98,7 @@ def samples(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "curation/samples.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def reviewing(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     ours = Sample.objects.filter(collection__benchmark=benchmark)
     if request.method == "POST":
@@ -126,7 +127,7 @@ def reviewing(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "curation/review.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def analysis(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     kept = review.kept(benchmark).exclude(decision=Sample.Decision.REJECTED)
     tones: dict[str, Counter[str]] = defaultdict(Counter)
@@ -136,7 +137,7 @@ def analysis(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             if reply["theme"] != "none":
                 tones[reply["theme"]][reply["tone"]] += 1
                 examples[reply["theme"]].append(reply["text"])
-    others = access.visible_benchmarks(request.user).exclude(pk=benchmark.pk).order_by("name")
+    others = permissions.visible_benchmarks(request.user).exclude(pk=benchmark.pk).order_by("name")
     other = others.filter(slug=request.GET.get("beside", "")).first() or others.first()
     sets = {"These posts": list(kept.values_list("text", flat=True))}
     if other:
@@ -150,12 +151,12 @@ def analysis(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         ],
         "others": others,
         "other": other,
-        "profiles": list(zip(sets, texts.profiles(*sets.values()), strict=True)) if sets else [],
+        "profiles": list(zip(sets, prompt_texts.profiles(*sets.values()), strict=True)) if sets else [],
     }
     return render(request, "curation/analysis.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def generate(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     form = GenerateForm(request.POST if "model" in request.POST else None)
     if form.is_valid() or "cancel" in request.POST:

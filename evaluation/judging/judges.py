@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 
 LOCAL, KRIS = "local", "kris"
 LOCAL_WEIGHTS = "HuggingFaceTB/SmolVLM-500M-Instruct"

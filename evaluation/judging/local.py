@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from evaluation import weights
+from evaluation.encoders import weights
 from evaluation.judging.judges import Settings
 from evaluation.judging.questions import NoReply, Question, Said
 from evaluation.pictures import Picture

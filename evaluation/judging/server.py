@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import openai
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 from evaluation.judging.judges import Settings
 from evaluation.judging.questions import NoReply, Question, Said, Unreachable
 from evaluation.pictures import Picture

@@ -17,8 +17,8 @@ from typing import Any, Protocol
 
 from django.utils import timezone
 
-from benchmarks.errors import UserError
-from benchmarks.formats.pixels import BadImage
+from imagejury.core.errors import UserError
+from benchmarks.files.pixels import BadImage
 from evaluation import pictures
 from evaluation.judging import judges
 from evaluation.judging.models import Reply

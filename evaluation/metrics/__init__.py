@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import entry_points
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 from evaluation.metrics.autoeval import AutoEval
 from evaluation.metrics.base import Metric
 from evaluation.metrics.clip_score import ClipScore

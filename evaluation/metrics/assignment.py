@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from evaluation.judging import reading
+from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, Unreadable
 from evaluation.metrics.base import Metric, Option, Result, Sample
 from evaluation.metrics.judged import instructions, request_of
@@ -26,7 +26,7 @@ CHECKS = {
     "spatial-preservation": "spatial",
     "text-rendering": r"\btext",
 }
-SCHEMA = reading.object_schema({name: {"type": "boolean"} for name in CHECKS})
+SCHEMA = reply_parsing.object_schema({name: {"type": "boolean"} for name in CHECKS})
 ASSIGNING = (
     Option("assign", "", "A judge that first decides whether this applies to each prompt."),
     instructions(INSTRUCTIONS, "assign_instructions", "What that judge is told."),
@@ -79,7 +79,7 @@ class Assigned(Metric):
 
 
 def _read(reply: str) -> dict[str, Any]:
-    found = reading.json_object(reply)
+    found = reply_parsing.json_object(reply)
     for name in CHECKS:
         if found.get(name) not in (True, False):
             raise Unreadable(f"The reply has no true or false for {name}.")

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from benchmarks.errors import UserError
-from evaluation.judging import judges, reading
+from imagejury.core.errors import UserError
+from evaluation.judging import judges, reply_parsing
 from evaluation.judging.questions import Question
 from evaluation.metrics.base import OVERALL, Dimension, Option, Sample
 from evaluation.metrics.judged import (
@@ -55,7 +55,7 @@ class AutoEval(Judged):
 
     def interview(self, sample: Sample) -> Interview:
         parts = [*request_of(sample), "Result:", sample.image]
-        pattern = reading.bracket_pattern(SCORES, self.options["reason_length"])
+        pattern = reply_parsing.bracket_pattern(SCORES, self.options["reason_length"])
         answers = yield [
             Question(name, self.told(), parts, _read, pattern=pattern, max_tokens=self.max_tokens)
             for name in self.judges()
@@ -78,7 +78,7 @@ def _dimension(judge: str) -> str:
 
 
 def _read(reply: str) -> int:
-    return reading.whole_number(reading.closing_brackets(reply), 1, 10)
+    return reply_parsing.whole_number(reply_parsing.closing_brackets(reply), 1, 10)
 
 
 def _sign(value: float) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 from evaluation.pictures import Picture
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evaluation import dual_encoder, embeddings, weights
+from evaluation.encoders import dual_encoder, embeddings, weights
 from evaluation.metrics.base import OVERALL, Dimension, Metric, Option, Result, Sample
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import PIL.Image
 
-from evaluation import embeddings, faces, weights
+from evaluation.encoders import embeddings, faces, weights
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import OVERALL, Dimension, Needs, Option, Result, Sample
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.errors import UserError
-from evaluation import weights
+from imagejury.core.errors import UserError
+from evaluation.encoders import weights
 from evaluation.metrics.base import OVERALL, Dimension, Metric, Option, Result, Sample
-from evaluation.training import backbones, descent, fga, splits, stored
+from evaluation.training import backbones, gradient_descent, fga, splits, array_store
 
 SEEN = "The evaluator learned from this prompt, or was tuned on it."
 
@@ -60,5 +60,5 @@ class Fga(Metric):
 @lru_cache(maxsize=1)
 def _loaded(kind: str, pretrained: str, file: str) -> fga.Backbone:
     backbone = backbones.build(kind, pretrained)
-    descent.restore(backbone.module, stored.load(file))
+    gradient_descent.restore(backbone.module, array_store.load(file))
     return backbone

@@ -5,7 +5,7 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from evaluation.judging import judges, reading
+from evaluation.judging import judges, reply_parsing
 from evaluation.judging.questions import Question, quoted
 from evaluation.metrics.base import OVERALL, Dimension, Figure, Needs, Picture, Sample, Scored
 from evaluation.metrics.judged import (
@@ -139,16 +139,16 @@ class Kris(Judged):
             self.told(rubric, f"{self.form} {', '.join(fields)}."),
             parts,
             partial(_read, names),
-            reading.object_schema(fields),
+            reply_parsing.object_schema(fields),
             max_tokens=len(names) * self.max_tokens,
         )
 
 
 def _read(names: Sequence[str], reply: str) -> dict[str, tuple[int, str]]:
-    found = reading.json_object(reply)
+    found = reply_parsing.json_object(reply)
     return {
         name: (
-            reading.whole_number(found.get(f"{name}_score"), 1, 5),
+            reply_parsing.whole_number(found.get(f"{name}_score"), 1, 5),
             str(found.get(f"{name}_reason") or found.get("reasoning") or ""),
         )
         for name in names

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evaluation.judging import reading
+from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question
 from evaluation.metrics.base import OVERALL, Dimension, Figure, Needs, Picture, Sample, Scored
 from evaluation.metrics.judged import (
@@ -68,7 +68,7 @@ class PairwiseJudge(Judged):
             self.options["judge"],
             self.told(),
             [*request_of(sample), "Result A:", a, "Result B:", b],
-            lambda reply: reading.one_of(reading.closing_brackets(reply), list(FIRST_WINS)),
-            pattern=reading.bracket_pattern(list(FIRST_WINS), self.options["reason_length"]),
+            lambda reply: reply_parsing.one_of(reply_parsing.closing_brackets(reply), list(FIRST_WINS)),
+            pattern=reply_parsing.bracket_pattern(list(FIRST_WINS), self.options["reason_length"]),
             max_tokens=self.max_tokens,
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
-from evaluation.judging import reading
+from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, Unreadable, quoted
 from evaluation.metrics.base import OVERALL, Dimension, Element, Figure, Needs, Sample, Scored
 from evaluation.metrics.judged import (
@@ -27,7 +27,7 @@ You are shown an image, the prompt that it was made from, a question about the i
 proposed answer. Go by what the image shows, not by what the prompt asked for."""
 WRITING_FORM = 'Reply in JSON: {"question": ..., "answer": "yes" or "no"}'
 OPPOSITE = {"yes": "no", "no": "yes"}
-SCHEMA = reading.object_schema(
+SCHEMA = reply_parsing.object_schema(
     {
         "question": {
             "type": "string",
@@ -113,7 +113,7 @@ def element_score(right: float, wrong: float) -> float:
 
 
 def _read(reply: str) -> tuple[str, str]:
-    found: dict[str, Any] = reading.json_object(reply)
+    found: dict[str, Any] = reply_parsing.json_object(reply)
     if not isinstance(question := found.get("question"), str) or not question.strip():
         raise Unreadable("The reply has no question.")
-    return question.strip(), reading.one_of(found.get("answer"), list(OPPOSITE))
+    return question.strip(), reply_parsing.one_of(found.get("answer"), list(OPPOSITE))

@@ -9,8 +9,8 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from benchmarks.errors import UserError
-from evaluation import weights
+from imagejury.core.errors import UserError
+from evaluation.encoders import weights
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import OVERALL, Better, Dimension, Needs, Option, Result, Sample
 

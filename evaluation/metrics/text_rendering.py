@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evaluation.judging import reading
+from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, quoted
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import OVERALL, Dimension, Picture, Sample
@@ -40,7 +40,7 @@ class TextRendering(Judged, Assigned):
     def interview(self, sample: Sample) -> Interview:
         judge = self.options["judge"]
         parts: list[str | Picture] = [quoted("Prompt", sample.text), sample.image]
-        pattern = reading.bracket_pattern(VERDICTS, self.options["reason_length"])
+        pattern = reply_parsing.bracket_pattern(VERDICTS, self.options["reason_length"])
         (answer,) = yield [
             Question(judge, self.told(), parts, _read, pattern=pattern, max_tokens=self.max_tokens)
         ]
@@ -51,5 +51,5 @@ class TextRendering(Judged, Assigned):
 
 
 def _read(reply: str) -> int | str:
-    verdict = reading.closing_brackets(reply)
-    return NONE if verdict.lower() == NONE else reading.whole_number(verdict, 1, 10)
+    verdict = reply_parsing.closing_brackets(reply)
+    return NONE if verdict.lower() == NONE else reply_parsing.whole_number(verdict, 1, 10)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluation.training.descent import Arrays, Fitting
+from evaluation.training.gradient_descent import Arrays, Fitting
 
 Table = NDArray[np.float64]  # A row a prompt.
 

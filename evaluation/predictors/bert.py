@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evaluation import weights
+from evaluation.encoders import weights
 from evaluation.predictors.base import Examples, Predictor, Table, mean_pearson, squared_error
-from evaluation.training.descent import Arrays, Fitting, batches, descend, restore
+from evaluation.training.gradient_descent import Arrays, Fitting, batches, descend, restore
 
 EPOCHS = 2
 BATCH = 32

@@ -1,7 +1,7 @@
 """The predictors by name."""
 
-from benchmarks.errors import UserError
-from benchmarks.formats.report import quoted
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import quoted
 from evaluation.predictors.base import Predictor
 from evaluation.predictors.bert import Bert
 from evaluation.predictors.image_heads import Clip, CorrelationCnn

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
 from evaluation.predictors import catalogue, fits
 from evaluation.predictors.base import Examples
 from evaluation.predictors.models import Fit
-from evaluation.training import splits, stored
-from evaluation.training.descent import part
+from evaluation.training import splits, array_store
+from evaluation.training.gradient_descent import part
 
 PREDICTOR = "ngrams"
 MOST_CHARACTERS = 2000
 NEIGHBOUR_SHARE = 0.1
 
-_load = lru_cache(maxsize=4)(stored.load)
+_load = lru_cache(maxsize=4)(array_store.load)
 
 
 def offered(benchmark: Benchmark, *, member: bool) -> dict[str, Fit]:

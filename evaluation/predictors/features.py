@@ -3,7 +3,7 @@
 import numpy as np
 
 from evaluation.predictors.base import Examples, Predictor, Table, mean_pearson
-from evaluation.training.descent import Arrays, Fitting, Step
+from evaluation.training.gradient_descent import Arrays, Fitting, Step
 
 PENALTIES = (1.0, 10.0, 100.0, 1000.0)
 

@@ -9,16 +9,18 @@ import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
 
-from benchmarks import jobs
-from benchmarks.errors import UserError
-from benchmarks.models import Benchmark, Image, Job, Output
-from evaluation import correlations, weights
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from benchmarks.models import Benchmark, Image, Output
+from imagejury.core.models import Job
+from evaluation import correlations
+from evaluation.encoders import weights
 from evaluation.predictors import catalogue, targets
 from evaluation.predictors.base import Examples, Predictor
 from evaluation.predictors.models import Fit
-from evaluation.retrieval import embeddings, encoders
-from evaluation.training import following, stored
-from evaluation.training.descent import under
+from evaluation.retrieval import collection_index, encoders
+from evaluation.training import training_progress, array_store
+from evaluation.training.gradient_descent import under
 from evaluation.training.splits import TEST, TRAIN, VALIDATION
 
 RESULTS_SEEN = 25  # Of each model's images for a prompt.
@@ -69,7 +71,7 @@ def basis_of(benchmark: Benchmark, predictor: Predictor, data: targets.Dataset) 
         seen = list(_images(benchmark, predictor).values_list("pk", flat=True))
         if not seen:
             raise UserError(f"{predictor.name} searches images, and {benchmark.slug} has none.")
-    return following.digest(predictor.weights, data.digest, seen)
+    return training_progress.digest(predictor.weights, data.digest, seen)
 
 
 def steps(fit: Fit) -> Iterator[tuple[int, int]]:
@@ -87,7 +89,7 @@ def steps(fit: Fit) -> Iterator[tuple[int, int]]:
     }
     if predictor.sees != "text":
         examples = yield from _with_images(fit, predictor, data, examples)
-    learned = yield from following.follow(
+    learned = yield from training_progress.follow(
         fit,
         basis_of(fit.benchmark, predictor, data),
         lambda checkpoint: predictor.fit(examples[TRAIN], examples[VALIDATION], checkpoint),
@@ -106,12 +108,12 @@ def steps(fit: Fit) -> Iterator[tuple[int, int]]:
         "truth": data.parts[VALIDATION].values,
     }
     arrays = under("model", learned) | scale
-    following.finish(fit, arrays, targets=data.targets, results=results)
+    training_progress.finish(fit, arrays, targets=data.targets, results=results)
     # Earlier fits that this one replaces for every target would only fill the disk.
     for old in finished(fit.benchmark).filter(predictor=fit.predictor, pk__lt=fit.pk):
         if fit.file and set(old.targets) <= set(data.targets):
             old.delete()
-            stored.remove(old.file)
+            array_store.remove(old.file)
 
 
 def _images(benchmark: Benchmark, predictor: Predictor) -> QuerySet[Image]:
@@ -126,8 +128,8 @@ def _with_images(
     fit: Fit, predictor: Predictor, data: targets.Dataset, examples: dict[str, Examples]
 ) -> Generator[tuple[int, int], None, dict[str, Examples]]:
     encoder, images = encoders.loaded(fit.weights), _images(fit.benchmark, predictor)
-    yield from embeddings.fill(encoder, images)
-    vectors = {pk: encoders.unit(each.mean(0)) for pk, each in embeddings.read(encoder, images)}
+    yield from collection_index.fill(encoder, images)
+    vectors = {pk: encoders.unit(each.mean(0)) for pk, each in collection_index.read(encoder, images)}
     outputs = Output.objects.filter(prompt__benchmark=fit.benchmark).exclude(image=None)
     rows = outputs.order_by("model", "sample").values_list("prompt", "model", "image")
     by_prompt: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))

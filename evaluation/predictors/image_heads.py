@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from evaluation import dual_encoder
+from evaluation.encoders import dual_encoder
 from evaluation.predictors.base import Examples, Predictor, Table, mean_pearson, squared_error
-from evaluation.training.descent import Arrays, Batch, Fitting, batches, descend, restore
+from evaluation.training.gradient_descent import Arrays, Batch, Fitting, batches, descend, restore
 
 EPOCHS = 25
 BATCH = 32

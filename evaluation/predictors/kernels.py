@@ -10,7 +10,7 @@ from scipy import linalg, optimize, sparse
 
 from evaluation.predictors import linguistic, ngrams, sentences
 from evaluation.predictors.base import Examples, Predictor, Table
-from evaluation.training.descent import Arrays, Fitting, Step, part, under
+from evaluation.training.gradient_descent import Arrays, Fitting, Step, part, under
 
 MOST_PROMPTS = 10_000  # Memory goes with the square of this.
 PENALTIES = (0.5, 1.5)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 from evaluation.predictors.base import Examples, Table
 from evaluation.predictors.features import Features
 from evaluation.predictors.ngrams import words

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from evaluation import dual_encoder
+from evaluation.encoders import dual_encoder
 from evaluation.predictors.base import Examples, Table
 from evaluation.predictors.features import Features
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluation import weights
-from evaluation.training.descent import batches
+from evaluation.encoders import weights
+from evaluation.training.gradient_descent import batches
 
 MAX_TOKENS = 128
 

@@ -11,10 +11,10 @@ from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.throttle import Limit
-from benchmarks import access
-from benchmarks.api import BenchmarkRoute
-from benchmarks.errors import UserError
+from imagejury.core.throttle import Limit
+from benchmarks import permissions
+from benchmarks.api.routes import BenchmarkRoute
+from imagejury.core.errors import UserError
 from evaluation.predictors import board, estimates
 
 ESTIMATES = Limit("estimates", 120, 60)
@@ -22,8 +22,8 @@ ESTIMATES = Limit("estimates", 120, 60)
 
 @require_safe
 def page(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
-    member, targets = access.manages(request.user, benchmark), board.trained_targets(benchmark)
+    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
+    member, targets = permissions.manages(request.user, benchmark), board.trained_targets(benchmark)
     chosen = request.GET.get("target", "")
     target = chosen if chosen in targets else next(iter(targets), "")
     context: dict[str, Any] = {
@@ -79,5 +79,5 @@ class Estimate(BenchmarkRoute):
         benchmark, text = self.benchmark(), request.query_params.get("prompt", "")
         if seconds := ESTIMATES.wait(request._request):
             raise Throttled(seconds)
-        member = access.manages(request.user, benchmark)
+        member = permissions.manages(request.user, benchmark)
         return Response({"rows": estimates.estimate(benchmark, text, member=member)})

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evaluation import weights
+from evaluation.encoders import weights
 from evaluation.predictors.base import Examples, Table
 from evaluation.predictors.features import Features
 from evaluation.predictors.ngrams import words

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from django.db import transaction
 
-from benchmarks import images
-from benchmarks.errors import Problem, UserError
-from benchmarks.formats import paths
-from benchmarks.formats.output_folders import is_image
-from benchmarks.formats.reading import Reading
-from benchmarks.formats.report import Report, quoted
-from benchmarks.formats.tables import Table
+from benchmarks.images import originals
+from imagejury.core.errors import Problem, UserError
+from benchmarks.files import paths
+from benchmarks.formats.base.output_folders import is_image
+from benchmarks.formats.base.reading import Reading
+from benchmarks.files.findings import Report, quoted
+from benchmarks.files.tables import Table
 from benchmarks.importing import fetching
-from benchmarks.importing.pictures import cores
+from benchmarks.importing.staged_images import cores
 from benchmarks.importing.run import SLUG
 from benchmarks.models import Image
 from evaluation.retrieval.models import Collection, Item
@@ -51,7 +51,7 @@ def add(
     found: dict[str, Image] = {}
     with ThreadPoolExecutor(cores()) as pool:
         for done, (key, image) in enumerate(
-            zip(files, pool.map(images.examine, files.values()), strict=True)
+            zip(files, pool.map(originals.examine, files.values()), strict=True)
         ):
             if isinstance(image, str):
                 report.problem(key, image)
@@ -62,7 +62,7 @@ def add(
             progress("Checking images", done + 1, len(files))
     report.raise_problems()
     for done, (key, image) in enumerate(found.items()):
-        images.store(files[key], key, image.sha256)
+        originals.store(files[key], key, image.sha256)
         progress("Storing images", done + 1, len(files))
     return _save(name, found, said), report.warnings
 
@@ -107,7 +107,7 @@ def _save(name: str, found: dict[str, Image], said: dict[str, list[str]]) -> Col
     keys = list(found)
     for start in range(0, len(keys), BATCH):
         batch = keys[start : start + BATCH]
-        stored = images.register(found[key] for key in batch)
+        stored = originals.register(found[key] for key in batch)
         earlier = dict(collection.items.filter(name__in=batch).values_list("name", "captions"))
         Item.objects.bulk_create(
             [

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Avg
 
-from annotation.consensus_boards import SUFFIX
+from annotation.review.consensus_boards import SUFFIX
 from annotation.models import Study
 from annotation.protocols.retrieval import RELEVANT
-from benchmarks import access, observations
-from benchmarks.errors import UserError
+from benchmarks import permissions, observations
+from imagejury.core.errors import UserError
 from benchmarks.formats.trec import measures
 from benchmarks.models import Judge, Output, Prompt, Score, Source
 from benchmarks.models.observations import OVERALL
@@ -75,7 +75,7 @@ def _verdicts(study: Study) -> dict[tuple[int, int], int]:
     """By prompt and image. Over half must find it relevant, unless the study has a consensus."""
     agreed = study.benchmark.sources.filter(name=study.name + SUFFIX).first()
     source = agreed if agreed and study.consensus != Study.Consensus.MEAN else study.source
-    rows = access.scores(source, public=False).filter(dimension=RELEVANT.name, state="ok")
+    rows = permissions.scores(source, public=False).filter(dimension=RELEVANT.name, state="ok")
     shares = rows.values_list("output__prompt", "output__image").annotate(Avg("value"))
     return {(prompt, image): int(share > 0.5) for prompt, image, share in shares}
 

@@ -1,6 +1,7 @@
 from django.db import models
 
-from benchmarks.models import Benchmark, Image, Job, Model
+from benchmarks.models import Benchmark, Image, Model
+from imagejury.core.models import Job
 
 
 class Collection(models.Model):

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from benchmarks import jobs, observations
-from benchmarks.errors import UserError
-from benchmarks.formats import cells, limits
-from benchmarks.formats.report import quoted
+from imagejury.core import jobs
+from benchmarks import observations
+from imagejury.core.errors import UserError
+from benchmarks.files import cells, limits
+from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Image, Output
-from evaluation import dual_encoder, weights
+from evaluation.encoders import dual_encoder, weights
 from evaluation.predictors import ngrams, sentences
-from evaluation.retrieval import embeddings, encoders
+from evaluation.retrieval import collection_index, encoders
 from evaluation.retrieval.models import Collection, Item, Search
-from evaluation.training.following import digest
+from evaluation.training.training_progress import digest
 
 DEFAULT_WEIGHTS = {
     "images": dual_encoder.DEFAULT,
@@ -117,8 +118,8 @@ def _search(search: Search, left: list[tuple[int, str]], total: int) -> Iterator
 def _by_images(search: Search, items: list[Item]) -> Generator[tuple[int, int], None, Scorer]:
     encoder = encoders.loaded(search.weights)
     images = Image.objects.filter(pk__in=search.collection.items.values("image"))
-    yield from embeddings.fill(encoder, images)
-    by_image = dict(embeddings.read(encoder, images))
+    yield from collection_index.fill(encoder, images)
+    by_image = dict(collection_index.read(encoder, images))
     index = np.array([by_image[item.image_id] for item in items])
     flat = index.reshape(-1, index.shape[-1])
     return lambda texts: (encoder.texts(texts) @ flat.T).reshape(len(texts), len(items), -1).max(2)

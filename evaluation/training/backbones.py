@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from evaluation import dual_encoder, weights
+from evaluation.encoders import dual_encoder, weights
 from evaluation.retrieval import encoders
 from evaluation.training.fga import Backbone, Pair, mask_head
 

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from django.db import IntegrityError, transaction
 
-from benchmarks import jobs
-from benchmarks.errors import UserError
-from benchmarks.formats.report import quoted
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark
-from evaluation import correlations, dual_encoder, weights
+from evaluation import correlations
+from evaluation.encoders import dual_encoder, weights
 from evaluation.retrieval import encoders
-from evaluation.training import backbones, examples, fga, following
-from evaluation.training.descent import Arrays, Fitting, batches, descend, restore
+from evaluation.training import backbones, examples, fga, training_progress
+from evaluation.training.gradient_descent import Arrays, Fitting, batches, descend, restore
 from evaluation.training.models import Evaluator
 from evaluation.training.splits import TEST, TRAIN, VALIDATION
 
@@ -91,13 +92,13 @@ def steps(evaluator: Evaluator) -> Iterator[tuple[int, int]]:
             checkpoint=checkpoint,
         )
 
-    learned = yield from following.follow(
-        evaluator, following.digest(fingerprint, data.digest), fit
+    learned = yield from training_progress.follow(
+        evaluator, training_progress.digest(fingerprint, data.digest), fit
     )
     if learned is not None:
         restore(backbone.module, learned)
         card = _card(evaluator, data, fingerprint) | {"test": _test(backbone, data.parts[TEST])}
-        following.finish(evaluator, learned, card=card, seen=sorted(data.seen))
+        training_progress.finish(evaluator, learned, card=card, seen=sorted(data.seen))
 
 
 def _card(evaluator: Evaluator, data: examples.Examples, fingerprint: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from benchmarks import access
+from benchmarks import permissions
 from benchmarks.models import Benchmark, Score, Source
 
 
@@ -25,7 +25,7 @@ class Scores:
         return self._values(public).exclude(element=None)
 
     def _values(self, public: bool) -> QuerySet[Score]:
-        return access.scores(self.source, public=public).filter(state=Score.State.OK)
+        return permissions.scores(self.source, public=public).filter(state=Score.State.OK)
 
 
 def boards(benchmark: Benchmark) -> dict[str, Scores]:

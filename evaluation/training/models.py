@@ -1,10 +1,11 @@
 from django.db import models
 
-from benchmarks.models import Benchmark, Job
+from benchmarks.models import Benchmark
+from imagejury.core.models import Job
 
 
 class Training(Job):
-    """A job that learns weights. `evaluation.training.following` keeps its row."""
+    """A job that learns weights. `evaluation.training.training_progress` keeps its row."""
 
     weights = models.TextField(blank=True, help_text="The pretrained ones that it starts from.")
     basis = models.CharField(max_length=64, blank=True, help_text="A hash of what it learns from.")

@@ -7,10 +7,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks import access, jobs
-from benchmarks.errors import UserError
+from benchmarks import permissions
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
-from evaluation import plots, runs
+from evaluation.views import plots
+from evaluation.runs import metric_runs
 from evaluation.predictors import catalogue, fits
 from evaluation.training import evaluators, labels
 from evaluation.training.models import Evaluator
@@ -37,7 +39,7 @@ class FitForm(forms.Form):
     )
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     boards, posted = labels.boards(benchmark), request.POST
     judge: Any = EvaluatorForm(posted if "board" in posted else None)
@@ -65,13 +67,13 @@ def overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "training/overview.html", context | {"benchmark": benchmark})
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def evaluator(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
     found = get_object_or_404(benchmark.evaluators.defer("seen"), pk=pk)
     if request.method == "POST":
         try:
             if "score" in request.POST:
-                runs.start(benchmark, "fga", {"evaluator": found.name}, name=found.name)
+                metric_runs.start(benchmark, "fga", {"evaluator": found.name}, name=found.name)
                 return redirect("manage-benchmark", benchmark.slug)
             (jobs.cancel if "cancel" in request.POST else evaluators.resume)(found)
         except UserError as error:

@@ -7,25 +7,25 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from annotation.blinding import is_blind
-from benchmarks import access
+from benchmarks import permissions
 from benchmarks.models import Output
-from evaluation import runs
+from evaluation.runs import metric_runs
 from evaluation.models import Evaluation
 from evaluation.views import histograms
 
 
 @require_safe
 def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    benchmark = get_object_or_404(access.visible_benchmarks(request.user), slug=slug)
+    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
     # Even without its name, an output's number and scores would tell a rater its model.
     if is_blind(benchmark, request.user):
         raise Http404
-    member = access.manages(request.user, benchmark)
+    member = permissions.manages(request.user, benchmark)
     visible = Output.objects.filter(prompt__benchmark=benchmark)
     visible = visible.select_related("model", "image", "prompt")
     visible = visible if member else visible.filter(model__public=True)
     shown = get_object_or_404(visible, pk=pk)
-    current = shown.evaluations.filter(judge__in=runs.on_boards(benchmark).values("judge"))
+    current = shown.evaluations.filter(judge__in=metric_runs.on_boards(benchmark).values("judge"))
     evaluations = {
         each.source.name: each
         for each in current.select_related("source", "judge").order_by("source__name")
@@ -41,7 +41,7 @@ def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     }
     if evaluation := evaluations.get(name):
         peers = visible.filter(prompt=shown.prompt).in_bulk()
-        scores = access.scores(evaluation.source, public=not member)
+        scores = permissions.scores(evaluation.source, public=not member)
         scores = scores.filter(origin=evaluation.pk, element=None, value__isnull=False)
         shares = evaluation.details.get("histograms")
         context |= {

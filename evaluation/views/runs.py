@@ -9,17 +9,19 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from benchmarks import access, jobs
-from benchmarks.errors import UserError
+from benchmarks import permissions
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Score
-from evaluation import estimates, metrics, reports, runs, splitting
+from evaluation.runs import cost_estimates, summaries, metric_runs, splitting
+from evaluation import metrics
 from evaluation.metrics.base import OVERALL, Figure
 from evaluation.models import Evaluation
 from evaluation.views import histograms
 from evaluation.views.forms import BudgetForm, RunForm, SplitForm
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def new(request: HttpRequest, benchmark: Benchmark, metric: str) -> HttpResponse:
     if metric not in metrics.known():
         raise Http404
@@ -32,17 +34,17 @@ def new(request: HttpRequest, benchmark: Benchmark, metric: str) -> HttpResponse
         name, budget = options.pop("board"), options.pop("budget", None)
         try:
             if "estimate" not in request.POST:
-                runs.start(benchmark, metric, options, name=name, budget=budget)
+                metric_runs.start(benchmark, metric, options, name=name, budget=budget)
                 return redirect("manage-benchmark", benchmark.slug)
-            configured = runs.configured(benchmark, metric, options)
-            context["estimate"] = estimates.estimate(benchmark, configured)
+            configured = metric_runs.configured(benchmark, metric, options)
+            context["estimate"] = cost_estimates.estimate(benchmark, configured)
         except UserError as error:
             form.add_error(None, str(error))
     return render(request, "evaluation/new.html", context)
 
 
 @require_POST
-@access.manages_benchmark
+@permissions.manages_benchmark
 def act(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
     run, form = get_object_or_404(benchmark.runs, pk=pk), BudgetForm(request.POST)
     try:
@@ -50,7 +52,7 @@ def act(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
             jobs.cancel(run)
         elif form.is_valid():
             budget = form.cleaned_data["budget"]
-            runs.resume(run, retry_failures="retry" in request.POST, budget=budget)
+            metric_runs.resume(run, retry_failures="retry" in request.POST, budget=budget)
         else:
             raise UserError("A budget is a whole number of tokens.")
     except UserError as error:
@@ -59,7 +61,7 @@ def act(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
 
 
 @require_safe
-@access.manages_benchmark
+@permissions.manages_benchmark
 def detail(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
     run = get_object_or_404(benchmark.runs, pk=pk)
     state = request.GET.get("state", "")
@@ -70,19 +72,19 @@ def detail(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
     context = {
         "benchmark": benchmark,
         "run": run,
-        "counts": runs.counts(run),
-        "current": run in runs.latest(benchmark),
+        "counts": metric_runs.counts(run),
+        "current": run in metric_runs.latest(benchmark),
         "state": state,
         "page": page.get_page(request.GET.get("page")),
-        "tables": _tables(reports.figures(run)),
+        "tables": _tables(summaries.figures(run)),
         "plots": {
-            model: histograms.panels(own) for model, own in reports.mean_histograms(run).items()
+            model: histograms.panels(own) for model, own in summaries.mean_histograms(run).items()
         },
     }
     return render(request, "evaluation/run.html", context)
 
 
-@access.manages_benchmark
+@permissions.manages_benchmark
 def split(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     job = benchmark.splits.order_by("pk").last()
     form = SplitForm(request.POST if request.method == "POST" else None)

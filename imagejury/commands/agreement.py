@@ -4,9 +4,9 @@ import argparse
 import json
 import sys
 
-from benchmarks import access
-from benchmarks.errors import UserError
-from imagejury.printing import print_rows
+from benchmarks import permissions
+from imagejury.core.errors import UserError
+from imagejury.terminal.row_printing import print_rows
 from leaderboard.agreement import comparing
 from leaderboard.agreement.measures import MEASURES
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    entry = comparing.named(access.benchmark_named(args.slug), args.board)
+    entry = comparing.named(permissions.benchmark_named(args.slug), args.board)
     found = comparing.printed(comparing.compare(entry, public=not args.private))
     if not found["rows"]:
         raise UserError(f"No metric has scored the outputs that {entry.name} judges. Run one.")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import terminal
+from imagejury.terminal import progress_bars
 from imagejury.ops.backups import describe, writing
 
 
@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with terminal.Bars() as bars:
+    with progress_bars.Bars() as bars:
         manifest = writing.write(args.file, bars)
-    terminal.print_warnings([f"{name} is missing from the store." for name in manifest["missing"]])
+    progress_bars.print_warnings([f"{name} is missing from the store." for name in manifest["missing"]])
     print(f"Wrote {describe(manifest)} to {args.file}.")

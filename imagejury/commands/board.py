@@ -3,14 +3,15 @@
 import argparse
 import sys
 
-from leaderboard import arguments, catalogue, computing
-from leaderboard.selection import Selection
+from imagejury.terminal import board_flags
+from leaderboard.boards import catalogue, computing
+from leaderboard.boards.selection import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("slug", help="the benchmark")
-    arguments.add_selection(parser)
-    arguments.add_output(parser)
+    board_flags.add_selection(parser)
+    board_flags.add_output(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -20,5 +21,5 @@ def run(args: argparse.Namespace) -> None:
         print(f"This is {entry.name}. Other boards: {', '.join(others)}.", file=sys.stderr)
     board = computing.fresh(entry, Selection.of(vars(args)))
     if not board.selection.private and not board.sheet.public[board.sheet.counted].all():
-        arguments.warn("Private models and hidden splits are left out. --private includes them.")
-    arguments.show(board.summary, args)
+        board_flags.warn("Private models and hidden splits are left out. --private includes them.")
+    board_flags.show(board.summary, args)

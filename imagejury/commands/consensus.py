@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from annotation import label_files
+from annotation.review import label_files
 from annotation.quality.consensus import METHODS
-from benchmarks import terminal
-from benchmarks.formats.report import Report
-from imagejury.printing import print_rows
+from imagejury.terminal import progress_bars
+from benchmarks.files.findings import Report
+from imagejury.terminal.row_printing import print_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     report = Report()
     rows = label_files.consensus(args.labels, args.method, report)
-    terminal.print_warnings(report.warnings)
+    progress_bars.print_warnings(report.warnings)
     print_rows(("item", "label", "confidence"), rows, args.format)

@@ -2,9 +2,9 @@
 
 import argparse
 
-from annotation import studies
-from benchmarks import address
-from imagejury.demo.making import demo_study
+from annotation.studies import lifecycle
+from imagejury.core import site_address
+from imagejury.demo.seeding import demo_study
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,4 +12,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    print(address.absolute(studies.invite_path(demo_study())))
+    print(site_address.absolute(lifecycle.invite_path(demo_study())))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 from imagejury.ops.checks import CHECKS, Note
 
 NEEDS_DATABASE = False  # To say that it is down, and go on.

@@ -4,12 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import access, jobs, observations
-from benchmarks.errors import UserError
-from evaluation import estimates, metrics, runs
+from benchmarks import permissions, observations
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from evaluation.runs import cost_estimates, metric_runs
+from evaluation import metrics
 from evaluation.judging.session import Usage
 from evaluation.models import Run
-from imagejury.waiting import wait_for
+from imagejury.terminal.job_waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,30 +40,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    benchmark = access.benchmark_named(args.slug)
+    benchmark = permissions.benchmark_named(args.slug)
     options = dict(args.set) | ({"judge": args.judge} if args.judge else {})
     if args.estimate:
-        usage = estimates.estimate(benchmark, runs.configured(benchmark, args.metric, options))
+        usage = cost_estimates.estimate(benchmark, metric_runs.configured(benchmark, args.metric, options))
         print(f"About {_spent(usage)}.")
         return
     if args.cancel or args.resume or args.retry:
         if options:
             raise UserError("A run keeps its settings. Leave them out, or start a new one.")
-        started = runs.named(benchmark, args.name or args.metric)
+        started = metric_runs.named(benchmark, args.name or args.metric)
         if args.cancel:
             jobs.cancel(started)
             started.refresh_from_db()
             print(f"Run {started.pk} is {started.state}.")
             return
-        runs.resume(started, retry_failures=args.retry, budget=args.budget)
+        metric_runs.resume(started, retry_failures=args.retry, budget=args.budget)
     else:
-        started = runs.start(benchmark, args.metric, options, name=args.name, budget=args.budget)
+        started = metric_runs.start(benchmark, args.metric, options, name=args.name, budget=args.budget)
     if not args.wait:
         print(f"Run {started.pk} is queued. A worker does it; --wait does it here.")
         return
     wait_for(started, started.name)
     observations.settle.send(None, benchmark=benchmark)
-    counts = runs.counts(started)
+    counts = metric_runs.counts(started)
     print("{ok:,} scored, {failed:,} failed, {not_applicable:,} not applicable.".format(**counts))
     if started.calls:
         print(f"Spent {_spent(started)}.", file=sys.stderr)

@@ -4,12 +4,12 @@ import argparse
 import json
 from typing import Any
 
-from benchmarks import access
-from benchmarks.errors import UserError
+from benchmarks import permissions
+from imagejury.core.errors import UserError
 from evaluation.training import evaluators
 from evaluation.training.models import Evaluator
-from imagejury.printing import print_rows
-from imagejury.waiting import wait_for
+from imagejury.terminal.row_printing import print_rows
+from imagejury.terminal.job_waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def _train(args: argparse.Namespace) -> None:
     """Train one, and print its card."""
     names = ("backbone", "variance_weight", "weights", "epochs", "batch", "rate")
     settings = {name: getattr(args, name) for name in names}
-    benchmark = access.benchmark_named(args.slug)
+    benchmark = permissions.benchmark_named(args.slug)
     _follow(evaluators.start(benchmark, args.name, args.board, **settings), args)
 
 

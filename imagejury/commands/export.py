@@ -6,10 +6,10 @@ PATH is a new folder, a .zip, .tar or .tar.gz, or one file where the format has 
 import argparse
 from pathlib import Path
 
-from benchmarks import access
-from benchmarks.exporting import export_benchmark
+from benchmarks import permissions
+from benchmarks.exporting.exports import export_benchmark
 from benchmarks.formats import registry
-from benchmarks.terminal import Bars, print_warnings
+from imagejury.terminal.progress_bars import Bars, print_warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    benchmark = access.benchmark_named(args.slug)
+    benchmark = permissions.benchmark_named(args.slug)
     with Bars() as progress:
         notes = export_benchmark(
             benchmark, args.format, args.output, public=not args.include_hidden, progress=progress

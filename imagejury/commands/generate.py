@@ -2,9 +2,9 @@
 
 import argparse
 
-from benchmarks import access
+from benchmarks import permissions
 from evaluation.curation import generation, generators
-from imagejury.waiting import wait_for
+from imagejury.terminal.job_waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     known = generators.names()
     generator = args.generator or (known[0] if len(known) == 1 else args.model)
-    benchmark = access.benchmark_named(args.slug)
+    benchmark = permissions.benchmark_named(args.slug)
     job = generation.start(benchmark, args.model, generator, size=args.size, budget=args.budget)
     if not args.wait:
         print("It is queued. A worker does it; --wait does it here.")

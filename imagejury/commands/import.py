@@ -7,11 +7,12 @@ import argparse
 import json
 import sys
 
-from benchmarks import access, observations
-from benchmarks.formats import cells, registry
-from benchmarks.formats.reading import Options
+from benchmarks import permissions, observations
+from benchmarks.files import cells
+from benchmarks.formats import registry
+from benchmarks.formats.base.reading import Options
 from benchmarks.importing.run import import_files
-from benchmarks.terminal import Bars, print_warnings
+from imagejury.terminal.progress_bars import Bars, print_warnings
 
 # Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
 MOST_SETTLED = 500_000
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         )
     print_warnings(summary.warnings)
     if not args.dry_run and summary.totals["observations"] <= MOST_SETTLED:
-        observations.settle.send(None, benchmark=access.benchmark_named(args.benchmark))
+        observations.settle.send(None, benchmark=permissions.benchmark_named(args.benchmark))
     if args.json:
         print(json.dumps(summary.totals))
         return

@@ -2,16 +2,17 @@
 
 import argparse
 
-from leaderboard import arguments, computing, verdicts
-from leaderboard.downloads import as_json
-from leaderboard.selection import Selection
+from imagejury.terminal import board_flags
+from leaderboard.boards import computing, verdicts
+from leaderboard.rendering.downloads import as_json
+from leaderboard.boards.selection import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("slug", help="the benchmark")
     parser.add_argument("a", help="a model")
     parser.add_argument("b", help="another")
-    arguments.add_selection(parser)
+    board_flags.add_selection(parser)
     parser.add_argument("--json", action="store_true")
 
 

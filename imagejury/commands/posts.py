@@ -4,16 +4,18 @@ import argparse
 import re
 from pathlib import Path
 
-from benchmarks import access, jobs, terminal
-from benchmarks.errors import UserError
-from benchmarks.formats import paths
+from benchmarks import permissions
+from imagejury.core import jobs
+from imagejury.terminal import progress_bars
+from imagejury.core.errors import UserError
+from benchmarks.files import paths
 from benchmarks.importing.run import SLUG
 from benchmarks.models import Benchmark
 from evaluation.curation import collecting, pipeline, review
 from evaluation.curation.models import Collection
 from evaluation.judging import judges
-from imagejury.printing import print_rows
-from imagejury.waiting import wait_for
+from imagejury.terminal.row_printing import print_rows
+from imagejury.terminal.job_waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     if args.action == "add":
         _follow(_add(args), args)
         return
-    benchmark = access.benchmark_named(args.slug)
+    benchmark = permissions.benchmark_named(args.slug)
     if args.action == "withdraw":
         print(f"Withdrawn. Samples that it reached: {review.withdraw(benchmark, args.source):,}.")
     elif args.action == "accept":
@@ -74,7 +76,7 @@ def _add(args: argparse.Namespace) -> Collection:
         budget=args.budget,
     )
     collecting.read(collection, args.path)
-    terminal.print_warnings(collection.warnings)
+    progress_bars.print_warnings(collection.warnings)
     jobs.enqueue(collection)
     return collection
 

@@ -5,14 +5,14 @@ import json
 import sys
 from typing import Any
 
-from benchmarks import access
-from benchmarks.errors import UserError
+from benchmarks import permissions
+from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
 from evaluation.predictors import board, catalogue, estimates, fits
 from evaluation.predictors.models import Fit
 from evaluation.training.splits import TEST, VALIDATION
-from imagejury.printing import print_rows
-from imagejury.waiting import wait_for
+from imagejury.terminal.row_printing import print_rows
+from imagejury.terminal.job_waiting import wait_for
 
 BOARD = ("predictor", "sees", "published", "pearson", "pearson_low", "pearson_high", "pearson_p")
 BOARD_COLUMNS = (*BOARD, "kendall", "kendall_low", "kendall_high", "kendall_p", "n")
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    args.act(access.benchmark_named(args.slug), args)
+    args.act(permissions.benchmark_named(args.slug), args)
 
 
 def _train(benchmark: Benchmark, args: argparse.Namespace) -> None:

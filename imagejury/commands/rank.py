@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.errors import UserError
-from benchmarks.formats.report import Report
-from benchmarks.formats.votes import read_votes
-from leaderboard import arguments
-from leaderboard.selection import Selection
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import Report
+from benchmarks.formats.base.vote_tables import read_votes
+from imagejury.terminal import board_flags
+from leaderboard.boards.selection import Selection
 from leaderboard.stats.ranking import Recipe, rank
-from leaderboard.vote_files import as_votes
+from leaderboard.boards.vote_files import as_votes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,15 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--side-bias", action="store_true", help="model_a was on the left: take that advantage out"
     )
-    arguments.add_method(parser)
-    arguments.add_output(parser)
+    board_flags.add_method(parser)
+    board_flags.add_output(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     report = Report()
     file = read_votes(args.votes, report)
     for warning in report.warnings:
-        arguments.warn(warning)
+        board_flags.warn(warning)
     votes, selection = as_votes(file), Selection(category=args.category or "")
     selection.check({"category": sorted({*file.category.values} - {""}) if file.category else []})
     if selection.category and file.category:
@@ -36,4 +36,4 @@ def run(args: argparse.Namespace) -> None:
     if (votes.a == votes.b).all():
         raise UserError(f"{args.votes.name} holds no vote between two different models.")
     ranking = rank(votes, Recipe(side_bias=args.side_bias, win_rate=bool(args.method)))
-    arguments.show({"filters": selection.chosen, **ranking.summary}, args)
+    board_flags.show({"filters": selection.chosen, **ranking.summary}, args)

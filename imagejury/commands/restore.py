@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import terminal
+from imagejury.terminal import progress_bars
 from imagejury.ops.backups import describe, restoring
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with terminal.Bars() as bars:
+    with progress_bars.Bars() as bars:
         manifest = (restoring.check if args.check else restoring.restore)(args.file, bars)
-    terminal.print_warnings([f"{name} was missing at the backup." for name in manifest["missing"]])
+    progress_bars.print_warnings([f"{name} was missing at the backup." for name in manifest["missing"]])
     print(f"{'Checked' if args.check else 'Restored'} {describe(manifest)}.")

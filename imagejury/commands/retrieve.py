@@ -5,13 +5,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from annotation import consensus_boards
-from benchmarks import access, observations, terminal
-from benchmarks.errors import UserError
-from benchmarks.formats.report import quoted
+from annotation.review import consensus_boards
+from benchmarks import permissions, observations
+from imagejury.terminal import progress_bars
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import quoted
 from evaluation.retrieval import collections, measuring, searches
 from evaluation.retrieval.models import Search
-from imagejury.waiting import wait_for
+from imagejury.terminal.job_waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,15 +46,15 @@ def run(args: argparse.Namespace) -> None:
 
 def _add(args: argparse.Namespace) -> None:
     """Add a folder of images to a collection, which is made if need be."""
-    with terminal.Bars() as bars:
+    with progress_bars.Bars() as bars:
         collection, warnings = collections.add(args.collection, args.folder, args.captions, bars)
-    terminal.print_warnings(warnings)
+    progress_bars.print_warnings(warnings)
     print(f"{collection.name} holds {collection.items.count():,} images.")
 
 
 def _search(args: argparse.Namespace) -> None:
     """Index the collection if need be, and store each prompt's results as a model's outputs."""
-    benchmark, collection = access.benchmark_named(args.slug), collections.named(args.collection)
+    benchmark, collection = permissions.benchmark_named(args.slug), collections.named(args.collection)
     search = searches.start(
         benchmark, collection, args.model, by=args.by, pretrained=args.weights, top=args.top
     )
@@ -66,7 +67,7 @@ def _search(args: argparse.Namespace) -> None:
 
 def _measure(args: argparse.Namespace) -> None:
     """Compute the boards p10 and rr from a retrieval study's judgments."""
-    benchmark = access.benchmark_named(args.slug)
+    benchmark = permissions.benchmark_named(args.slug)
     if (study := benchmark.studies.filter(name=args.study).first()) is None:
         known = ", ".join(benchmark.studies.values_list("name", flat=True)) or "none"
         raise UserError(f"{benchmark.slug} has no study {quoted(args.study)}. Known: {known}.")

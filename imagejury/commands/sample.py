@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import terminal
-from benchmarks.curation import balance, pools
-from benchmarks.formats.report import Report
-from imagejury.printing import print_rows
+from imagejury.terminal import progress_bars
+from benchmarks.versions import balance, prompt_pools
+from benchmarks.files.findings import Report
+from imagejury.terminal.row_printing import print_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,11 +30,11 @@ def names(text: str) -> list[str]:
 
 def run(args: argparse.Namespace) -> None:
     report = Report()
-    pool = pools.read(args.pool, args.by, args.prefer, report)
-    terminal.print_warnings(report.warnings)
+    pool = prompt_pools.read(args.pool, args.by, args.prefer, report)
+    progress_bars.print_warnings(report.warnings)
     chosen = balance.choose(pool.dimensions, args.size, pool.prefer, abs(args.seed))
     if args.plot:
-        pools.plot(pool.dimensions, chosen, args.plot)
+        prompt_pools.plot(pool.dimensions, chosen, args.plot)
     for each in pool.dimensions:
         distances = f"{each.distance():.3f} in the pool, {each.distance(chosen):.3f} in the sample"
         print(f"{each.name}, distance from even: {distances}", file=sys.stderr)

@@ -3,12 +3,12 @@
 import argparse
 from dataclasses import astuple, fields
 
-from benchmarks import access
-from benchmarks.errors import UserError
+from benchmarks import permissions
+from imagejury.core.errors import UserError
 from benchmarks.models import Score, Source
-from evaluation import reports, runs
+from evaluation.runs import summaries, metric_runs
 from evaluation.metrics.base import Figure
-from imagejury.printing import print_rows
+from imagejury.terminal.row_printing import print_rows
 
 OUTPUT = ("output__prompt__key", "output__model__name", "output__sample")
 HEADER = ("prompt", "model", "sample")
@@ -26,16 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    known = access.benchmark_named(args.slug).sources.filter(kind=Source.Kind.METRIC)
+    known = permissions.benchmark_named(args.slug).sources.filter(kind=Source.Kind.METRIC)
     source = known.filter(name=args.metric).first()
     if source is None:
         names = ", ".join(known.order_by("name").values_list("name", flat=True))
         advice = f"It has scores of {names}." if names else "Run `evaluate` first."
         raise UserError(f'{args.slug} has no scores of "{args.metric}". {advice}')
-    scores = access.scores(source, public=False).order_by(*OUTPUT, "pk")
-    shown = runs.on_boards(source.benchmark).filter(name=source.name)
+    scores = permissions.scores(source, public=False).order_by(*OUTPUT, "pk")
+    shown = metric_runs.on_boards(source.benchmark).filter(name=source.name)
     if args.report:
-        figures = [astuple(each) for found in shown for each in reports.figures(found)]
+        figures = [astuple(each) for found in shown for each in summaries.figures(found)]
         print_rows([each.name for each in fields(Figure)], figures, args.format)
         return
     if args.failures:
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
         reasons = unscored.order_by(*OUTPUT).values_list(*OUTPUT, "state", "reason")
         print_rows([*HEADER, "state", "reason"], reasons.iterator(), args.format)
         return
-    pairs = access.preferences(source, public=False).order_by("prompt__key", "pk")
+    pairs = permissions.preferences(source, public=False).order_by("prompt__key", "pk")
     if args.pairs or (pairs.exists() and not scores.exists()):
         votes = pairs.values_list("prompt__key", "model_a__name", "model_b__name", "outcome")
         named = ((*row[:3], WINNERS.get(row[3], row[3])) for row in votes.iterator())

@@ -9,11 +9,12 @@ import sys
 import uvicorn
 from django.conf import settings
 
-from annotation import studies
-from benchmarks import address
-from imagejury import accounts, children, sharing
+from annotation.studies import lifecycle
+from imagejury.core import site_address
+from imagejury.accounts import views
+from imagejury.server import supervisor, shared_port
 from imagejury.commands import worker
-from imagejury.demo.making import demo_study
+from imagejury.demo.seeding import demo_study
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,22 +27,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.beside:
-        children.exit_with_parent()
+        supervisor.exit_with_parent()
         config = _load()
-        _serve(config, sharing.listen(args.host, args.port, beside=True))
+        _serve(config, shared_port.listen(args.host, args.port, beside=True))
         return
-    count = sharing.processes()
-    listener = sharing.listen(args.host, args.port)
+    count = shared_port.processes()
+    listener = shared_port.listen(args.host, args.port)
     if count > 1:
-        sharing.share(listener)
+        shared_port.share(listener)
     port = listener.getsockname()[1]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(args.host, args.host)
-    address.remember(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+    site_address.remember(f"http://{f'[{host}]' if ':' in host else host}:{port}")
     others = [["serve", "--beside", "--host", args.host, "--port", str(port)]] * (count - 1)
-    with sharing.counting_together(count):
+    with shared_port.counting_together(count):
         config = _load()
         _announce(args.demo)
-        with children.supervised(others + ([] if args.no_worker else worker.commands())):
+        with supervisor.supervised(others + ([] if args.no_worker else worker.commands())):
             _serve(config, listener)
 
 
@@ -63,11 +64,11 @@ def _load() -> uvicorn.Config:
 
 def _announce(with_demo: bool) -> None:
     demo = demo_study() if with_demo else None
-    print(f"imagejury is at {address.absolute('/')} (state in {settings.HOME})")
-    if link := accounts.setup_link():
+    print(f"imagejury is at {site_address.absolute('/')} (state in {settings.HOME})")
+    if link := views.setup_link():
         print(f"Make the first admin, once, at {link}")
     if demo:
-        print(f"Rate the demo at {address.absolute(studies.invite_path(demo))}")
+        print(f"Rate the demo at {site_address.absolute(lifecycle.invite_path(demo))}")
     sys.stdout.flush()
 
 

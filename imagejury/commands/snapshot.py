@@ -4,24 +4,26 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import address
-from leaderboard import arguments, computing, snapshots
-from leaderboard.selection import Selection
+from imagejury.core import site_address
+from imagejury.terminal import board_flags
+from leaderboard.boards import computing
+from leaderboard.snapshots import freezing
+from leaderboard.boards.selection import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("slug", help="the benchmark")
-    arguments.add_selection(parser, private=False)
+    board_flags.add_selection(parser, private=False)
     parser.add_argument("--output", type=Path, metavar="BUNDLE", help="also write its zip here")
     parser.add_argument("--json", action="store_true", help='print {"snapshot", "url", "bibtex"}')
 
 
 def run(args: argparse.Namespace) -> None:
     entry = computing.settled_entry(args.slug, args.board)
-    snapshot = snapshots.freeze(entry, Selection.of(vars(args)))
+    snapshot = freezing.freeze(entry, Selection.of(vars(args)))
     if args.output:
         args.output.write_bytes(snapshot.bundle)
-    url, bibtex = address.absolute(snapshots.path(snapshot)), snapshots.bibtex(snapshot)
+    url, bibtex = site_address.absolute(freezing.path(snapshot)), freezing.bibtex(snapshot)
     if args.json:
         print(json.dumps({"snapshot": snapshot.key, "url": url, "bibtex": bibtex}))
     else:

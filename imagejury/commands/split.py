@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from benchmarks import access
-from evaluation import splitting
+from benchmarks import permissions
+from evaluation.runs import splitting
 from imagejury.commands.evaluate import tokens
-from imagejury.waiting import wait_for
+from imagejury.terminal.job_waiting import wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    job = splitting.start(access.benchmark_named(args.slug), args.judge, budget=args.budget)
+    job = splitting.start(permissions.benchmark_named(args.slug), args.judge, budget=args.budget)
     if not args.wait:
         print("It is queued. A worker does it; --wait does it here.")
         return

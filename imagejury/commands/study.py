@@ -10,12 +10,16 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotation import controls, options, protocols, raters, screening, sheets, studies
-from annotation.forms import WORDING
+from annotation.review import controls, screening
+from annotation import options, protocols
+from annotation.rating import raters
+from annotation.studies import spreadsheets, lifecycle
+from annotation.views.forms import WORDING
 from annotation.models import Rater, Study
-from annotation.presets import PRESETS
-from benchmarks import access, address, observations
-from benchmarks.errors import UserError
+from annotation.studies.presets import PRESETS
+from benchmarks import permissions, observations
+from imagejury.core import site_address
+from imagejury.core.errors import UserError
 
 STATES = {"pause": Study.State.PAUSED, "resume": Study.State.OPEN, "close": Study.State.CLOSED}
 _FIXED = ("protocol", "name", "raters_per_task", "split", "sampling", "top")
@@ -107,10 +111,10 @@ def _create(args: argparse.Namespace) -> None:
     settings = _given(args)
     if chosen := options.parse(args.dimension, args.size, args.tags):
         settings["options"] = chosen
-    study = studies.create(access.benchmark_named(args.slug), preset=args.preset or "", **settings)
-    for warning in studies.warnings(study):
+    study = lifecycle.create(permissions.benchmark_named(args.slug), preset=args.preset or "", **settings)
+    for warning in lifecycle.warnings(study):
         print(f"Warning: {warning}", file=sys.stderr)
-    url = address.absolute(studies.invite_path(study))
+    url = site_address.absolute(lifecycle.invite_path(study))
     if args.json:
         facts = {"study": study.name, "tasks": study.task_count, "invite": study.invite, "url": url}
         print(json.dumps(facts))
@@ -119,15 +123,15 @@ def _create(args: argparse.Namespace) -> None:
 
 
 def _set(args: argparse.Namespace) -> None:
-    study, given = studies.named(args.study), _given(args)
+    study, given = lifecycle.named(args.study), _given(args)
     vars(study).update(given)
-    studies.change(study, list(given))
+    lifecycle.change(study, list(given))
 
 
 def _status(args: argparse.Namespace) -> None:
-    from annotation import dashboard  # Loads SciPy.
+    from annotation.studies import dashboard  # Loads SciPy.
 
-    study = studies.named(args.study)
+    study = lifecycle.named(args.study)
     figures = dashboard.compute(study)
     status = figures.status
     if args.json:
@@ -139,23 +143,23 @@ def _status(args: argparse.Namespace) -> None:
     for each in figures.agreement:
         if each.alpha is not None and each.kappa is not None:
             print(f"{each.dimension}: α {each.alpha:.3f}, Fleiss' κ {each.kappa:.3f}")
-    print(address.absolute(studies.invite_path(study)))
+    print(site_address.absolute(lifecycle.invite_path(study)))
 
 
 def _set_state(args: argparse.Namespace) -> None:
-    studies.set_state(studies.named(args.study), STATES[args.action])
+    lifecycle.set_state(lifecycle.named(args.study), STATES[args.action])
 
 
 def _controls(args: argparse.Namespace) -> None:
-    print(f"Tasks given a known answer: {controls.load(studies.named(args.study), args.file):,}.")
+    print(f"Tasks given a known answer: {controls.load(lifecycle.named(args.study), args.file):,}.")
 
 
 def _sheet(args: argparse.Namespace) -> None:
-    sheets.SHEETS[args.action](studies.named(args.study), sys.stdout)
+    spreadsheets.SHEETS[args.action](lifecycle.named(args.study), sys.stdout)
 
 
 def _rater(args: argparse.Namespace) -> None:
-    study = studies.named(args.study)
+    study = lifecycle.named(args.study)
     crowd = study.raters.filter(role__in=Rater.CROWD)
     rater = args.rater and crowd.filter(Q(name=args.rater) | Q(worker=args.rater)).first()
     if not rater:

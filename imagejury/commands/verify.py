@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from leaderboard import bundles, wording
+from leaderboard.snapshots import bundles
+from leaderboard.rendering import wording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,11 +3,11 @@
 import argparse
 from functools import partial
 
-from benchmarks import access
-from benchmarks.curation import thinning, versions
+from benchmarks import permissions
+from benchmarks.versions import thinning, publishing
 from evaluation.predictors import estimates
 from imagejury.commands.sample import names
-from imagejury.printing import print_rows
+from imagejury.terminal.row_printing import print_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,17 +36,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    benchmark = access.benchmark_named(args.slug)
+    benchmark = permissions.benchmark_named(args.slug)
     if args.action == "publish":
-        versions.publish(benchmark, args.note)
+        publishing.publish(benchmark, args.note)
     elif args.action == "balance":
-        teacher = args.predicted_by and access.benchmark_named(args.predicted_by)
+        teacher = args.predicted_by and permissions.benchmark_named(args.predicted_by)
         predict = partial(estimates.hardness, teacher, args.board) if teacher else None
         thinning.thin(benchmark, args.size, args.by, args.prefer, args.board, predict)
     elif args.action != "list":
-        versions.set_retired(benchmark, args.ids, args.action == "retire")
+        publishing.set_retired(benchmark, args.ids, args.action == "retire")
     rows = (
         (step.name, *(each.count() for each in (step.prompts, step.added, step.retired)))
-        for step in versions.history(benchmark)
+        for step in publishing.history(benchmark)
     )
     print_rows(("version", "prompts", "added", "retired"), rows, args.format)

@@ -6,8 +6,8 @@ import signal
 import socket
 import threading
 
-from benchmarks import jobs
-from imagejury import children
+from imagejury.core import jobs
+from imagejury.server import supervisor
 from imagejury.celery import app
 from imagejury.ops.heartbeats import QUEUES, beat_forever
 
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with children.supervised(commands()):
+    with supervisor.supervised(commands()):
         stop.wait()
 
 
@@ -32,7 +32,7 @@ def commands() -> list[list[str]]:
 
 
 def _consume(queue: str) -> None:
-    children.exit_with_parent()
+    supervisor.exit_with_parent()
     if hasattr(os, "nice"):
         os.nice(5 if queue == "boards" else 10)  # On one machine, raters come first.
     name = f"{queue}.{os.getpid()}@{socket.gethostname()}"

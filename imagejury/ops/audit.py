@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from benchmarks.access import admin_only
+from benchmarks.permissions import admin_only
 from imagejury.middleware import Handler
 from imagejury.ops.models import AuditEntry
 

@@ -13,8 +13,8 @@ from django.core import checks
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from benchmarks import images
-from benchmarks.errors import UserError
+from benchmarks.images import originals as images
+from imagejury.core.errors import UserError
 from benchmarks.models import Image
 from imagejury import install
 from imagejury.ops import heartbeats
@@ -87,7 +87,7 @@ def workers() -> str:
 def models() -> str:
     if not (find_spec("torch") and find_spec("transformers")):
         raise Note("torch or transformers is not installed here, which only workers need")
-    from evaluation import weights
+    from evaluation.encoders import weights
 
     return f"torch runs on {weights.device()}"
 

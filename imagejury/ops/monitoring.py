@@ -10,6 +10,7 @@ from django.db import DatabaseError, connection
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
+from django.views.decorators.http import require_safe
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     REGISTRY,
@@ -21,9 +22,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector, CollectorRegistry
 
-from benchmarks import jobs
+from imagejury.core import jobs
 from benchmarks.models import Change
-from imagejury import sharing
+from imagejury.server import shared_port
 from imagejury.middleware import Handler
 from imagejury.ops import heartbeats
 
@@ -37,39 +38,36 @@ REQUESTS = Histogram(
 )
 
 
-def answer_probes(get_response: Handler) -> Handler:
-    """A health check or a scraper comes past the proxy: by plain HTTP, under any host name."""
+def admit_probes(get_response: Handler) -> Handler:
+    """Let health checks and scrapers use any host name, since they come past the proxy."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path == "/healthz":
-            return _health()
-        if request.path == "/metrics":
-            return _metrics(request)
+        if request.path in ("/healthz", "/metrics"):
+            request.META["HTTP_HOST"] = "localhost"
         return get_response(request)
 
     return middleware
 
 
 def time_requests(get_response: Handler) -> Handler:
-    """By the route's name, since a path may hold an invite or a worker's id."""
+    """Count and log requests by route, since a path may hold an invite or a worker's id."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         started = time.perf_counter()
         response = get_response(request)
         route = request.resolver_match.view_name if request.resolver_match else "other"
-        count(route, response.status_code, time.perf_counter() - started)
+        status, seconds = response.status_code, time.perf_counter() - started
+        if route not in ("health", "prometheus"):
+            REQUESTS.labels(route, status).observe(seconds)
+            logger.info("request", extra={"route": route, "status": status, "seconds": seconds})
         return response
 
     return middleware
 
 
-def count(route: str, status: int, seconds: float) -> None:
-    REQUESTS.labels(route, status).observe(seconds)
-    logger.info("request", extra={"route": route, "status": status, "seconds": seconds})
-
-
-def _health() -> HttpResponse:
-    """People can rate while the database answers, whatever else is down."""
+@require_safe
+def health(request: HttpRequest) -> HttpResponse:
+    """Say whether the database answers. People can rate while it does, whatever else is down."""
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
@@ -78,7 +76,8 @@ def _health() -> HttpResponse:
     return HttpResponse("ok\n", "text/plain")
 
 
-def _metrics(request: HttpRequest) -> HttpResponse:
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
     sent, token = request.headers.get("Authorization", ""), settings.METRICS_TOKEN
     if not (token and constant_time_compare(sent, f"Bearer {token}")):
         return HttpResponse("Send IMAGEJURY_METRICS_TOKEN.\n", "text/plain", status=403)
@@ -89,11 +88,11 @@ def _metrics(request: HttpRequest) -> HttpResponse:
 
 def _counts() -> CollectorRegistry:
     """The same whichever of a port's processes is asked."""
-    if sharing.FIRST not in os.environ:
+    if shared_port.FIRST not in os.environ:
         return REGISTRY
     together = CollectorRegistry()
     MultiProcessCollector(together)
-    ProcessCollector(pid=lambda: os.environ[sharing.FIRST], registry=together)
+    ProcessCollector(pid=lambda: os.environ[shared_port.FIRST], registry=together)
     return together
 
 

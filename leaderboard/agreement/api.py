@@ -9,9 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks import uploads
-from benchmarks.api import BenchmarkRoute, PagesIfAsked
-from benchmarks.errors import UserError
-from benchmarks.tokens import WithinScope
+from benchmarks.api.routes import BenchmarkRoute, PagesIfAsked
+from imagejury.core.errors import UserError
+from benchmarks.api.tokens import WithinScope
 from evaluation.correlations import JSON
 from leaderboard.agreement import attempts, comparing, stored
 from leaderboard.agreement.measures import MEASURES

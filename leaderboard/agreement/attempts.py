@@ -9,12 +9,12 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.db import transaction
 
-from benchmarks.errors import UserError
-from benchmarks.formats import cells, paths
-from benchmarks.formats.records import split_element
-from benchmarks.formats.report import Report, quoted
-from benchmarks.formats.rows import Row
-from benchmarks.formats.tables import Table
+from imagejury.core.errors import UserError
+from benchmarks.files import cells, paths
+from benchmarks.formats.base.records import split_element
+from benchmarks.files.findings import Report, quoted
+from benchmarks.files.rows import Row
+from benchmarks.files.tables import Table
 from benchmarks.importing.fetching import scratch_folder
 from benchmarks.models import Benchmark, Element, Output
 from leaderboard.agreement import comparing

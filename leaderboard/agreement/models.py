@@ -1,7 +1,8 @@
 from django.conf import settings
 from django.db import models
 
-from benchmarks.models import Benchmark, Job, Source
+from benchmarks.models import Benchmark, Source
+from imagejury.core.models import Job
 
 
 class Comparison(Job):

@@ -8,13 +8,13 @@ from typing import Any
 
 from django.db.models import Avg, Q
 
-from benchmarks import access
+from benchmarks import permissions
 from benchmarks.models import Output
 from evaluation.correlations import JSON
 from evaluation.training.labels import Scores
 from leaderboard.agreement import measures
 from leaderboard.agreement.measures import NOTHING, Sides
-from leaderboard.catalogue import Entry
+from leaderboard.boards.catalogue import Entry
 
 ElementKey = tuple[int, int]  # The ids of the output and of the element.
 _MARGIN = {"a": 1.0, "b": -1.0}
@@ -61,7 +61,7 @@ class People:
         for *key, judge, value in parts.values_list("output", "element", "judge", "value"):
             self.marks[key[0], key[1]].append((judge, value or 0.0))
         self.truth = Said(_means(self.labels), _means(self.marks))
-        votes = access.preferences(entry.source, public=public).filter(dimension=entry.dimension)
+        votes = permissions.preferences(entry.source, public=public).filter(dimension=entry.dimension)
         columns = ("prompt", "model_a", "model_b", "output_a", "output_b", "outcome")
         voted = votes.exclude(prompt=None).order_by("pk").values_list(*columns)
         self.votes: list[Any] = [] if hidden or self.labels else list(voted)

@@ -7,13 +7,14 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from benchmarks import jobs
-from benchmarks.models import Job, Source
+from imagejury.core import jobs
+from benchmarks.models import Source
+from imagejury.core.models import Job
 from evaluation.correlations import JSON
-from leaderboard import catalogue
+from leaderboard.boards import catalogue
 from leaderboard.agreement import comparing
 from leaderboard.agreement.models import Comparison
-from leaderboard.catalogue import Entry
+from leaderboard.boards.catalogue import Entry
 from leaderboard.models import Board
 
 REST = timedelta(seconds=30)  # So that visitors to a running study do not keep a worker busy.

@@ -10,14 +10,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from benchmarks import access, uploads
-from benchmarks.errors import UserError
+from benchmarks import permissions, uploads
+from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Output
-from evaluation import plots
+from evaluation.views import plots
 from evaluation.correlations import JSON
-from leaderboard import catalogue
+from leaderboard.boards import catalogue
 from leaderboard.agreement import attempts, comparing, stored
-from leaderboard.views.context import visible_benchmark
+from leaderboard.views.board_context import visible_benchmark
 
 LABELS = {
     "spearman": "Spearman",
@@ -93,7 +93,7 @@ def _opened(request: HttpRequest, slug: str) -> dict[str, Any]:
     entry = next((each for each in boards if not name or each.name == name), None)
     if name and entry is None:
         raise Http404("There is no such board of people's.")
-    manages = access.manages(request.user, benchmark)
+    manages = permissions.manages(request.user, benchmark)
     return {"benchmark": benchmark, "boards": boards, "entry": entry, "manages": manages}
 
 

@@ -4,12 +4,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from benchmarks import access
+from benchmarks import permissions
 from benchmarks.models import Benchmark, Image, Output
-from leaderboard import catalogue, charts, snapshots, stored, wording
-from leaderboard.selection import Selection
-from leaderboard.views.context import link, visible_benchmark
-from leaderboard.wording import JSON
+from leaderboard.boards import catalogue, stored
+from leaderboard.rendering import charts, wording
+from leaderboard.snapshots import freezing
+from leaderboard.boards.selection import Selection
+from leaderboard.views.board_context import link, visible_benchmark
+from leaderboard.rendering.wording import JSON
 
 COVERS = 4
 CARD_ROWS = 8
@@ -17,7 +19,7 @@ CARD_ROWS = 8
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    benchmarks = access.visible_benchmarks(request.user).order_by("simulated", "name", "pk")
+    benchmarks = permissions.visible_benchmarks(request.user).order_by("simulated", "name", "pk")
     cards = [_card(benchmark) for benchmark in benchmarks]
     context = {"cards": cards, "empty_install": not cards and not Benchmark.objects.exists()}
     return render(request, "leaderboard/home.html", context)
@@ -77,11 +79,11 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "benchmark": benchmark,
         "size": _size(benchmark),
-        "manages": access.manages(request.user, benchmark),
+        "manages": permissions.manages(request.user, benchmark),
         "groups": [group for group in groups if group["cards"] or group["blank"]],
         "ranked": [card for card in cards if card["table"]],
         "side_by_side": list(zip(models, zip(*columns, strict=True), strict=True)),
-        "snapshots": snapshots.shown(benchmark, benchmark.snapshots.all()),
+        "snapshots": freezing.shown(benchmark, benchmark.snapshots.all()),
     }
     return render(request, "leaderboard/benchmark.html", context)
 

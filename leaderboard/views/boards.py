@@ -11,16 +11,18 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.clickjacking import xframe_options_exempt
 
-from benchmarks.errors import UserError
+from imagejury.core.errors import UserError
 from benchmarks.models import Prompt
-from leaderboard import charts, snapshots, stored, wording
-from leaderboard.downloads import as_csv, as_json, as_latex
-from leaderboard.figures import FIGURE_FORMATS, interval_plot
+from leaderboard.rendering import charts, wording
+from leaderboard.snapshots import freezing
+from leaderboard.boards import stored
+from leaderboard.rendering.downloads import as_csv, as_json, as_latex
+from leaderboard.rendering.figures import FIGURE_FORMATS, interval_plot
 from leaderboard.models import Board
-from leaderboard.names import quote_name
-from leaderboard.views.context import BoardPage, board_view
+from leaderboard.views.url_names import quote_name
+from leaderboard.views.board_context import BoardPage, board_view
 from leaderboard.views.gallery import gallery_link
-from leaderboard.wording import JSON
+from leaderboard.rendering.wording import JSON
 
 DOWNLOADS = {"csv": "CSV", "json": "JSON", "tex": "LaTeX", "svg": "SVG", "pdf": "PDF"}
 MATRIX_MODELS = 24
@@ -48,7 +50,7 @@ def board(page: BoardPage) -> HttpResponse:
         embed=page.request.build_absolute_uri(page.link("embed")),
         embed_height=150 + 42 * len(rows),
         freeze=page.link("freeze"),
-        snapshots=snapshots.shown(page.benchmark, frozen.defer("summary")),
+        snapshots=freezing.shown(page.benchmark, frozen.defer("summary")),
     )
 
 

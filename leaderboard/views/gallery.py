@@ -12,10 +12,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from annotation.blinding import is_blind
-from benchmarks import access
+from benchmarks import permissions
 from benchmarks.models import Benchmark, Judge, Output, Prompt
-from leaderboard.views.context import visible_benchmark
-from leaderboard.wording import JSON
+from leaderboard.views.board_context import visible_benchmark
+from leaderboard.rendering.wording import JSON
 
 PROMPTS_A_PAGE = 30
 SAMPLES_SHOWN = 12
@@ -57,7 +57,7 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
         prompt = listed[0] if listed else None
     context = {
         "benchmark": benchmark,
-        "manages": access.manages(request.user, benchmark),
+        "manages": permissions.manages(request.user, benchmark),
         "listed": listed,
         "prompt": prompt,
         "search": search,
@@ -117,7 +117,7 @@ def absence(output: Output | None) -> str:
 def _mean_scores(benchmark: Benchmark, outputs: list[int]) -> dict[int, list[JSON]]:
     found = defaultdict(list)
     for source in benchmark.sources.order_by("pk"):
-        scores = access.scores(source, public=True).filter(output__in=outputs)
+        scores = permissions.scores(source, public=True).filter(output__in=outputs)
         means = (
             scores.exclude(judge__pool=Judge.Pool.ARENA)
             .values_list("output", "dimension")

@@ -10,14 +10,15 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from annotation.blinding import is_blind
-from benchmarks import access
-from benchmarks.errors import UserError
+from benchmarks import permissions
+from imagejury.core.errors import UserError
 from benchmarks.models import Element, Judge, Model, Output, Prompt
-from leaderboard import catalogue, charts, stored, verdicts, wording
-from leaderboard.selection import EVERY_POOL, Selection
-from leaderboard.views.context import BoardPage, board_view, link, visible_benchmark
+from leaderboard.boards import catalogue, stored, verdicts
+from leaderboard.rendering import charts, wording
+from leaderboard.boards.selection import EVERY_POOL, Selection
+from leaderboard.views.board_context import BoardPage, board_view, link, visible_benchmark
 from leaderboard.views.gallery import absence, gallery_link, outputs_by_cell
-from leaderboard.wording import JSON
+from leaderboard.rendering.wording import JSON
 
 PROMPTS_A_PAGE = 8
 
@@ -26,7 +27,7 @@ PROMPTS_A_PAGE = 8
 def model(request: HttpRequest, slug: str, name: str) -> HttpResponse:
     benchmark = visible_benchmark(request, slug)
     selection = Selection.of(request.GET)
-    private = selection.private and access.manages(request.user, benchmark)
+    private = selection.private and permissions.manages(request.user, benchmark)
     if selection.view and not private:
         raise Http404
     models = (
@@ -158,7 +159,7 @@ Listed = dict[int, dict[int, list[JSON]]]
 
 
 def _votes(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
-    votes = access.preferences(page.entry.source, public=not page.selection.private)
+    votes = permissions.preferences(page.entry.source, public=not page.selection.private)
     votes = _selected(page, votes, "prompt").filter(
         Q(model_a=a, model_b=b) | Q(model_a=b, model_b=a)
     )
@@ -177,7 +178,7 @@ def _votes(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
 
 
 def _scores(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
-    scores = access.scores(page.entry.source, public=not page.selection.private)
+    scores = permissions.scores(page.entry.source, public=not page.selection.private)
     scores = _selected(page, scores, "output__prompt")
     both = (Exists(scores.filter(output__prompt=OuterRef("pk"), output__model=m)) for m in (a, b))
     met = page.benchmark.prompts.filter(*both).order_by("pk")

@@ -2,7 +2,7 @@
 
 from django.test import Client
 
-from annotation import raters
+from annotation.rating import raters
 from annotation.models import Assignment, Rater
 from benchmarks.models import Element, Model, Output
 from tests.factories import make_benchmark, make_image

@@ -9,7 +9,7 @@ from statistics import fmean
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from benchmarks import jobs
+from imagejury.core import jobs
 from benchmarks.models import Benchmark, Export, Import, Output, Preference, Score
 from tests.factories import png
 

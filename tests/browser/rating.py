@@ -2,11 +2,11 @@
 
 from playwright.sync_api import expect
 
-from annotation import studies
+from annotation.studies import lifecycle
 
 
 def begin(page, site, study):
-    page.goto(site.url + studies.invite_path(study))
+    page.goto(site.url + lifecycle.invite_path(study))
     expect(page.locator("#start")).to_be_enabled()
     press(page, "Enter")
     ready(page)

@@ -3,8 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from leaderboard import catalogue, snapshots
-from leaderboard.selection import Selection
+from leaderboard.boards import catalogue
+from leaderboard.snapshots import freezing
+from leaderboard.boards.selection import Selection
 from tests.browser.checks import PHONE, overflows, serious_findings
 from tests.leaderboard.labels import judged_benchmark, score, source, vote
 
@@ -70,8 +71,8 @@ def test_the_table_and_its_filters_work_without_javascript(site_without_worker, 
 @pytest.mark.parametrize("device", [{}, {**PHONE, "color_scheme": "dark"}], ids=["desk", "phone"])
 def test_every_page_is_accessible_and_fits_the_screen(site_without_worker, browser, device):
     benchmark = judged_benchmark(("alpha", "beta", "a-model-with-a-very-long-name_v2.1-turbo"), 4)
-    frozen = snapshots.freeze(catalogue.named(benchmark, "votes"), Selection())
-    paths = ["/", BASE, f"{BASE}gallery/", f"{BASE}models/alpha/", snapshots.path(frozen)]
+    frozen = freezing.freeze(catalogue.named(benchmark, "votes"), Selection())
+    paths = ["/", BASE, f"{BASE}gallery/", f"{BASE}models/alpha/", freezing.path(frozen)]
     page = browser.new_page(**device)
     for path in [*paths, *(f"{BASE}boards/ratings/{view}" for view in VIEWS)]:
         assert page.goto(site_without_worker.url + path).ok

@@ -6,15 +6,15 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from annotation import studies
+from annotation.studies import lifecycle
 from annotation.models import Assignment
 from benchmarks.models import Output, Prompt
 from imagejury.demo import scenes
 from tests.benchmarks.files import zipped
 from tests.browser.checks import PHONE, overflows, serious_findings, sign_in
 from tests.browser.rating import begin, press, ready
-from tests.curation.archive import Archive
-from tests.curation.painter import painting
+from tests.evaluation.curation.archive import Archive
+from tests.evaluation.curation.painter import painting
 from tests.evaluation.judge_servers import scripted
 from tests.factories import make_benchmark
 from tests.processes import environment, eventually, serving
@@ -94,7 +94,7 @@ def test_posts_become_a_benchmark_that_is_rated_and_ranked(
         page.goto(base + "new-study/?design=pairwise")
         page.get_by_role("button", name="Open the study").click()
 
-        study = studies.named("fresh-pairwise")
+        study = lifecycle.named("fresh-pairwise")
         begin(page, site, study)
         for done in range(1, 7):
             ready(page)

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from annotation import studies
+from annotation.studies import lifecycle
 from tests.browser.checks import PHONE, overflows, serious_findings, sign_in
 from tests.browser.rating import begin, press, ready
 from tests.factories import make_benchmark
@@ -20,7 +20,7 @@ def test_a_signed_out_page_follows_a_rater_on_real_data(shared, cli, browser, pa
     assert cli("import", shared / "avt", "--benchmark", "avt").code == 0
     for protocol, key, models in (("pairwise", "ArrowLeft", 2), ("rating", "4", 1)):
         name = cli("study", "create", "avt", "--protocol", protocol, "--json").json["study"]
-        study = studies.named(name)
+        study = lifecycle.named(name)
         watcher = watch(browser, site, study)
         rows = watcher.locator("main tbody tr")
         expect(rows).to_have_count(0)
@@ -39,7 +39,7 @@ def test_a_newcomer_tries_the_demo_and_moves_its_board(browser, page, site):
     page.goto(site.url)
     page.get_by_role("button", name="Try the demo").click()
     expect(page.get_by_text("Its images and models are simulated")).to_be_visible()
-    study = studies.named("demo-pairwise")
+    study = lifecycle.named("demo-pairwise")
     watcher = watch(browser, site, study)
     expect(watcher.locator(".badge.simulated").first).to_be_visible()
     rows = watcher.locator("main tbody tr")
@@ -64,8 +64,8 @@ def test_an_admin_opens_a_study_and_runs_a_metric_from_the_page(browser, page, s
     page.get_by_role("link", name="KRIS-Bench").click()
     page.get_by_role("button", name="Open the study").click()
     page.get_by_role("button", name="Copy link").click()
-    study = studies.named("shapes-rubric")
-    assert page.evaluate("navigator.clipboard.readText()") == site.url + studies.invite_path(study)
+    study = lifecycle.named("shapes-rubric")
+    assert page.evaluate("navigator.clipboard.readText()") == site.url + lifecycle.invite_path(study)
 
     rater = browser.new_page()
     begin(rater, site, study)

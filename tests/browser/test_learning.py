@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from benchmarks import jobs
+from imagejury.core import jobs
 from benchmarks.models import Benchmark
 from evaluation.training import evaluators
 from tests.browser.checks import overflows, serious_findings, sign_in

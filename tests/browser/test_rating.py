@@ -7,7 +7,8 @@ import PIL.Image
 import pytest
 from playwright.sync_api import expect
 
-from annotation import controls, studies
+from annotation.review import controls
+from annotation.studies import lifecycle
 from annotation.models import Assignment
 from tests.annotation.crowd import PROTOCOLS, counted, rich_benchmark
 from tests.browser.checks import PHONE, overflows, serious_findings
@@ -44,7 +45,7 @@ SCRIPTS = {
 @pytest.fixture
 def every_study(transactional_db):
     benchmark = rich_benchmark(prompts=1)
-    return [studies.create(benchmark, protocol=each, max_tasks=1) for each in PROTOCOLS]
+    return [lifecycle.create(benchmark, protocol=each, max_tasks=1) for each in PROTOCOLS]
 
 
 def drag_a_finger(page, *points):
@@ -75,7 +76,7 @@ def test_every_protocol_by_touch_on_a_phone(browser, site_without_worker, every_
     page = browser.new_page(**PHONE, color_scheme="dark")
     for study in every_study:
         _, taps, answer = SCRIPTS[study.protocol]
-        page.goto(site_without_worker.url + studies.invite_path(study))
+        page.goto(site_without_worker.url + lifecycle.invite_path(study))
         assert serious_findings(page) == []
         page.get_by_role("button", name="Start").tap()
         ready(page)
@@ -115,7 +116,7 @@ def test_nothing_that_the_browser_receives_tells_a_model_a_file_or_a_control(
     responses = []
     page.on("response", lambda response: responses.append(response))
     for protocol in PROTOCOLS:
-        study = studies.named(
+        study = lifecycle.named(
             cli("study", "create", "blind", "--protocol", protocol, "--json").json["study"]
         )
         for task in study.tasks.filter(prompt__key="shot-1"):
@@ -148,7 +149,7 @@ def test_nothing_that_the_browser_receives_tells_a_model_a_file_or_a_control(
 
 
 def test_undo_skip_report_reload_and_a_dropped_connection_lose_nothing(page, site_without_worker):
-    study = studies.create(make_benchmark(), protocol="pairwise")
+    study = lifecycle.create(make_benchmark(), protocol="pairwise")
     begin(page, site_without_worker, study)
 
     def answer(*keys):
@@ -177,7 +178,7 @@ def test_undo_skip_report_reload_and_a_dropped_connection_lose_nothing(page, sit
 
 @pytest.mark.once
 def test_both_images_zoom_and_pan_in_step(page, site_without_worker):
-    begin(page, site_without_worker, studies.create(make_benchmark(), protocol="pairwise"))
+    begin(page, site_without_worker, lifecycle.create(make_benchmark(), protocol="pairwise"))
 
     def views():
         read = "all => all.map(each => getComputedStyle(each).transform)"
@@ -192,7 +193,7 @@ def test_both_images_zoom_and_pan_in_step(page, site_without_worker):
 
 @pytest.mark.once
 def test_a_paid_rater_consents_qualifies_and_gets_their_code(page, site_without_worker):
-    study = studies.create(
+    study = lifecycle.create(
         make_benchmark(prompts=2, models=("alpha", "beta")),
         protocol="rating",
         consent="We keep your answers.",
@@ -203,7 +204,7 @@ def test_a_paid_rater_consents_qualifies_and_gets_their_code(page, site_without_
     )
     task = study.tasks.first()
     controls.set_known(task, "", [("overall", task.outputs[0], 5, None, None)], "It is flawless.")
-    page.goto(f"{site_without_worker.url}{studies.invite_path(study)}?PROLIFIC_PID=w1&SESSION_ID=s")
+    page.goto(f"{site_without_worker.url}{lifecycle.invite_path(study)}?PROLIFIC_PID=w1&SESSION_ID=s")
     expect(page.get_by_text("Some squares are red.")).to_be_visible()
     page.get_by_role("button", name="Start").click()
     assert not study.raters.exists()

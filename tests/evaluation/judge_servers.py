@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import PIL.Image
 import pytest
 
-from benchmarks.errors import UserError
-from evaluation import weights
+from imagejury.core.errors import UserError
+from evaluation.encoders import weights
 from evaluation.judging import local
 
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"

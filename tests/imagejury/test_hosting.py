@@ -16,8 +16,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from django.db import connection
 from websockets.sync.client import connect
 
-from annotation.api import ARENA_JOINS
-from annotation.models import Tally
+from annotation.api.routes import ARENA_JOINS
+from imagejury.core.models import RateCount
 from tests.factories import png
 from tests.processes import IMAGEJURY, ROOT, environment, eventually, free_ports
 
@@ -146,7 +146,7 @@ def test_two_sites_and_a_worker_share_nothing_but_the_services(transactional_db,
             )
 
         # Both sites count one visitor together, whatever address the visitor claims.
-        Tally.objects.all().delete()
+        RateCount.objects.all().delete()
         for i in range(2 * ARENA_JOINS.most + 1):
             claim = {"X-Forwarded-For": f"192.0.2.{i}"}
             last = client.post("/api/v1/studies/b-pairwise/join", json={}, headers=claim)

@@ -13,7 +13,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from benchmarks.models import Benchmark
-from imagejury import accounts
+from imagejury.accounts import views
 from tests.processes import IMAGEJURY, ROOT, embedded_environment, eventually, serving
 
 
@@ -78,12 +78,12 @@ def test_failures_are_one_plain_message(tmp_path):
 
 
 def test_the_setup_link_makes_one_admin_once(db, client):
-    path = "/setup/" + accounts.setup_link().rpartition("/")[2]
+    path = "/setup/" + views.setup_link().rpartition("/")[2]
     assert client.get("/setup/guess").status_code == 404
     form = {"username": "first", "password1": "a long phrase 1", "password2": "a long phrase 1"}
     assert "Manage" in client.post(path, form, follow=True).text
     assert client.post(path, form | {"username": "second"}).status_code == 404
-    assert User.objects.get().is_superuser and not accounts.setup_link()
+    assert User.objects.get().is_superuser and not views.setup_link()
 
 
 def test_a_stranger_cannot_add_the_demo_once_there_is_an_admin(admin_user, client):

@@ -12,11 +12,12 @@ from django.urls import get_resolver, reverse
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from annotation import studies
-from benchmarks import submissions, uploads
-from benchmarks.image_views import image_url
+from annotation.studies import lifecycle
+from benchmarks.importing import submissions
+from benchmarks import uploads
+from benchmarks.views.images import image_url
 from benchmarks.models import ApiToken, Export, Import
-from evaluation import runs
+from evaluation.runs import metric_runs
 from imagejury.urls import socket_patterns
 from leaderboard.models import Snapshot
 from tests.annotation.crowd import Person, alphabetical, output_of
@@ -37,6 +38,8 @@ ROUTES = {
     **dict.fromkeys(("leaderboard:home", "sign-in", "sign-out", "api:schema"), (OPEN, "")),
     **dict.fromkeys(("manage", "password", "benchmarks:tokens"), ((SIGNED_IN, SIGNED_IN), "")),
     **dict.fromkeys(("people", "audit", "demo"), ((ADMIN, ADMIN), "")),
+    "health": (OPEN, ""),
+    "prometheus": ((NOBODY, NOBODY), ""),  # It takes a token of its own.
     "toggle-person": ((ADMIN, ADMIN), "person"),
     "setup": ((NOBODY, NOBODY), "guess"),
     # The address is the permission. A guessed one is tried below.
@@ -130,7 +133,7 @@ def world(benchmark, people, cli):
     private = add_model(benchmark, PRIVATE_MODEL)
     private.public = False
     private.save()
-    study = studies.create(benchmark, protocol="pairwise", arena=True)
+    study = lifecycle.create(benchmark, protocol="pairwise", arena=True)
     Person(study).work(alphabetical)
     cli("evaluate", "shapes", "--metric", "color-shift", "--wait")
     assert cli("snapshot", "shapes", "--board", study.name).code == 0
@@ -150,7 +153,7 @@ def world(benchmark, people, cli):
         "image": image_url(output_of("alpha").image).split("/")[2],
         "output": output_of("alpha").pk,
         "person": people["researcher"].pk,
-        "run": runs.latest(benchmark).get().pk,
+        "run": metric_runs.latest(benchmark).get().pk,
         "evaluator": benchmark.evaluators.create(name="e", epochs=1, batch=1, rate=1).pk,
         "snapshot": Snapshot.objects.get().key,
         "submission": submission.pk,

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from annotation import studies
-from benchmarks import submissions, tokens
+from annotation.studies import lifecycle
+from benchmarks.importing import submissions
+from benchmarks.api import tokens
 from benchmarks.models import ApiToken, Output, Submission
 from tests.annotation.crowd import Person, alphabetical
 from tests.factories import make_benchmark, make_image, png
@@ -16,7 +17,7 @@ from tests.processes import ROOT, eventually
 
 @pytest.mark.parametrize("caller", ["rater", "admin"])
 def test_schemathesis_finds_no_server_error(site_without_worker, admin_user, cli, tmp_path, caller):
-    study = studies.create(make_benchmark(), protocol="pairwise", arena=True)
+    study = lifecycle.create(make_benchmark(), protocol="pairwise", arena=True)
     Person(study).work(alphabetical, most=3)
     cli("board", "shapes", "--board", study.name)
     rater = Person(study)

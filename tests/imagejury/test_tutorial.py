@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from evaluation import dual_encoder
+from evaluation.encoders import dual_encoder
 from tests.evaluation.judge_servers import need_weights
 from tests.processes import IMAGEJURY, ROOT, embedded_environment
 

@@ -31,10 +31,10 @@ def main():
     from django.db import connection
     from django.db.models import Count, F
 
-    from annotation import studies
+    from annotation.studies import lifecycle
 
     def study_of(slug, tasks):
-        return studies.create(large_benchmark(slug, tasks // 10), protocol="pairwise")
+        return lifecycle.create(large_benchmark(slug, tasks // 10), protocol="pairwise")
 
     def report(what, study, ahead=0):
         median, slow = asyncio.run(alone(site, study, ahead))

@@ -22,12 +22,12 @@ with tempfile.TemporaryDirectory() as folder:
         IMAGEJURY_JUDGE_LOCAL_IMAGE_SIZE="512",
     )
     install.start_django()
-    from tests.curation.archive import Archive
+    from tests.evaluation.curation.archive import Archive
 
     archive, started = Archive(stories), time.monotonic()
     path = str(archive.write(Path(folder) / "posts"))
     main(["posts", "add", path, "--benchmark", "b", "--judge", "local", "--wait"])
-    from benchmarks.curation.texts import words
+    from evaluation.curation.prompt_texts import words
     from evaluation.curation.models import Sample
 
     for sample in Sample.objects.order_by("pk"):

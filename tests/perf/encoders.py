@@ -72,9 +72,10 @@ def timed(owner, names, spent):
 def measure():
     import torch
 
-    from benchmarks import jobs
+    from imagejury.core import jobs
     from benchmarks.models import Benchmark
-    from evaluation import dual_encoder, runs, weights
+    from evaluation.encoders import dual_encoder, weights
+    from evaluation.runs import metric_runs
     from evaluation.metrics import spatial_preservation
     from evaluation.models import Embedding
 
@@ -96,7 +97,7 @@ def measure():
             Embedding.objects.all().delete()
             spent.clear()
             started = clocks()
-            jobs.finish(run := runs.start(benchmark, metric, options, name=f"round-{number}"))
+            jobs.finish(run := metric_runs.start(benchmark, metric, options, name=f"round-{number}"))
             ours, started = clocks() - started, clocks()
             with torch.inference_mode():
                 expected = sorted(plain())

@@ -10,7 +10,7 @@ import PIL.Image
 from insightface.app.common import Face
 from insightface.model_zoo import get_model
 
-from evaluation.faces import SIZE, THRESHOLD, Faces
+from evaluation.encoders.faces import SIZE, THRESHOLD, Faces
 from tests.processes import SHARED
 
 

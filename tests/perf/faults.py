@@ -121,9 +121,9 @@ def start_a_run(name):
     from django.db import connection
 
     from benchmarks.models import Benchmark
-    from evaluation import runs
+    from evaluation.runs import metric_runs
 
-    runs.start(Benchmark.objects.get(), "color-shift", name=f"shift-{name}")
+    metric_runs.start(Benchmark.objects.get(), "color-shift", name=f"shift-{name}")
     connection.close()
 
 
@@ -153,7 +153,7 @@ def main():
     install.migrate()
     from django.db import connection
 
-    from annotation import studies
+    from annotation.studies import lifecycle
     from benchmarks.models import Output, PromptInput, Score
     from tests.factories import make_image
 
@@ -162,7 +162,7 @@ def main():
     PromptInput.objects.bulk_create(
         PromptInput(prompt=p, image=grey) for p in benchmark.prompts.all()
     )
-    study = studies.create(benchmark, protocol="pairwise")
+    study = lifecycle.create(benchmark, protocol="pairwise")
     connection.close()
     start("site")
     start("worker")

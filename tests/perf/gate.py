@@ -14,11 +14,14 @@ BAD_WITHIN, HONEST_FOR = 40, 100  # Tasks.
 
 
 def simulate(slug, rng, **settings):
-    from annotation import controls, leases, raters, studies, turns
-    from annotation.labels import Label
-    from benchmarks import quick
+    from annotation.review import controls
+    from annotation.rating import leases, raters
+    from annotation.studies import lifecycle
+    from annotation import turns
+    from annotation.protocols.labels import Label
+    from imagejury.core import sql
 
-    study = studies.create(
+    study = lifecycle.create(
         large_benchmark(slug, 40), protocol="pairwise", raters_per_task=1000, **settings
     )
     better = {task.pk: rng.choice(task.outputs) for task in study.tasks.order_by("pk")}
@@ -33,15 +36,11 @@ def simulate(slug, rng, **settings):
         kind = "honest" if number % 20 >= 6 else "random" if number % 2 else "always left"
         (rater, token), skill = raters.join(study), rng.uniform(0.8, 0.98)
         for _ in range(HONEST_FOR if kind == "honest" else BAD_WITHIN):
-            (lease,) = leases.deal(rater).assignments
+            (lease,) = leases.lease_next(rater).assignments
             left = (lease.shown[0] == better[lease.task_id]) == (rng.random() < skill)
             left = {"honest": left, "random": rng.random() < 0.5, "always left": True}[kind]
-            with quick.atomic():
-                turn = turns.begin(token)
-                turn.answer(lease.pk, {"choice": "left" if left else "right"})
-                turns.end([turn])
-            turn.reply()
-            rater = turn.rater
+            answer = {"choice": "left" if left else "right"}
+            rater = answers.store_answer(token, lease.pk, answer).rater
             asked[kind, lease.task_id in known] += 1
             if rater.excluded:
                 break
@@ -55,11 +54,11 @@ def simulate(slug, rng, **settings):
 def main():
     from django.db import connection
 
-    from annotation import choosing
+    from annotation.rating import next_task
 
     connection.cursor().execute("SET synchronous_commit = off")
     random.seed(0)
-    choosing.rng = random.Random(0)
+    next_task.rng = random.Random(0)
     simulate("accuracy", random.Random(1), gate="accuracy", gate_threshold=0.7)
     simulate("kappa", random.Random(2), gate="kappa", gate_threshold=0.4)
 

@@ -16,9 +16,9 @@ def slow(_):
 
 
 def measure():
-    from benchmarks import jobs
+    from imagejury.core import jobs
     from benchmarks.models import Benchmark, Output
-    from evaluation import runs
+    from evaluation.runs import metric_runs
     from evaluation.judging import server  # noqa: F401  Its import is no part of either run.
     from tests.evaluation.judge_servers import scripted
 
@@ -34,9 +34,9 @@ def measure():
                 prompt.outputs.create(model=model, image_id=real[(5 * j + k) % len(real)].image_id)
         with scripted(slow, name, **settings) as judge:
             started = time.monotonic()
-            jobs.finish(run := runs.start(benchmark, "autoeval", {"judge": name}))
+            jobs.finish(run := metric_runs.start(benchmark, "autoeval", {"judge": name}))
             seconds = time.monotonic() - started
-        assert runs.counts(run)["ok"] == len(judge.requests) == count
+        assert metric_runs.counts(run)["ok"] == len(judge.requests) == count
         print(f"{name}: {count} calls in {seconds:.1f} s, {count / seconds:.2f} a second")
         return count / seconds
 

@@ -114,11 +114,11 @@ def label_studio(venv):
 
 
 def imagejury():
-    from annotation import studies
+    from annotation.studies import lifecycle
 
     benchmark, twin = (large_benchmark(slug, TASKS // 10) for slug in ("pairs", "twin"))
     started = time.monotonic()
-    study = studies.create(benchmark, protocol="pairwise", raters_per_task=3)
+    study = lifecycle.create(benchmark, protocol="pairwise", raters_per_task=3)
     seconds = time.monotonic() - started
     command = [*IMAGEJURY, "study", "create", twin.slug, "--protocol", "pairwise"]
     subprocess.check_output(command, env=environment())

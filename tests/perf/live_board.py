@@ -28,7 +28,7 @@ PAGE = "/benchmarks/large/boards/large/"
 
 
 def open_study():
-    from annotation import studies
+    from annotation.studies import lifecycle
     from benchmarks.models import Benchmark, Output
     from tests.factories import make_image
 
@@ -40,7 +40,7 @@ def open_study():
     for k in range(MODELS):
         model, image = benchmark.ranked_models.create(name=f"model-{k}"), make_image((k, 0, 0))
         Output.objects.bulk_create(Output(prompt=p, model=model, image=image) for p in prompts)
-    return studies.create(benchmark, protocol="pairwise", name="large", sampling="adaptive")
+    return lifecycle.create(benchmark, protocol="pairwise", name="large", sampling="adaptive")
 
 
 def fill(study, judgments):
@@ -48,9 +48,9 @@ def fill(study, judgments):
     from django.db import connection
     from django.db.models import F
 
-    from annotation import raters
+    from annotation.rating import raters
     from annotation.models import Assignment, Judgment
-    from benchmarks.importing import bulk
+    from benchmarks.importing import bulk_insert
     from benchmarks.models import Output, Preference
 
     crowd, rng = [raters.join(study)[0] for _ in range(RATERS)], random.Random(0)
@@ -83,7 +83,7 @@ def fill(study, judgments):
                     | {"output_a_id": a, "output_b_id": b, "outcome": outcome}
                 )
         for table, own in rows.items():
-            bulk.insert(table, list(own[0]), [tuple(row.values()) for row in own])
+            bulk_insert.insert(table, list(own[0]), [tuple(row.values()) for row in own])
     study.tasks.filter(position__lte=tasks[-1][3]).update(taken=F("quota"), judged=F("quota"))
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")

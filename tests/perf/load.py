@@ -83,9 +83,9 @@ async def main(site, study):
 
 
 with fresh_install():
-    from annotation import studies
+    from annotation.studies import lifecycle
 
-    study = studies.create(large_benchmark("load", 5000), protocol="pairwise")
+    study = lifecycle.create(large_benchmark("load", 5000), protocol="pairwise")
     with serving(env=environment()) as site:
         warm(site)
         gc.freeze()

@@ -37,18 +37,18 @@ addEventListener("keydown", ({ timeStamp }) => {
 
 
 def photograph_sized(seed):
-    from benchmarks import images
+    from benchmarks.images import originals
     from benchmarks.models import Image
 
     noise = np.random.default_rng(seed).integers(0, 256, (256, 256, 3), np.uint8)
     PIL.Image.fromarray(noise).resize((1024, 1024)).save(out := io.BytesIO(), "PNG")
     sha256 = hashlib.sha256(out.getvalue()).hexdigest()
-    images.put(images.original_name(sha256), out.getvalue())
+    originals.put(originals.original_name(sha256), out.getvalue())
     return Image.objects.create(sha256=sha256, format="png", width=1024, height=1024, size=0)
 
 
 def main():
-    from annotation import studies
+    from annotation.studies import lifecycle
     from tests.browser.rating import begin
 
     benchmark = large_benchmark("painting", 10)
@@ -56,7 +56,7 @@ def main():
         for output in model.outputs.all():
             output.image = photograph_sized(output.pk)
             output.save()
-    study = studies.create(benchmark, protocol="pairwise")
+    study = lifecycle.create(benchmark, protocol="pairwise")
     with serving("--no-worker", env=environment()) as site, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 800})

@@ -40,7 +40,7 @@ def import_part(slug, source, key, models):
 
 def measure(judges, names):
     from benchmarks.models import Benchmark
-    from evaluation import runs
+    from evaluation.runs import metric_runs
     from tests.evaluation.judge_servers import real_local, real_server
 
     import_part("edits", "echo-edit", "structure_distance", ["4o_image_gen", "llm_diffusion"])
@@ -53,12 +53,12 @@ def measure(judges, names):
                 for prompt in benchmark.prompts.all():
                     prompt.elements.all().delete()  # So that each judge splits for itself.
                 role = "assign" if metric == "color-shift" else "judge"
-                run = runs.start(benchmark, metric, options | {role: judge})
+                run = metric_runs.start(benchmark, metric, options | {role: judge})
                 row = benchmark.runs.filter(pk=run.pk)
                 eventually(lambda row=row: not row.get().unfinished, 1200)
                 run = row.get()
                 print(
-                    f"\n{metric} by {judge}: {run.state} {run.error} {runs.counts(run)}, "
+                    f"\n{metric} by {judge}: {run.state} {run.error} {metric_runs.counts(run)}, "
                     f"{run.calls} calls, {run.tokens} tokens, {time.monotonic() - started:.0f} s"
                 )
                 for each in run.judge.evaluations.all():

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 import psycopg2
 
-from imagejury import install, sharing
+from imagejury import install
+from imagejury.server import shared_port
 from tests.processes import eventually, listening
 
 
@@ -39,7 +40,7 @@ def fresh_install():
 
 def large_benchmark(slug, prompts, models=5):
     """Five models give 10 pairwise tasks a prompt. All outputs share one image."""
-    from benchmarks import quick
+    from imagejury.core import sql
     from benchmarks.models import Benchmark, Output, Prompt
     from tests.factories import make_image
 
@@ -50,13 +51,13 @@ def large_benchmark(slug, prompts, models=5):
     for k in range(models):
         model = benchmark.ranked_models.create(name=f"model-{k}")
         Output.objects.bulk_create((Output(prompt=p, model=model, image=image) for p in rows), 5000)
-    quick.rows("ANALYZE benchmarks_prompt; ANALYZE benchmarks_output")  # As an import does.
+    sql.rows("ANALYZE benchmarks_prompt; ANALYZE benchmarks_output")  # As an import does.
     return benchmark
 
 
 def warm(site):
     """Waits for all the site's processes, since a connection stays with the one that took it."""
-    eventually(lambda: len(listening(site)) == sharing.processes())
+    eventually(lambda: len(listening(site)) == shared_port.processes())
 
 
 class Connection:

@@ -25,11 +25,11 @@ def cli(*arguments):
 def fill(scratch):
     from django.contrib.auth.models import User
 
-    from annotation import studies
-    from benchmarks import tokens
+    from annotation.studies import lifecycle
+    from benchmarks.api import tokens
     from benchmarks.models import ApiToken, Benchmark, Output
     from tests.annotation.crowd import PROTOCOLS, Person, alphabetical, any_answer, rich_benchmark
-    from tests.curation.archive import Archive
+    from tests.evaluation.curation.archive import Archive
     from tests.evaluation.judge_servers import scripted
     from tests.factories import make_image
 
@@ -40,7 +40,7 @@ def fill(scratch):
     Benchmark.objects.update(simulated=True)
     tokens.issue(ApiToken(user=User.objects.create_superuser("admin"), name="script"))
     for protocol in PROTOCOLS:
-        study = studies.create(benchmark, protocol=protocol, name=protocol, hourly_pay=12)
+        study = lifecycle.create(benchmark, protocol=protocol, name=protocol, hourly_pay=12)
         for worker in ("w1", "w2"):
             Person(study, worker=worker).work(
                 alphabetical if protocol == "pairwise" else any_answer

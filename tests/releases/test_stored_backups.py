@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
-from tests.imagejury.test_backups import contents, run
+from tests.imagejury.ops.test_backups import contents, run
 from tests.perf.stand import scratch_database
 from tests.processes import embedded_environment
 

@@ -18,7 +18,7 @@ MANIFEST = "manifest.json"
 ROWS_AT_ONCE = 2000
 # Made again by migrations or by use, or unused. Sessions would let a backup's reader sign in.
 LEFT_OUT = {
-    *("django_content_type", "django_session", "annotation_tally", "ops_heartbeat"),
+    *("django_content_type", "django_session", "core_ratecount", "ops_heartbeat"),
     *("auth_permission", "auth_group_permissions", "auth_user_user_permissions"),
 }
 

@@ -19,8 +19,8 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
-from benchmarks import images, quick
-from benchmarks.errors import UserError
+from benchmarks.images import originals
+from imagejury.core.errors import UserError
 from imagejury import install
 from imagejury.ops.backups import FORMAT, MANIFEST, ROWS_AT_ONCE, Progress, tables
 
@@ -42,7 +42,7 @@ def check(path: Path, progress: Progress) -> dict[str, Any]:
         for done, (name, entry) in enumerate(media.items(), 1):
             with archive.open(entry) as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-            if name.startswith("originals/") and name != images.original_name(sha256):
+            if name.startswith("originals/") and name != originals.original_name(sha256):
                 raise ValueError(f"the image {name} has changed")
             progress("Checking", done, len(media))
     return manifest
@@ -59,7 +59,7 @@ def restore(path: Path, progress: Progress) -> dict[str, Any]:
         media = _media(archive)
         for done, (name, entry) in enumerate(media.items(), 1):
             if name.startswith("originals/"):
-                images.put(name, archive.read(entry))
+                originals.put(name, archive.read(entry))
             else:
                 default_storage.delete(name)
                 with archive.open(entry) as file:
@@ -72,10 +72,15 @@ def restore(path: Path, progress: Progress) -> dict[str, Any]:
                     _load(archive, name, models[name], facts["columns"])
                     progress("Tables", done, len(manifest["tables"]))
                 for sql in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
-                    quick.rows(sql)
+                    _execute(sql)
     install.migrate()
-    quick.rows("ANALYZE")
+    _execute("ANALYZE")
     return manifest
+
+
+def _execute(statement: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
 
 
 @contextmanager
@@ -108,7 +113,7 @@ def _schema_of(migrations: list[tuple[str, str]]) -> dict[str, type[Model]]:
         ours = {each._meta.db_table for each in apps.get_models(include_auto_created=True)}
         with connection.constraint_checks_disabled(), transaction.atomic():
             for table in (*ours, "django_migrations"):
-                quick.rows(f'DROP TABLE "{table}" {cascade}')
+                _execute(f'DROP TABLE "{table}" {cascade}')
         executor = MigrationExecutor(connection)
         plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
         executor.migrate(
@@ -121,6 +126,7 @@ def _load(archive: zipfile.ZipFile, table: str, model: type[Model], columns: lis
     by_name = {field.attname: field for field in model._meta.concrete_fields}
     fields = [by_name[name] for name in columns]
     names = ", ".join(f'"{each.column}"' for each in fields)
+    marks = f"({', '.join(['%s'] * len(fields))})"
     insert = f'INSERT INTO "{table}" ({names}) VALUES'
     with archive.open(f"tables/{table}.jsonl") as file, connection.cursor() as cursor:
         database = cursor.db
@@ -133,7 +139,7 @@ def _load(archive: zipfile.ZipFile, table: str, model: type[Model], columns: lis
                 for line in lines
             ]
             if database.vendor == "postgresql":
-                values = ", ".join([f"({quick.marks(fields)})"] * len(rows))
+                values = ", ".join([marks] * len(rows))
                 cursor.execute(f"{insert} {values}", [value for row in rows for value in row])
             else:
-                cursor.executemany(f"{insert} ({quick.marks(fields)})", rows)
+                cursor.executemany(f"{insert} {marks}", rows)

@@ -18,8 +18,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.utils import timezone
 
-from benchmarks import images
-from benchmarks.errors import UserError
+from benchmarks.images import originals
+from imagejury.core.errors import UserError
 from benchmarks.models import Image
 from imagejury.ops.backups import FORMAT, MANIFEST, ROWS_AT_ONCE, Progress, tables
 
@@ -50,7 +50,7 @@ def _fill(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]:
         for done, (name, model) in enumerate(known.items(), 1):
             manifest["tables"][name] = _write_table(archive, name, model)
             progress("Tables", done, len(known))
-        needed = set(map(images.original_name, Image.objects.values_list("sha256", flat=True)))
+        needed = set(map(originals.original_name, Image.objects.values_list("sha256", flat=True)))
     # A file is stored before the row that names it, so those listed now cover that moment.
     names = list(_files(""))
     for done, name in enumerate(names, 1):

@@ -1,0 +1,1 @@
+"""The rating API, for the rating screen and for programs."""

@@ -1,0 +1,100 @@
+"""What the rating API says back."""
+
+from urllib.parse import parse_qs, urlsplit
+
+from annotation.rating import leases, payloads
+from annotation.rating.answers import Answered
+from annotation.protocols import label_wording
+from annotation.protocols.labels import by_item
+from annotation.rating.leases import Ending
+from annotation.models import Assignment, Rater, Study, counting
+from annotation.protocols.base import JSON, REFERENCE
+from benchmarks.models import Output
+
+_MESSAGES = {
+    Ending.FINISHED: "There is nothing left for you to rate.",
+    Ending.LIMIT: "You have done your share.",
+    Ending.PAUSED: "This study is paused. Your answers are saved; please come back later.",
+    Ending.CLOSED: "This study has closed.",
+    Ending.EXCLUDED: "We have no more tasks for you in this study.",
+}
+
+
+def what_next(rater: Rater, ahead: int = 0) -> JSON:
+    """Lease the rater's next tasks, and build the reply that shows them."""
+    leased = leases.lease_next(rater, ahead=ahead)
+    return _about_leases(rater, leased, payloads.of_assignments(rater.study, leased.assignments))
+
+
+def after_answer(answered: Answered) -> JSON:
+    rater, assignment, leased, shown = answered
+    return _about_leases(rater, leased, shown) | _about_answer(rater, assignment)
+
+
+def _about_leases(rater: Rater, leased: leases.OpenAssignments, shown: list[JSON]) -> JSON:
+    study = rater.study
+    if rater.role == Rater.Role.ADJUDICATOR:
+        for assignment, payload in zip(leased.assignments, shown, strict=True):
+            answers = counting(assignment.task.judgments.all()).values_list("labels", flat=True)
+            (subject,) = payloads.subjects(study, [assignment])
+            payload["said"] = label_wording.describe(study.rules, subject, answers)
+    total = None
+    if rater.role == Rater.Role.INVITED:
+        total = min(study.max_tasks or study.task_count, study.task_count)
+    return {
+        "assignment": shown[0] if shown else None,
+        "upcoming": shown[1:],
+        "progress": {"done": rater.answered, "total": total},
+        "end": leased.ending and _end(rater, leased.ending),
+    }
+
+
+def _about_answer(rater: Rater, assignment: Assignment) -> JSON:
+    """What may be told only once the answer is stored: feedback, or an arena's models."""
+    if assignment.kind == Assignment.Kind.QUALIFICATION:
+        return {"feedback": _feedback(rater.study, assignment)}
+    if rater.role != Rater.Role.ARENA:
+        return {}
+    names = dict(Output.objects.filter(pk__in=assignment.shown).values_list("pk", "model__name"))
+    return {"models": [(names | {REFERENCE: "reference"})[each] for each in assignment.shown]}
+
+
+def _feedback(study: Study, assignment: Assignment) -> JSON | None:
+    given = by_item(assignment.judgments.get(superseded=False).labels)
+    tolerance = {each.name: each.tolerance for each in study.rules.dimensions}
+
+    def misses(labels: list[list[object]]) -> int:
+        known = by_item(labels).items()
+        return sum(
+            abs(given.get(item, value) - value) > tolerance[item[0]] for item, value in known
+        )
+
+    controls = list(assignment.task.controls.all())
+    if not controls:
+        return None
+    nearest = min(controls, key=lambda control: misses(control.labels))
+    (subject,) = payloads.subjects(study, [assignment])
+    return {
+        "right": not misses(nearest.labels),
+        "expected": label_wording.describe(study.rules, subject, [nearest.labels]),
+        "text": nearest.feedback,
+    }
+
+
+def _end(rater: Rater, ending: Ending) -> JSON:
+    study, code, url = rater.study, "", ""
+    if rater.role == Rater.Role.INVITED and ending is Ending.EXCLUDED:
+        code, url = study.screened_code, study.screened_url
+    elif rater.role == Rater.Role.INVITED and ending is not Ending.PAUSED and rater.answered:
+        code, url = study.completion_code, study.completion_url
+    return {
+        "reason": ending,
+        "message": _MESSAGES[ending],
+        "code": code or _code_in(url),
+        "url": url,
+    }
+
+
+def _code_in(url: str) -> str:
+    """Prolific's completion address ends in `?cc=CODE`."""
+    return parse_qs(urlsplit(url).query).get("cc", [""])[0]

@@ -1,0 +1,160 @@
+"""The rating API, for the rating screen and for programs."""
+
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils.crypto import constant_time_compare
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, serializers
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotation.rating import answers, raters
+from annotation.api import replies, schemas
+from annotation.models import Assignment, Rater, Study
+from imagejury.core.throttle import Limit
+
+COOKIE = "rater-"  # And the study's id: one browser may take part in several.
+COOKIE_DAYS = 90
+ARENA_JOINS = Limit("arena joins", 20, 3600)
+ARENA_VOTES = Limit("arena votes", 30, 60)
+INVITED_JOINS = Limit("invited joins", settings.JOINS_PER_HOUR, 3600)
+
+
+def cookie_name(study: Study, arena: bool) -> str:
+    return f"{COOKIE}{study.pk}{'-arena' if arena else ''}"
+
+
+def tokens(request: HttpRequest | Request) -> list[str]:
+    """The bearer token, or else the tokens in the browser's cookies."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return [token.strip()]
+    return [value for name, value in request.COOKIES.items() if name.startswith(COOKIE)]
+
+
+@cache
+def _reader(shape: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
+    """Make one serializer for all requests. Building its fields costs more than validating does."""
+    return shape()
+
+
+class RaterView(APIView):
+    """A route that a rater's token opens.
+
+    It needs no CSRF token: the cookie is SameSite=Lax, and only JSON is parsed.
+    """
+
+    authentication_classes = ()
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return JSONRenderer(), JSONRenderer.media_type
+
+    def get_authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+    def read(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+        return dict(_reader(shape).run_validation(self.request.data))
+
+    def limit(self, limit: Limit) -> None:
+        if wait := limit.wait(self.request._request):
+            raise exceptions.Throttled(wait)
+
+    def limit_arena_votes(self, rater: Rater) -> None:
+        if rater.role == Rater.Role.ARENA:
+            self.limit(ARENA_VOTES)
+
+    def token(self, assignment: UUID) -> str:
+        """The token of the assignment's rater. A browser sends one for each of its studies."""
+        sent = {raters.digest(token): token for token in tokens(self.request)}
+        if len(sent) < 2:
+            return next(iter(sent.values()), "")
+        return sent[self.rater(assignment=assignment).token_hash]
+
+    def rater(self, study: str = "", assignment: UUID | None = None) -> Rater:
+        """Of those whose token was sent, the one in the study or with the assignment."""
+        known = raters.holding(tokens(self.request))
+        if assignment and len(known) > 1:
+            owner = Assignment.objects.filter(pk=assignment).values_list("rater", flat=True).first()
+            known.sort(key=lambda rater: rater.pk != owner)
+        for rater in known:
+            if assignment or rater.study.name == study:
+                return rater
+        raise Rater.DoesNotExist
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, Rater.DoesNotExist):
+            exc = exceptions.NotAuthenticated("Join the study first, and send its token.")
+        elif isinstance(exc, Assignment.DoesNotExist):
+            exc = Http404()
+        return super().handle_exception(exc)
+
+
+class Join(RaterView):
+    @extend_schema(request=schemas.Join, responses=schemas.Joined, auth=[])
+    def post(self, request: Request, study: str) -> Response:
+        """Become a rater. An arena needs no invite."""
+        body, found = self.read(schemas.Join), get_object_or_404(Study, name=study)
+        invite = body.pop("invite", "")
+        arena = not invite and found.arena and found.benchmark.public
+        self.limit(ARENA_JOINS if arena else INVITED_JOINS)
+        if not arena and not constant_time_compare(invite, found.invite):
+            raise exceptions.PermissionDenied("This invite is not valid.")
+        rater, token = raters.join(found, arena=arena, **body)
+        response = Response({"token": token, "rater": rater.name})
+        response.set_cookie(
+            cookie_name(found, arena),
+            token,
+            max_age=COOKIE_DAYS * 86400,
+            httponly=True,
+            samesite="Lax",
+            secure=settings.SESSION_COOKIE_SECURE,
+        )
+        return response
+
+
+class Next(RaterView):
+    @extend_schema(request=schemas.Ahead, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, study: str) -> Response:
+        """The open assignment. Asking again returns the same one."""
+        rater = self.rater(study=study)
+        return Response(replies.what_next(rater, self.read(schemas.Ahead)["ahead"]))
+
+
+class Answer(RaterView):
+    @extend_schema(request=schemas.Answer, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Store an answer, once however often it is sent, and reply as `next` does."""
+        token = self.token(id)
+        try:
+            body = self.read(schemas.Answer)
+        except exceptions.APIException:
+            self.rater(assignment=id)  # An unknown token is the more useful complaint.
+            raise
+        answered = answers.store_answer(token, id, admit=self.limit_arena_votes, **body)
+        return Response(replies.after_answer(answered))
+
+
+class Skip(RaterView):
+    @extend_schema(request=schemas.Skip, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Pass over a task, or report it as broken or offensive."""
+        rater, body = self.rater(assignment=id), self.read(schemas.Skip)
+        self.limit_arena_votes(rater)
+        answers.skip(rater, id, body.get("reason", Assignment.Reason.SKIP), body.get("note", ""))
+        return Response(replies.what_next(rater, body["ahead"]))
+
+
+class Undo(RaterView):
+    @extend_schema(request=schemas.Ahead, responses=schemas.Reply, auth=schemas.BEARER)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Take back the last answer or skip. That assignment is then the open one."""
+        rater, body = self.rater(assignment=id), self.read(schemas.Ahead)
+        answers.undo(rater, id)
+        return Response(replies.what_next(rater, body["ahead"]))

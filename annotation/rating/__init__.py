@@ -1,0 +1,1 @@
+"""What happens while a person rates: joining, leasing a task, and storing the answer."""

@@ -1,0 +1,85 @@
+"""What an assignment shows. All that reaches a rater about a task is put together here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.urls import get_script_prefix
+
+from annotation.models import Assignment, Study
+from annotation.protocols.base import JSON, REFERENCE, Subject
+from imagejury.core import sql
+from benchmarks.models import Element, Image, Prompt, PromptInput
+
+_PROMPTS = """
+SELECT t.id, t.prompt_id, p.text, p.explanation,
+  (SELECT COUNT(*) FROM benchmarks_promptinput WHERE prompt_id = p.id)
+FROM annotation_task t JOIN benchmarks_prompt p ON p.id = t.prompt_id WHERE
+"""
+_IMAGE_OF_OUTPUT = "id = (SELECT image_id FROM benchmarks_output WHERE id = %s)"
+
+
+def subjects(study: Study, assignments: Sequence[Assignment]) -> list[Subject]:
+    among, tasks = sql.among("t.id", {each.task_id for each in assignments})
+    prompts: dict[int, tuple[int, str, str]] = {}
+    inputs = {}
+    for task, prompt, text, explanation, count in sql.rows(_PROMPTS + among, tasks):
+        prompts[task], inputs[task] = (prompt, text, explanation), count
+    categories, elements = defaultdict(list), defaultdict(list)
+    if study.rules.reads_details:
+        ids = [prompt for prompt, _, _ in prompts.values()]
+        links = Prompt.categories.through.objects.filter(prompt__in=ids)
+        for prompt, name in links.values_list("prompt", "category__name"):
+            categories[prompt].append(name)
+        pieces = Element.objects.filter(prompt__in=ids)
+        for prompt, pk, text in pieces.values_list("prompt", "pk", "text"):
+            elements[prompt].append((pk, text))
+    found = []
+    for each in assignments:
+        prompt, text, explanation = prompts[each.task_id]
+        details = (categories[prompt], elements[prompt], inputs[each.task_id])
+        found.append(Subject(text, each.shown, explanation, *details))
+    return found
+
+
+def of_assignments(study: Study, assignments: Sequence[Assignment]) -> list[JSON]:
+    """Build what the browser gets for each. Controls and repeats look like any other task."""
+    if not assignments:
+        return []
+    root, found = f"{get_script_prefix()}shown", []
+    for each, subject in zip(assignments, subjects(study, assignments), strict=True):
+        pk = str(each.pk)
+        found.append(
+            {
+                "id": pk,
+                "protocol": study.protocol,
+                "prompt": subject.text,
+                "images": [_addresses(f"{root}/{pk}/{i}") for i in range(len(each.shown))],
+                "inputs": [_addresses(f"{root}/{pk}/input-{i}") for i in range(subject.inputs)],
+                "form": study.rules.form(subject),
+                "qualification": each.kind == Assignment.Kind.QUALIFICATION,
+            }
+        )
+    return found
+
+
+def image_in(assignment_id: UUID, slot: str) -> Image | None:
+    """The image behind one of `_addresses`."""
+    if not (found := sql.select(Assignment, "id = %s", assignment_id.hex)):
+        return None
+    (assignment,) = found
+    number = int(slot.removeprefix("input-"))
+    if slot.startswith("input-"):
+        inputs = PromptInput.objects.filter(prompt=assignment.task.prompt_id)
+        row = inputs.select_related("image")[number : number + 1].first()
+        return row.image if row else None
+    if number >= len(assignment.shown):
+        return None
+    if assignment.shown[number] == REFERENCE:
+        return assignment.task.prompt.reference
+    return next(iter(sql.select(Image, _IMAGE_OF_OUTPUT, assignment.shown[number])), None)
+
+
+def _addresses(stem: str) -> dict[str, str]:
+    """An image's addresses. Each assignment has its own, so a cache cannot reveal a repeat."""
+    return {"url": f"{stem}/screen", "full": f"{stem}/full"}

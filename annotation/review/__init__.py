@@ -1,0 +1,1 @@
+"""Checking raters' work: controls, screening, adjudication, consensus and reported images."""

@@ -1,0 +1,125 @@
+"""A study's consensus, one label an item, kept as a second source with boards of its own.
+
+The study's own board stays the mean over raters, whose intervals can allow for them.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.protocols.labels import Item, Label, by_item
+from annotation.models import Rater, Study, Task, counting
+from annotation.rating import recording
+from imagejury.core import jobs
+from benchmarks import observations
+from benchmarks.models import Benchmark, Output, Source
+
+SUFFIX = "-consensus"
+PQPP_RATERS = 3
+QUIET = timedelta(seconds=3)  # A burst of answers costs one recomputation.
+RESEND = timedelta(minutes=2)
+_OUTCOME = {1.0: "a", -1.0: "b", 0.0: "tie"}
+
+
+def is_kept(study: Study) -> bool:
+    return study.consensus != Study.Consensus.MEAN
+
+
+def mark_stale(study: Study) -> None:
+    """Call it after the commit, so that a recomputation under way cannot miss the change."""
+    if is_kept(study):
+        idle = Study.objects.filter(pk=study.pk, consensus_due=None)
+        idle.update(consensus_due=timezone.now() + QUIET)
+
+
+def queue_stale(**_: Any) -> None:
+    now = timezone.now()
+    for pk in Study.objects.filter(consensus_due__lte=now).values_list("pk", flat=True):
+        Study.objects.filter(pk=pk).update(consensus_due=now + RESEND)
+        if not jobs.send("annotation.tasks.recompute_consensus", pk):
+            Study.objects.filter(pk=pk).update(consensus_due=now + QUIET)
+
+
+def settle(benchmark: Benchmark, **_: Any) -> None:
+    for study in benchmark.studies.exclude(consensus_due=None):
+        recompute(study)
+
+
+def recompute(study: Study) -> None:
+    started, row = time.monotonic(), Study.objects.filter(pk=study.pk)
+    row.update(consensus_due=None)
+    try:
+        _replace(study, list(agreed_labels(study)))
+    except BaseException:
+        mark_stale(study)
+        raise
+    # A large study rests ten times as long as it took, which leaves the worker free for others.
+    rest = timedelta(seconds=10 * (time.monotonic() - started))
+    row.exclude(consensus_due=None).update(consensus_due=timezone.now() + rest)
+
+
+def clear(study: Study) -> None:
+    """For a study that has gone back to the mean."""
+    Study.objects.filter(pk=study.pk).update(consensus_due=None)
+    if study.benchmark.sources.filter(name=study.name + SUFFIX).exists():
+        _replace(study, [])
+
+
+def agreed_labels(study: Study) -> Iterator[Label]:
+    """By the study's method. An adjudicator's label stands as it is."""
+    from annotation.quality.consensus import METHODS, Labels  # SciPy is slow to load.
+
+    said: dict[Item, list[tuple[float, int, float]]] = defaultdict(list)
+    rows = counting(study.judgments.all()).values_list("rater", "rater__control_score", "labels")
+    for rater, score, labels in rows.iterator():
+        for item, value in by_item(labels).items():
+            said[item].append((-(score if score is not None else -1), rater, value))
+    most = PQPP_RATERS if study.consensus == Study.Consensus.PQPP else None
+    for dimension in {item[0] for item in said}:
+        items = [item for item in said if item[0] == dimension]
+        kept = [(item, rater, v) for item in items for _, rater, v in sorted(said[item])[:most]]
+        agreed = METHODS[study.consensus](Labels.of(kept)).label
+        values = dict(zip(items, agreed.tolist(), strict=True)) | _verdicts(study, dimension)
+        for (_, output, rival, element), value in values.items():
+            outcome = value if rival is None else _OUTCOME[value]
+            yield Label(dimension, output, outcome, rival, element)
+
+
+def _verdicts(study: Study, dimension: str) -> dict[Item, float]:
+    verdicts = study.judgments.filter(
+        rater__role=Rater.Role.ADJUDICATOR, superseded=False, task__dispute=Task.Dispute.SETTLED
+    )
+    return {
+        item: value
+        for labels in verdicts.order_by("-pk").values_list("labels", flat=True)
+        for item, value in by_item(labels).items()
+        if item[0] == dimension
+    }
+
+
+@transaction.atomic
+def _replace(study: Study, labels: list[Label]) -> None:
+    ours = study.source
+    source, _ = Source.objects.select_for_update(no_key=True).get_or_create(
+        benchmark_id=study.benchmark_id,
+        name=f"{study.name}{SUFFIX}",
+        defaults={
+            "kind": Source.Kind.STUDY,
+            "main_dimension": ours.main_dimension,
+            "dimensions": ours.dimensions,
+            "simulated": ours.simulated,
+        },
+    )
+    source.scores.all().delete()
+    source.preferences.all().delete()
+    for start in range(0, len(labels), 2000):
+        some = labels[start : start + 2000]
+        outputs = Output.objects.filter(pk__in=recording.compared_outputs(some))
+        compared = outputs.values_list("pk", "prompt", "model")
+        observations.record(recording.observations_of(study, some, compared, source_id=source.pk))
+    observations.mark_changed([source.pk])

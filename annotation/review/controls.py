@@ -1,0 +1,106 @@
+"""Tasks with known answers: set by experts on the rating screen, or read from a file."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import F
+
+from annotation.protocols.labels import Label
+from annotation.models import Control, Study, Task
+from annotation.protocols.pairwise import OUTCOMES
+from benchmarks.formats.base import vote_tables
+from benchmarks.files.findings import Report, quoted, refusal
+from benchmarks.files.rows import Row
+from benchmarks.files.tables import Table
+from benchmarks.models import Element, Output
+
+_OPTIONAL = ("sample", "dimension", "element", "expert", "feedback")
+_OUTCOME = dict(zip(vote_tables.WINNERS, OUTCOMES.values(), strict=True))
+
+
+def set_known(task: Task, expert: str, labels: Sequence[Label], feedback: str = "") -> None:
+    _mark(task, True)
+    known = {"labels": labels, "feedback": feedback}
+    Control.objects.update_or_create(task=task, expert=expert, defaults=known)
+
+
+def forget(task: Task, expert: str) -> None:
+    task.controls.filter(expert=expert).delete()
+    _mark(task, task.controls.exists())
+
+
+@transaction.atomic
+def load(study: Study, path: Path, name: str | None = None) -> int:
+    """Read known answers, all or none. Returns how many tasks the file gave one."""
+    report = Report()
+    if study.rules.compares:
+        table = vote_tables.open_votes(path, report, name=name, optional=_OPTIONAL)
+    else:
+        table = Table(path, ["prompt", "model", "value"], _OPTIONAL, name=name, report=report)
+    known: dict[tuple[Task, str], list[Label]] = defaultdict(list)
+    feedback: dict[tuple[Task, str], str] = defaultdict(str)
+    for row in table:
+        if (label := _label(study, row)) is None:
+            continue
+        needed = {label.output, label.rival or label.output}
+        near = study.tasks.filter(prompt__outputs=label.output)
+        tasks = [task for task in near if needed <= set(task.outputs)]
+        if not tasks:
+            row.problem("no task of this study shows that.")
+        for task in tasks:
+            key = task, row.text("expert")
+            if any(each.item == label.item and each.number != label.number for each in known[key]):
+                row.problem("an earlier row gives this expert another answer to the same question.")
+            known[key].append(label)
+            feedback[key] = feedback[key] or row.text("feedback")
+    report.raise_problems()
+    if not known:
+        raise refusal(table.name, "holds no answers.")
+    for (task, expert), labels in known.items():
+        set_known(task, expert, labels, feedback[task, expert])
+    return len({task for task, _ in known})
+
+
+def _mark(task: Task, is_control: bool) -> None:
+    if Task.objects.filter(pk=task.pk, is_control=not is_control).update(is_control=is_control):
+        count = F("control_count") + (1 if is_control else -1)
+        Study.objects.filter(pk=task.study_id).update(control_count=count)
+
+
+def _label(study: Study, row: Row) -> Label | None:
+    dimensions = {each.name: each for each in study.rules.dimensions}
+    name = row.text("dimension") or ("element" if row.text("element") else next(iter(dimensions)))
+    if name not in dimensions:
+        row.problem(f"dimension is {quoted(name)}. Use {', '.join(dimensions)}.")
+        return None
+    if study.rules.compares:
+        a, b, winner = vote_tables.read_vote(row)
+        left, right = _output(study, row, a), _output(study, row, b)
+        if a == b and not row.faulty:
+            row.problem("model_a and model_b are the same.")
+        return None if row.faulty else Label(name, left, _OUTCOME[winner], right)
+    output, value = _output(study, row, row.need("model")), row.number("value")
+    scale = [choice["value"] for choice in dimensions[name].choices()]
+    if value not in scale and not row.faulty:
+        row.problem(f"value is {quoted(row.text('value'))}. Use {scale[0]} to {scale[-1]}.")
+    element = None
+    if name == "element" and not row.faulty:
+        named = Element.objects.filter(prompt__outputs=output, text=row.need("element"))
+        if (element := named.values_list("pk", flat=True).first()) is None and not row.faulty:
+            row.problem(f"the prompt has no element {quoted(row.text('element'))}.")
+    return None if row.faulty or value is None else Label(name, output, value, element=element)
+
+
+def _output(study: Study, row: Row, model: str) -> int:
+    prompt, sample = row.need("prompt"), row.number("sample") or 0
+    if row.faulty:
+        return 0
+    outputs = Output.objects.filter(
+        prompt__benchmark=study.benchmark_id, prompt__key=prompt, model__name=model
+    )
+    found = {number: pk for number, pk in outputs.values_list("sample", "pk") if number == sample}
+    if not found:
+        row.problem(f"{quoted(model)} has no such output for the prompt {quoted(prompt)}.")
+    return next(iter(found.values()), 0)

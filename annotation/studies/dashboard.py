@@ -1,0 +1,145 @@
+"""How a study is going: pace, agreement, and each rater's habits."""
+
+import json
+import statistics
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.core.cache import cache
+from django.utils import timezone
+
+from annotation.studies import lifecycle
+from annotation.protocols.labels import Item, by_item
+from annotation.models import Assignment, Rater, Study
+from annotation.quality import agreement, habits
+from annotation.quality.consensus import Labels
+
+LATEST = 50_000  # Judgments, which bounds what a look at the dashboard costs.
+PACE_WINDOW = timedelta(minutes=15)
+
+
+class _Row(NamedTuple):
+    rater: int
+    task: int
+    kind: str
+    seated: bool
+    answer: dict[str, Any]
+    labels: list[list[Any]]
+    seconds: float
+    created: datetime
+
+
+@dataclass(frozen=True)
+class Agreement:
+    dimension: str
+    level: str
+    items: int
+    alpha: float | None
+    kappa: float | None
+
+
+@dataclass(frozen=True)
+class Conduct:
+    median_seconds: float | None = None
+    repeats: int = 0
+    consistency: float | None = None  # The share of labels that they gave again on a repeat.
+    left_share: float | None = None
+    longest_run: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Figures:
+    status: dict[str, Any]
+    ends: datetime | None
+    agreement: list[Agreement]
+    conduct: dict[int, Conduct]
+    flags: list[tuple[int, str, int]]  # Task, flag, how often.
+    partial: bool
+
+
+def figures(study: Study) -> Figures:
+    """Kept for ten times as long as they took, so that an open dashboard never slows raters."""
+    key = f"dashboard:{study.pk}:{study.invite}"
+    if (found := cache.get(key)) is None:
+        started = time.monotonic()
+        found = compute(study)
+        if (cost := time.monotonic() - started) > 0.2:
+            cache.set(key, found, 10 * cost)
+    return found
+
+
+def compute(study: Study) -> Figures:
+    crowd = {rater.pk: rater for rater in study.raters.filter(role__in=Rater.CROWD)}
+    latest = study.judgments.filter(superseded=False, rater__role__in=Rater.CROWD).order_by("-pk")
+    columns = ("rater", "task", "assignment__kind", *_Row._fields[3:])
+    rows = [_Row(*row) for row in latest.values_list(*columns)[:LATEST]][::-1]
+    partial, rows = len(rows) == LATEST, [row for row in rows if row.rater in crowd]
+    counted = [row for row in rows if row.seated and not crowd[row.rater].excluded]
+    by_rater = defaultdict(list)
+    for row in rows:
+        by_rater[row.rater].append(row)
+    status = lifecycle.status(study)
+    flags = Counter((row.task, flag) for row in counted for flag in row.answer.get("flags", ()))
+    return Figures(
+        status,
+        _ends(study, status, counted),
+        _agreement(study, counted),
+        {pk: _conduct(crowd[pk], theirs) for pk, theirs in by_rater.items()},
+        [(task, flag, times) for (task, flag), times in flags.most_common(20)],
+        partial,
+    )
+
+
+def _ends(study: Study, status: dict[str, Any], counted: list[_Row]) -> datetime | None:
+    now = timezone.now()
+    recent = [row.created for row in counted if row.created > now - PACE_WINDOW]
+    left = min(status["wanted"], study.budget or status["wanted"]) - status["judgments"]
+    if len(recent) < 2 or left <= 0 or study.state != Study.State.OPEN:
+        return None
+    return now + min((now - recent[0]) / len(recent), PACE_WINDOW) * min(left, 10**8)
+
+
+def _agreement(study: Study, counted: list[_Row]) -> list[Agreement]:
+    said: dict[str, list[tuple[Item, int, float]]] = defaultdict(list)
+    for row in counted:
+        for item, value in by_item(row.labels).items():
+            said[item[0]].append((item, row.rater, value))
+    found = []
+    for dimension in (each for each in study.rules.dimensions if each.name in said):
+        labels = Labels.of(said[dimension.name])
+        level: agreement.Level = "ordinal" if len(dimension.anchors) > 2 else "nominal"
+        shared = int((labels.counts()[1].sum(1) > 1).sum())
+        alpha, kappa = agreement.krippendorff_alpha(labels, level), agreement.fleiss_kappa(labels)
+        found.append(Agreement(dimension.name, level, shared, alpha, kappa))
+    return found
+
+
+def _conduct(rater: Rater, rows: list[_Row]) -> Conduct:
+    repeats = [row for row in rows if row.kind == Assignment.Kind.REPEAT]
+    first = {row.task: row.labels for row in rows if row.kind != Assignment.Kind.REPEAT}
+    same = [
+        by_item(first[row.task]).get(item) == value
+        for row in repeats
+        if row.task in first
+        for item, value in by_item(row.labels).items()
+    ]
+    median = statistics.median(row.seconds for row in rows)
+    run = habits.longest_run([json.dumps(row.answer, sort_keys=True) for row in rows])
+    sided = rater.left + rater.right
+    signs = {
+        "hasty": len(rows) >= 10 and median < habits.HASTY_SECONDS,
+        "side bias": habits.favours_a_side(rater.left, rater.right),
+        "straight-lining": run >= habits.SUSPICIOUS_RUN,
+    }
+    return Conduct(
+        median,
+        len(repeats),
+        statistics.fmean(same) if same else None,
+        rater.left / sided if sided else None,
+        run,
+        [sign for sign, seen in signs.items() if seen],
+    )

@@ -1,0 +1,1 @@
+"""The routes for prompts and submissions, and the tokens that open them."""

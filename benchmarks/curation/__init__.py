@@ -1,1 +1,0 @@
-"""Making a benchmark and keeping it fresh: post archives, balanced sampling and versions."""

@@ -1,0 +1,1 @@
+"""From the database to files: whole benchmarks, and downloads of prompts."""

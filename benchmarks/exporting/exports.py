@@ -1,0 +1,120 @@
+"""Writes a benchmark to a folder, an archive or one file, whole or not at all."""
+
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from django.core.files import File
+
+from imagejury.core import jobs
+from benchmarks import uploads
+from benchmarks.exporting.contents import contents
+from imagejury.core.errors import UserError
+from benchmarks.files import pixels, tables
+from benchmarks.formats import registry
+from benchmarks.importing.fetching import scratch_folder
+from benchmarks.models import Benchmark, Export
+from imagejury.core.job_progress import Dropped, Phases
+
+KEPT = 5
+
+
+def export_benchmark(
+    benchmark: Benchmark,
+    format: str,
+    output: Path,
+    *,
+    public: bool,
+    progress: Callable[[str, int, int], None] = lambda *_: None,
+) -> list[str]:
+    """With `public`, hidden labels and private models stay out. Returns notes for the user."""
+    output = output.expanduser().resolve()
+    suffix = output.suffix.lower()
+    alone = f"export{suffix}" if suffix in tables.SUFFIXES else ""
+    endings = registry.format_named(format).ALONE
+    if alone and suffix not in endings:
+        other = f", or a {' or '.join(endings)} file" if endings else ""
+        raise UserError(
+            f"{format} is not written as one {suffix} file. Name a folder or a zip{other}."
+        )
+    packed = output.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz"))
+    if output.exists() and (
+        output.is_dir() == bool(alone or packed) or (output.is_dir() and any(output.iterdir()))
+    ):
+        raise UserError(f"{output} exists already. Name a new or an empty folder, or a zip.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    omitted = omissions(benchmark) if public else []
+    # Beside the target, so that the last step is a rename.
+    with tempfile.TemporaryDirectory(prefix=".export-", dir=output.parent) as draft:
+        folder = Path(draft) / "files"
+        folder.mkdir()
+        found = contents(benchmark, public=public, progress=lambda *at: progress("Writing", *at))
+        notes = registry.write(found, format, folder, omitted, alone)
+        if packed:
+            progress("Packing", 0, 0)
+            pack(folder, Path(draft) / f"packed-{output.name}", benchmark.slug).replace(output)
+        elif alone:
+            (folder / alone).replace(output)
+        elif output.exists():
+            for entry in folder.iterdir():
+                shutil.move(entry, output)
+        else:
+            folder.rename(output)
+    return [*omitted, *notes]
+
+
+def start(benchmark: Benchmark, format: str, with_hidden: bool) -> Export:
+    """Have a worker make a zip. Only a benchmark's latest few are kept."""
+    ended = benchmark.exports.exclude(state__in=Export.UNFINISHED).order_by("-pk")
+    for old in ended[KEPT - 1 :]:
+        uploads.remove(old.file)
+        old.delete()
+    job = Export.objects.create(benchmark=benchmark, format=format, with_hidden=with_hidden)
+    jobs.enqueue(job)
+    return job
+
+
+def steps(job: Export) -> Iterator[tuple[int, int]]:
+    with suppress(Dropped), scratch_folder() as scratch:
+        path, phases = scratch / f"{job.benchmark.slug}-{job.format}.zip", Phases(job)
+        notes = export_benchmark(
+            job.benchmark, job.format, path, public=not job.with_hidden, progress=phases
+        )
+        with path.open("rb") as file:
+            name = uploads.keep(File(file, path.name), "exports")
+        phases.update(file=name, size=path.stat().st_size, notes=notes)
+        yield 1, 1
+
+
+def omissions(benchmark: Benchmark) -> list[str]:
+    """What a public export leaves out."""
+    notes = []
+    if benchmark.hidden_splits:
+        splits = ", ".join(benchmark.hidden_splits)
+        notes.append(f"The human labels of the hidden splits are left out: {splits}.")
+    if benchmark.ranked_models.filter(public=False).exists():
+        notes.append("Private models are left out.")
+    return notes
+
+
+def pack(folder: Path, archive: Path, top: str) -> Path:
+    """The folder's files under one folder named `top`, in the kind of archive that is named."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    if archive.suffix.lower() == ".zip":
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+            for path in files:
+                dense = path.suffix in pixels.SUFFIXES | {".parquet"}
+                method = zipfile.ZIP_STORED if dense else zipfile.ZIP_DEFLATED
+                packed.write(path, f"{top}/{path.relative_to(folder).as_posix()}", method)
+        return archive
+    with tarfile.open(archive, "w" if archive.suffix.lower() == ".tar" else "w:gz") as tar:
+        for path in files:
+            member = tarfile.TarInfo(f"{top}/{path.relative_to(folder).as_posix()}")
+            member.size, member.mtime = path.stat().st_size, int(path.stat().st_mtime)
+            with path.open("rb") as file:
+                tar.addfile(member, file)
+    return archive

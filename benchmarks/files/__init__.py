@@ -1,0 +1,1 @@
+"""Reads and writes tables, archives and images as people save them. Imports no Django."""

@@ -1,0 +1,149 @@
+"""Image files as people save them, turned into the pixels that they show."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from imagejury.core.errors import UserError
+from benchmarks.files import limits
+
+# Only these decoders ever see a user's file. Pillow has others that start outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP")
+EXTENSIONS = {"JPEG": "jpg", "TIFF": "tif"} | {
+    name: name.lower() for name in ("PNG", "WEBP", "AVIF", "GIF", "BMP")
+}
+SUFFIXES = frozenset({f".{e}" for e in EXTENSIONS.values()} | {".jpeg", ".jfif", ".tiff"})
+BACKGROUND = (255, 255, 255)
+
+# Our own limit is checked first, and gives a clearer message than Pillow's warning.
+Image.MAX_IMAGE_PIXELS = limits.PIXELS
+
+_SRGB = ImageCms.createProfile("sRGB")
+_ORIENTATION = 0x0112
+
+Source = bytes | Path | BinaryIO
+
+
+class BadImage(UserError):
+    """The message continues a sentence that starts with the file's name."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """An image's true format, one of `FORMATS`, and its size when upright."""
+
+    format: str
+    width: int
+    height: int
+
+    @property
+    def extension(self) -> str:
+        return EXTENSIONS[self.format]
+
+    @property
+    def media_type(self) -> str:
+        return f"image/{self.format.lower()}"
+
+
+def check(source: Source) -> Facts:
+    """Decode the whole image, because a truncated file shows only then. Raises BadImage."""
+    image = _load(source)
+    turned = _orientation(image) in {5, 6, 7, 8}
+    width, height = image.size[::-1] if turned else image.size
+    # A phone's JPEG with a second picture in it opens as MPO.
+    return Facts("JPEG" if image.format == "MPO" else str(image.format), width, height)
+
+
+def decode(source: Source) -> Image.Image:
+    """The first frame: upright, sRGB, 8-bit RGB, over white, with no metadata. Raises BadImage."""
+    image = _load(source)
+    profile = image.info.get("icc_profile")
+    if _orientation(image) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I") or image.mode == "F":
+        image = _eight_bits(image)
+    alpha = None
+    if image.has_transparency_data:
+        grey = image.mode in {"L", "LA", "La"}
+        image = image.convert("LA" if grey else "RGBA")
+        alpha = image.getchannel("A")
+        image = image.convert("L" if grey else "RGB")
+    image = _srgb(image, profile)
+    if alpha:
+        image = Image.composite(image, Image.new("RGB", image.size, BACKGROUND), alpha)
+    # A copy is a plain image, with no tags of the file's format attached.
+    image = image.copy()
+    image.info = {}
+    image.getexif().clear()
+    return image
+
+
+def _load(source: Source) -> Image.Image:
+    if isinstance(source, Path):
+        if source.stat().st_size > limits.IMAGE_BYTES:
+            raise BadImage(f"is over {limits.size(limits.IMAGE_BYTES)}, the limit for an image.")
+        source = source.read_bytes()
+    data = source if isinstance(source, bytes) else source.read()
+    too_large = f"has more than {limits.PIXELS:,} pixels, the limit for an image."
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(io.BytesIO(data), formats=FORMATS)
+            if image.width * image.height > limits.PIXELS:
+                raise Image.DecompressionBombError
+            image.load()
+    except Image.DecompressionBombError:
+        raise BadImage(too_large) from None
+    except UnidentifiedImageError:
+        raise BadImage(_what_it_is(data)) from None
+    except Exception as error:  # Each decoder fails in its own way.
+        raise BadImage(f"is truncated or damaged ({error}). Copy it again.") from None
+    return image
+
+
+def _what_it_is(data: bytes) -> str:
+    if not data:
+        return "is empty, not an image."
+    if data.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer, not an image. Run `git lfs pull` where you cloned it."
+    if data[4:12] in {b"ftypheic", b"ftypheix", b"ftypmif1"}:
+        return "is a HEIC image, which cannot be read. Save it as JPEG or PNG."
+    if data.startswith((b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")) or (
+        data[8:12] in {b"avif", b"WEBP"}
+    ):
+        return "is truncated or damaged. Copy it again."
+    return "is not an image. Use JPEG, PNG, WebP, AVIF, TIFF, GIF or BMP."
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(_ORIENTATION, 1))
+    except Exception:  # Browsers show a picture with broken EXIF as it is stored.
+        return 1
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips 16-bit grey to white."""
+    import numpy as np
+
+    levels = np.nan_to_num(np.asarray(image, np.float32))
+    white = 65535 if image.mode != "F" else 1 if levels.max() <= 1 else 255
+    grey = Image.fromarray(np.rint(levels.clip(0, white) * (255 / white)).astype(np.uint8))
+    if isinstance(clear := image.info.get("transparency"), int):
+        grey.putalpha(Image.fromarray(np.where(levels == clear, 0, 255).astype(np.uint8)))
+    return grey
+
+
+def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if image.mode not in {"RGB", "CMYK", "L"}:
+        image = image.convert("RGB")
+    if profile:
+        try:
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            return ImageCms.profileToProfile(image, source, _SRGB, outputMode="RGB") or image
+        except (ImageCms.PyCMSError, OSError):
+            pass  # Browsers, too, take a picture with an unusable profile as sRGB.
+    return image.convert("RGB") if image.mode != "RGB" else image

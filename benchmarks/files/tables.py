@@ -1,0 +1,305 @@
+"""The one reader of tables as people save them, and the one CSV writer.
+
+    table = Table(path, required=["item", "label"], optional=["rater"])
+    for row in table:
+        row.text("item"), row.need("label"), row.number("label")
+
+A table is CSV under any separator and encoding, xlsx, Parquet, a JSON list or JSON Lines, told
+apart by content. A fault in a row is noted and the pass goes on; when it ends, one InputError
+lists them all. Pass a `report` to gather the faults of several files instead.
+
+`Table.columnar()` reads whole columns, through Arrow where the file is clean.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from benchmarks.files import cells, limits
+from benchmarks.files.json_files import json_records, looks_like_json
+from benchmarks.files.encodings import detect_encoding
+from benchmarks.files.grids import Grid, csv_grids, sheet_grids
+from benchmarks.files.findings import Report, quoted, refusal
+from benchmarks.files.rows import Row
+
+if TYPE_CHECKING:
+    from benchmarks.files.columns import Column
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson", ".json", ".txt")
+
+_HEADER_WITHIN = 50
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt|average|mean", re.IGNORECASE)
+_UNIT = re.compile(r"[-–]?|\[.{0,12}\]|\(.{0,12}\)")
+_REFUSED = {
+    b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file. Save it as xlsx or CSV.",
+    b"\x1f\x8b": "is compressed with gzip. Unpack it first.",
+    **{
+        bytes([0x80, version]): "is a pickle, which can run code when read. Save it as Parquet."
+        for version in range(2, 6)
+    },
+}
+
+
+class Table:
+    """`aliases` gives a column's other names, best first. Case and spacing never matter."""
+
+    def __init__(
+        self,
+        path: Path,
+        required: Sequence[str] = (),
+        optional: Sequence[str] = (),
+        *,
+        aliases: Mapping[str, Sequence[str]] | None = None,
+        name: str | None = None,
+        report: Report | None = None,
+    ) -> None:
+        self.path = path
+        self.name = name or path.name
+        self.report = report or Report()
+        self.required = tuple(required)
+        self.header: list[str] = []
+        self.header_row = 0
+        self.grid: Grid | None = None
+        self.encoding = ""
+        # The first row of several names under each separator, or on each sheet.
+        self._other_headers: list[str] = []
+        self._raises = report is None
+        self._wanted = {
+            column: [cells.header_key(n) for n in (aliases or {}).get(column, ())]
+            for column in (*required, *optional)
+        }
+        for column, keys in self._wanted.items():
+            if cells.header_key(column) not in keys:
+                keys.insert(0, cells.header_key(column))
+        try:
+            self.kind = self._open()
+        except OSError as error:
+            raise refusal(self.name, f"cannot be read: {error.strerror or error}.") from None
+        self.columns = self._locate(self.header)
+        self._check_header()
+
+    def __iter__(self) -> Iterator[Row]:
+        if self.grid:
+            yield from self._grid_rows(self.grid, self.report)
+        elif self.kind == "json":
+            yield from self._json_rows()
+        else:
+            from benchmarks.files.parquet import parquet_rows
+
+            for number, values in enumerate(parquet_rows(self.path, self.name), 1):
+                yield Row(self, number, values, self.columns, self.header)
+        if self._raises:
+            self.report.raise_problems()
+
+    def columnar(self) -> "dict[str, Column]":
+        """Each named column that the file has, as codes into its distinct texts."""
+        from benchmarks.files.columns import read_columns
+
+        return read_columns(self)
+
+    def row_of(self, record: Mapping[str, Any], line: int) -> Row:
+        """For a JSON object that a format has found by itself, inside the file's one record."""
+        return Row(self, line, list(record.values()), self._locate(list(record)), list(record))
+
+    def likely_names(self) -> set[str]:
+        """Keys that may be column names, for a caller who does not yet know what to ask for."""
+        names = [*self.header, *self._other_headers]
+        for _, values in islice(self.grid.rows(Report()), self.header_row + 1) if self.grid else ():
+            names += values
+        return set(map(cells.header_key, names))
+
+    def mark_in_use(self, index: int) -> str | None:
+        """The decimal mark that a column uses or, if it does not show one, the whole file."""
+        marks = self._marks.get(index) or set().union(*self._marks.values())
+        return next(iter(marks)) if len(marks) == 1 else None
+
+    @cached_property
+    def _marks(self) -> dict[int, set[str]]:
+        marks: dict[int, set[str]] = {}
+        for row in islice(self._grid_rows(self.grid, Report()), 20_000) if self.grid else ():
+            for index, value in enumerate(row.values):
+                if mark := cells.decimal_mark(cells.text(value)):
+                    marks.setdefault(index, set()).add(mark)
+        return marks
+
+    def _open(self) -> str:
+        if self.path.stat().st_size > limits.TABLE_BYTES:
+            raise refusal(self.name, f"is over {limits.size(limits.TABLE_BYTES)}, the limit.")
+        with self.path.open("rb") as file:
+            start = file.read(8)
+        for magic, cause in _REFUSED.items():
+            if start.startswith(magic):
+                raise refusal(self.name, cause)
+        if start.startswith(b"PAR1"):
+            from benchmarks.files.parquet import parquet_header
+
+            self.header = parquet_header(self.path, self.name)
+            return "parquet"
+        if start.startswith(b"PK\x03\x04"):
+            self._find_header(sheet_grids(self.path, self.name))
+            return "xlsx"
+        self.encoding = detect_encoding(self.path, self.name, self.report)
+        with self.path.open(encoding=self.encoding) as file:
+            opening = file.read(4096)
+        if looks_like_json(opening) or self.path.suffix.lower() in {".json", ".jsonl"}:
+            first = (record for _, record in islice(self._json_records(), _HEADER_WITHIN))
+            self.header = list({key: 0 for r in first if isinstance(r, dict) for key in r})
+            return "json"
+        self._find_header(csv_grids(self.path, self.name, self.encoding))
+        return "csv"
+
+    def _locate(self, header: Sequence[str]) -> dict[str, int]:
+        keys = [cells.header_key(name) for name in header]
+        located: dict[str, int] = {}
+        # A column's first name beats another's alias, so "prompt" is never taken twice.
+        for depth in range(max(map(len, self._wanted.values()), default=0)):
+            for column, names in self._wanted.items():
+                if column not in located and depth < len(names) and names[depth] in keys:
+                    index = keys.index(names[depth])
+                    if index not in located.values():
+                        located[column] = index
+        return located
+
+    def _find_header(self, grids: list[Grid]) -> None:
+        """The first row with the most wanted names; failing those, the first full row."""
+        best: tuple[int, int, int] | None = None
+        complete = []
+        for grid in grids:
+            rows = [
+                (number, [cells.unescape(cells.text(value)) for value in values])
+                for number, values in islice(grid.rows(Report()), _HEADER_WITHIN)
+            ]
+            self._other_headers += next((row for _, row in rows if _filled(row) > 1), [])
+            for place, (number, names) in enumerate(rows):
+                located = self._locate(names)
+                found = sum(column in located for column in self.required)
+                named = sum(bool(re.search(r"[^\W\d]", name)) for name in names)
+                if not self._wanted and any(len(r) < len(names) for _, r in rows[place:] if any(r)):
+                    named = min(named, 1) if grid.separator not in {None, ","} else named
+                rank = (found, len(located), named)
+                if any(names) and (best is None or rank > best):
+                    best, self.grid, self.header, self.header_row = rank, grid, names, number
+                if self.required and found == len(self.required):
+                    complete.append(grid)
+                    break
+                if not self._wanted and named > 1 and named >= max(_filled(r) for _, r in rows):
+                    break
+        if self.grid is None:
+            raise refusal(self.name, "is empty.")
+        if self.grid.sheet and len(complete) > 1:
+            self.report.warn(self.name, f"only its sheet {quoted(self.grid.sheet)} was read.")
+        while not self.header[-1]:
+            self.header.pop()
+
+    def _check_header(self) -> None:
+        row = self.header_row or None
+        if missing := [column for column in self.required if column not in self.columns]:
+            if not self.header:
+                if self._raises:
+                    self.report.raise_problems()
+                raise refusal(self.name, "holds no records.")
+            raise refusal(
+                self.name,
+                f"has no column {' or '.join(map(quoted, missing))}. "
+                f"Its columns are {', '.join(map(quoted, self.header[:30]))}.",
+                row,
+            )
+        keys = [cells.header_key(name) for name in self.header]
+        for index in self.columns.values() if self.grid else ():
+            if keys.count(keys[index]) > 1:
+                twice = quoted(self.header[index])
+                raise refusal(self.name, f"has two columns named {twice}. Remove one.", row)
+
+    def _grid_rows(self, grid: Grid, report: Report) -> Iterator[Row]:
+        header, columns, width = self.header, self.columns, len(self.header)
+        lead = next(index for index, name in enumerate(header) if name)
+        totals: Row | None = None
+        for number, values in grid.rows(_Below(report, self.header_row)):
+            if number <= self.header_row:
+                continue
+            ordinary = len(values) == width and "" not in values and values[lead] != header[lead]
+            if not ordinary or number == self.header_row + 1:
+                texts = [cells.text(value) for value in values]
+                if self._is_furniture(texts, number):
+                    continue
+                if any(texts[width:]):
+                    report.problem(self.name, self._too_wide(texts, grid), number)
+                    continue
+                values = [*values[:width], *[""] * (width - len(values))]
+            if totals:
+                yield totals
+                totals = None
+            row = Row(self, number, values, columns, header)
+            if not ordinary and _TOTAL.fullmatch(cells.text(values[lead])) and _sums(row):
+                totals = row
+            else:
+                yield row
+        if totals:
+            report.warn(self.name, "was left out as a row of totals.", totals.line)
+
+    def _is_furniture(self, texts: list[str], number: int) -> bool:
+        """An empty row, a Markdown fence, the header again, or a row of units under it."""
+        return (
+            "".join(texts) in {"", "```", "\x1a"}
+            or texts[: len(self.header)] == self.header
+            or (number == self.header_row + 1 and all(map(_UNIT.fullmatch, texts)))
+        )
+
+    def _too_wide(self, texts: list[str], grid: Grid) -> str:
+        cause = f"has {len(texts)} cells, and the header has {len(self.header)}."
+        if grid.separator:
+            return f"{cause} Put quotes around a cell that holds {quoted(grid.separator)}."
+        return f"{cause} Name the last column, or clear it."
+
+    def _json_records(self) -> Iterator[tuple[int, Any]]:
+        for number, record in json_records(self.path, self.name, self.report):
+            only = list(record.values()) if number == 1 and isinstance(record, dict) else []
+            # As in {"rows": [...]}.
+            if len(only) == 1 and isinstance(only[0], list):
+                yield from enumerate(only[0], 1)
+            else:
+                yield number, record
+
+    def _json_rows(self) -> Iterator[Row]:
+        keys: list[str] = []
+        columns: dict[str, int] = {}
+        for number, record in self._json_records():
+            if not isinstance(record, dict):
+                self.report.problem(self.name, "is not a JSON object with named fields.", number)
+                continue
+            if list(record) != keys:
+                keys = list(record)
+                columns = self._locate(keys)
+            yield Row(self, number, list(record.values()), columns, keys)
+
+
+class _Below(Report):
+    """Passes on the faults below the header. A title above it may be any text."""
+
+    def __init__(self, report: Report, header_row: int) -> None:
+        self.report, self.header_row = report, header_row
+
+    def problem(self, file: str, cause: str, row: int | None = None) -> None:
+        if row is None or row > self.header_row:
+            self.report.problem(file, cause, row)
+
+
+def _filled(texts: list[str]) -> int:
+    return sum(map(bool, texts))
+
+
+def _sums(row: Row) -> bool:
+    """Are all cells after the first numbers or empty?"""
+    filled = [text for text in map(cells.text, row.values) if text]
+    return not any(re.search(r"[^\W\deE]", text) for text in filled[1:])
+
+
+def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write cells that no spreadsheet runs as formulas, and that `Table` reads back unchanged."""
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(cells.escape, header))
+    writer.writerows(map(cells.escape, row) for row in rows)

@@ -1,0 +1,1 @@
+"""What every format is built from: the interface, the records, and shared readers and writers."""

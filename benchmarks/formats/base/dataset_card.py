@@ -1,0 +1,170 @@
+"""What travels with every export: a dataset card, and the same facts as Croissant metadata."""
+
+import datetime
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmarks.files import cells, paths, table_writers
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import About
+from benchmarks.formats.base.writing import Export
+
+_TASKS = {"text-to-image": "text-to-image", "editing": "image-to-image"}
+_MEDIA_TYPES = {
+    ".csv": "text/csv",
+    ".parquet": "application/x-parquet",
+    ".json": "application/json",
+    ".jsonl": "application/jsonlines",
+}
+_DATA_TYPES = {
+    "text": "sc:Text",
+    "whole": "sc:Integer",
+    "number": "sc:Float",
+    "image": "sc:ImageObject",
+}
+_TERMS = (
+    "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset "
+    "jsonPath key md5 parentField path recordSet references regex repeated replace separator "
+    "source subField transform"
+)
+_CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    **{term: f"cr:{term}" for term in _TERMS.split()},
+}
+
+
+def read(reading: Reading) -> Iterator[About]:
+    """The name and the licence in a dataset card's front matter, if there is such a card."""
+    path = reading.child(reading.root, "README.md")
+    matter = re.match(r"---\r?\n(.*?)\n---", reading.opening(path, 1 << 16), re.S) if path else None
+    try:
+        fields = yaml.load(matter[1], yaml.BaseLoader) if matter else None  # It makes only text.
+    except (yaml.YAMLError, RecursionError):
+        return
+    if isinstance(fields, dict):
+        name, licence = (
+            fields.get("pretty_name"),
+            fields.get("license_name") or fields.get("license"),
+        )
+        licence = licence[0] if isinstance(licence, list) and licence else licence
+        name, licence = (cells.text(v) if isinstance(v, str) else "" for v in (name, licence))
+        yield About(name=name, licence="" if licence in {"unknown", "other"} else licence)
+
+
+def write(export: Export, format: str, omitted: list[str]) -> None:
+    export.put_text("README.md", _card(export, format, omitted))
+    export.put_text("croissant.json", table_writers.as_json(_croissant(export), 1) + "\n")
+
+
+def _card(export: Export, format: str, omitted: list[str]) -> str:
+    about, sources = export.contents.about, export.contents.sources.values()
+    identifier = re.sub(r"\s+", "-", about.licence.lower())
+    standard = re.fullmatch(
+        r"mit|unlicense|(cc|apache|bsd|[al]?gpl|mpl|odc|cdla)[-0][-\w.]*", identifier
+    )
+    matter: dict[str, Any] = {
+        "pretty_name": about.name,
+        "license": identifier if standard else "other" if about.licence else "unknown",
+        "tags": ["imagejury"],
+        "configs": _configurations(export),
+    }
+    matter |= {"task_categories": [_TASKS[about.job]]} if about.job in _TASKS else {}
+    simulated = [source.name for source in sources if source.simulated]
+    notes = [
+        *(["Its images are simulated: they come from no real model."] if about.simulated else []),
+        *([f"These labels are simulated: {', '.join(simulated)}."] if simulated else []),
+        *omitted,
+    ]
+    parts = [
+        f"---\n{yaml.safe_dump(matter, allow_unicode=True, sort_keys=False)}---",
+        f"# {about.name}",
+        about.description,
+        *notes,
+        "## Licence",
+        about.licence or "None is stated.",
+        "## Credit",
+        about.credit or "None is stated.",
+        "## Files",
+        "\n".join(f"- `{name}`" for name in sorted(export.tables)),
+        f"This is an imagejury export in the format `{format}`. Raters appear under pseudonyms. "
+        "`imagejury import FOLDER --benchmark NAME` reads all of it back.",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _configurations(export: Export) -> list[dict[str, Any]]:
+    files: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
+    for name in sorted(export.tables):
+        path = Path(name)
+        if shard := re.match(r"(\w+)-00000-of", path.name):
+            configuration = "default" if path.parent.name == "data" else path.parent.name
+            files[configuration].append({"split": shard[1], "path": name})
+        elif path.suffix in _MEDIA_TYPES:
+            files[_identifier(name)].append({"split": "train", "path": name})
+    return [{"config_name": name, "data_files": each} for name, each in files.items()]
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name.rpartition(".")[0])
+
+
+def _croissant(export: Export) -> dict[str, Any]:
+    about = export.contents.about
+    files, records = [], []
+    for name, columns in sorted(export.tables.items()):
+        with (export.folder / paths.on_disk(name)).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        table = _identifier(name)
+        files.append(
+            {
+                "@type": "cr:FileObject",
+                "@id": f"{table}-file",
+                "name": name,
+                "contentUrl": name,
+                "encodingFormat": _MEDIA_TYPES.get(Path(name).suffix, "text/plain"),
+                "sha256": digest,
+            }
+        )
+        fields = [
+            _field(table, column, kind) for column, kind in columns.items() if kind in _DATA_TYPES
+        ]
+        if fields:
+            records.append({"@type": "cr:RecordSet", "@id": table, "name": table, "field": fields})
+    stated = {"license": about.licence, "creditText": about.credit}
+    return {
+        "@context": _CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": about.name,
+        "description": about.description or f"The benchmark {about.name}, exported from imagejury.",
+        "datePublished": datetime.date.today().isoformat(),
+        **{key: value for key, value in stated.items() if value},
+        "distribution": files,
+        "recordSet": records,
+    }
+
+
+def _field(table: str, column: str, kind: str) -> dict[str, Any]:
+    source: dict[str, Any] = {"fileObject": {"@id": f"{table}-file"}, "extract": {"column": column}}
+    return {
+        "@type": "cr:Field",
+        "@id": f"{table}/{column}",
+        "name": column,
+        "dataType": _DATA_TYPES[kind],
+        "source": source | ({"transform": {"jsonPath": "bytes"}} if kind == "image" else {}),
+    }

@@ -1,0 +1,103 @@
+"""Writes the plain format: a whole export, or what another format's writer has left."""
+
+import dataclasses
+from collections import Counter
+
+from benchmarks.files import paths, table_writers
+from benchmarks.formats.base.records import RATINGS, VOTES, OutputRecord, Picture, PromptRecord, ScoreRecord, VoteRecord, join_element
+from benchmarks.formats.base.writing import Case, Contents, Export, series_fields
+
+
+def _columns(names: str) -> table_writers.Columns:
+    kinds = {"sample": "whole", "sample_a": "whole", "sample_b": "whole", "value": "number"}
+    return {name: kinds.get(name, "text") for name in names.split()}
+
+
+PROMPTS = _columns("id prompt category split input reference explanation elements extra")
+OUTPUTS = _columns("prompt model sample state image name extra")
+HUMAN_SCORES = _columns("prompt model rater dimension value sample element board state")
+METRIC_SCORES = _columns("prompt model metric value dimension sample element rater version state")
+PREFERENCES = _columns(
+    "model_a model_b winner prompt rater category dimension sample_a sample_b board metric version"
+)
+
+
+def vote_fields(vote: VoteRecord) -> dict[str, object]:
+    names = ("model_a", "model_b", "winner", "prompt", "category", "sample_a", "sample_b")
+    return {name: getattr(vote, name) for name in names} | series_fields(vote.series, VOTES)
+
+
+def score_fields(score: ScoreRecord) -> dict[str, object]:
+    failure = "failed" if score.applicable else "not-applicable"
+    return {
+        **{name: getattr(score, name) for name in ("prompt", "model", "sample", "value")},
+        **series_fields(score.series, RATINGS),
+        "element": join_element(score.element) if score.element else "",
+        "state": failure if score.value is None else "",
+    }
+
+
+def description(contents: Contents) -> str:
+    """The text of benchmark.json."""
+    sources = [dataclasses.asdict(source) for source in contents.sources.values()]
+    return table_writers.as_json(dataclasses.asdict(contents.about) | {"sources": sources}, 2) + "\n"
+
+
+class PlainWriter:
+    """`prefix` is the folder to write in, with its slash. `written` counts what went there."""
+
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix = prefix
+        self.written: Counter[str] = Counter()
+
+    def __call__(self, export: Export, case: Case) -> None:
+        prompt = case.prompt
+        if prompt.key and not (case.prompt_taken and prompt == PromptRecord(prompt.key)):
+            self._prompt(export, prompt)
+        samples = Counter(output.model for output in case.outputs)
+        for output in case.outputs:
+            self._output(export, output, several=samples[output.model] > 1 or output.sample > 0)
+        for score in case.scores:
+            human = score.series.human
+            name, columns = ("ratings", HUMAN_SCORES) if human else ("scores", METRIC_SCORES)
+            self._add(export, name, columns, score_fields(score))
+        for vote in case.votes:
+            self._add(export, "votes", PREFERENCES, vote_fields(vote))
+
+    def _add(self, export: Export, table: str, columns: table_writers.Columns, record: dict) -> None:
+        self.written[table] += 1
+        if not export.alone:
+            export.add(f"{self.prefix}{table}.csv", columns, record)
+
+    def _put(self, export: Export, folder: str, picture: Picture | None) -> str:
+        if picture is None:
+            return ""
+        export.put(f"{self.prefix}{folder}/{picture.name}", picture)
+        return f"{folder}/{picture.name}"
+
+    def _prompt(self, export: Export, prompt: PromptRecord) -> None:
+        record = {
+            "id": prompt.key,
+            "prompt": prompt.text,
+            "category": prompt.categories,
+            "split": prompt.split,
+            "input": [self._put(export, "inputs", picture) for picture in prompt.inputs],
+            "reference": self._put(export, "references", prompt.reference),
+            "explanation": prompt.explanation,
+            "elements": [join_element(element) for element in prompt.elements],
+            "extra": prompt.extra,
+        }
+        self._add(export, "prompts", PROMPTS, record)
+
+    def _output(self, export: Export, output: OutputRecord, several: bool) -> None:
+        image = ""
+        if output.image and paths.fit(output.prompt, output.model):
+            stem = f"{paths.file_name(output.model)}/{paths.file_name(output.prompt)}"
+            stem += f"/{output.sample}" if several else ""
+            export.put(f"{self.prefix}outputs/{stem}{output.image.suffix}", output.image)
+            if output.state == "ok" and not (output.name or output.extra):
+                return
+        else:
+            image = self._put(export, "images", output.image)
+        record = {name: getattr(output, name) for name in OUTPUTS} | {"image": image}
+        self._add(export, "outputs", OUTPUTS, record)

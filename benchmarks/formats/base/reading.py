@@ -1,0 +1,302 @@
+"""One pass over a user's files: what a format's reader may ask, and nothing outside the folder."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from imagejury.core.errors import InputError
+from benchmarks.files import cells, paths, tables
+from benchmarks.files.encodings import declared_encoding
+from benchmarks.formats.base.sample_numbers import Numbering
+from benchmarks.formats.base.records import OutputRecord, Picture, Where
+from benchmarks.files.findings import Report, quoted
+from benchmarks.files.rows import Row
+from benchmarks.files.tables import Table
+
+# Beside an export's own files, this folder holds what its format has no place for.
+SUPPLEMENT = "imagejury"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user said that the files do not. `columns` maps our names to theirs."""
+
+    format: str = ""
+    model: str = ""
+    board: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    append: bool = False
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the benchmark holds already: prompts' texts by key, and more on demand."""
+
+    prompts: Mapping[str, str] = field(default_factory=dict)
+    models: frozenset[str] = frozenset()
+    named_outputs: Callable[[], Iterable[OutputRecord]] = tuple
+    extra: Callable[[str], Mapping[str, Any]] = lambda key: {}
+
+
+class Reading:
+    """`path` is a folder, or one file whose folder may hold its images."""
+
+    def __init__(
+        self, path: Path, scratch: Path, options: Options | None = None, known: Known | None = None
+    ) -> None:
+        self.scratch = scratch
+        self.options = options or Options()
+        self.known = known or Known()
+        self.report = Report()
+        path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
+        self.only = path if path.is_file() else None
+        self.boundary = path.parent if self.only else path
+        self.root = self.boundary if self.only else self._inside_wrappers(path)
+        # The keys of the stored prompts, and of those read so far.
+        self.prompts = set(self.known.prompts)
+        self.used_model = False
+        self.title = paths.shown(self.only.stem if self.only else self.root.name)
+        self.source_name = self.name(self.only) if self.only else self.title
+        self.opened: set[Path] = set()
+        self._headers: dict[Path, frozenset[str]] = {}
+        self.unreadable: dict[Path, InputError] = {}
+
+    # Files
+
+    def name(self, path: Path) -> str:
+        base = self.root if path.is_relative_to(self.root) else self.boundary
+        return paths.shown(path.relative_to(base))
+
+    def entries(self, folder: Path) -> list[Path]:
+        """A folder's files and folders, less the junk. A link that leads outside is a problem."""
+        try:
+            found = [entry for entry in os.scandir(folder) if not paths.is_junk(entry.name)]
+        except OSError as error:
+            self.report.problem(paths.shown(folder.name), f"cannot be read: {error.strerror}.")
+            return []
+        kept = []
+        for entry in sorted(found, key=lambda entry: paths.natural(entry.name)):
+            path = Path(entry.path)
+            if entry.is_symlink() and not self._is_inside(path):
+                name = paths.shown(path.relative_to(self.boundary))
+                self.report.problem(name, "is a link that leads out of the folder. Copy it in.")
+            elif entry.is_symlink() and entry.is_dir() and self._loops(path):
+                continue
+            elif entry.is_dir() or entry.is_file():  # Opening a pipe would wait for ever.
+                kept.append(path)
+        return kept
+
+    def child(self, folder: Path, name: str) -> Path | None:
+        """The entry of this name, in any letter case."""
+        found = [path for path in self.entries(folder) if path.name.lower() == name.lower()]
+        return found[0] if found else None
+
+    def is_folder(self, path: Path) -> bool:
+        return os.path.isdir(path) and self._is_inside(path)  # noqa: PTH112 (never raises)
+
+    def folder_named(self, name: str) -> Callable[[Path], Path | None]:
+        """A function that looks in a folder for one of this name."""
+
+        def look(parent: Path) -> Path | None:
+            found = self._listing(parent).get(name)
+            return found if found and self.is_folder(found) else None
+
+        return look
+
+    def subfolders(self, folder: Path | None) -> list[Path]:
+        inner = self.entries(folder) if folder else []
+        return [path for path in inner if path.is_dir() and path != self.root / SUPPLEMENT]
+
+    def walk(self, folder: Path) -> Iterator[Path]:
+        for path in self.entries(folder):
+            if not path.is_dir():
+                yield path
+            elif path != self.root / SUPPLEMENT and len(path.parts) < len(self.root.parts) + 32:
+                yield from self.walk(path)
+
+    @cached_property
+    def data_files(self) -> list[Path]:
+        """Every file that may be a table."""
+        if self.only:
+            return [self.only]
+        return [path for path in self.walk(self.root) if path.suffix.lower() in tables.SUFFIXES]
+
+    # Tables
+
+    def table(
+        self,
+        path: Path,
+        required: Sequence[str],
+        optional: Sequence[str] = (),
+        aliases: Mapping[str, Sequence[str]] | None = None,
+    ) -> Table:
+        self.opened.add(path)
+        names = self.aliases(aliases or {})
+        return Table(
+            path, required, optional, aliases=names, name=self.name(path), report=self.report
+        )
+
+    def aliases(self, usual: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+        """A column that the user mapped goes before its usual names."""
+        mapped = {
+            ours: [theirs, ours, *usual.get(ours, ())]
+            for ours, theirs in self.options.columns.items()
+        }
+        return {**usual, **mapped}
+
+    def has(self, path: Path, *columns: str | Sequence[str]) -> bool:
+        """Does the table have all these columns? A sequence stands for any one of its names."""
+        found = self._header(path)
+        return all(
+            any(cells.header_key(name) in found for name in ([c] if isinstance(c, str) else c))
+            for c in columns
+        )
+
+    def having(self, *columns: str | Sequence[str]) -> list[Path]:
+        return [path for path in self.data_files if self.has(path, *columns)]
+
+    def opening(self, path: Path, size: int = 4096) -> str:
+        """The start of a text file, decoded well enough to recognise it by."""
+        try:
+            with path.open("rb") as file:
+                start = file.read(size)
+        except OSError:
+            return ""
+        return start.decode(declared_encoding(start) or "utf-8", "replace")
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """A fault that ends one file is noted, and the pass goes on to the next."""
+        try:
+            yield
+        except InputError as error:
+            self.report.absorb(error)
+
+    def _header(self, path: Path) -> frozenset[str]:
+        if path not in self._headers:
+            try:
+                names = Table(path, name=self.name(path), report=Report()).likely_names()
+            except InputError as error:
+                self.unreadable[path], names = error, set()
+            mapped = self.options.columns.items()
+            names |= {cells.header_key(o) for o, t in mapped if cells.header_key(t) in names}
+            self._headers[path] = frozenset(names)
+        return self._headers[path]
+
+    # Images
+
+    def picture(self, path: Path, named_at: Where | None = None) -> Picture:
+        return Picture(self.name(path), path, named_at)
+
+    def find(self, name: str, *folders: Path) -> Path | None:
+        """A file that a table names, looked for under each folder. Never one outside."""
+        name = name.replace("\\", "/")
+        for folder in folders:
+            path = folder / paths.on_disk(name)
+            if os.path.isfile(path) and self._is_inside(path):  # noqa: PTH113 (never raises)
+                return Path(os.path.normpath(path.parent.resolve() / path.name))
+        for folder in folders if not paths.leaves(name) else ():
+            if found := self._find_loosely(folder, name):
+                return found
+        return None
+
+    def find_by_ending(self, name: str, *folders: Path) -> Path | None:
+        """For a path from another machine: its longest ending that exists under a folder."""
+        parts = [part for part in name.replace("\\", "/").split("/") if part not in {"", ".", ".."}]
+        endings = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next(filter(None, (self.find(ending, *folders) for ending in endings)), None)
+
+    def image(self, value: Any, row: Row, *folders: Path) -> Picture | None:
+        """A cell's image: a path, bytes, or the {bytes, path} of a Hugging Face dataset."""
+        if isinstance(value, dict):
+            value = value.get("bytes") or value.get("path")
+        if isinstance(value, bytes):
+            spooled = self.scratch / hashlib.sha256(value).hexdigest()
+            if not spooled.exists():
+                spooled.write_bytes(value)
+            return Picture("its image", spooled, row.where)
+        name = cells.text(value)
+        if not name:
+            return None
+        if path := self.find(name, *folders, row.table.path.parent, self.root):
+            return self.picture(path, row.where)
+        if re.match(r"[a-z][a-z0-9+]+://", name):
+            row.problem(f"{quoted(name)} is an address. Download the image, and give its path.")
+        elif paths.leaves(name):
+            row.problem(f"{quoted(name)} is not inside the folder. Copy the image in.")
+        else:
+            row.problem(f"there is no file {quoted(name)}.")
+        return None
+
+    def images(self, row: Row, column: str, *folders: Path) -> list[Picture]:
+        found = (self.image(value, row, *folders) for value in row.several(column))
+        return [picture for picture in found if picture]
+
+    # Names
+
+    def identity(self, picture: Picture) -> str:
+        """What tells an image from a model's others for the prompt: its path, or else its hash."""
+        embedded = isinstance(picture.source, Path) and picture.source.parent == self.scratch
+        return Path(str(picture.source)).name[:16] if embedded else picture.name
+
+    def model(self, fallback: str = "") -> str:
+        """The model that the user named, for outputs whose files name none."""
+        self.used_model = True
+        return self.options.model or fallback
+
+    def key_for(self, text: str) -> str:
+        """For a prompt with no id: the stored prompt with this text, or an id made from it."""
+        return self._by_text.get(text) or hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    @cached_property
+    def numbering(self) -> Numbering:
+        return Numbering(self.known.named_outputs())
+
+    @cached_property
+    def _by_text(self) -> dict[str, str]:
+        return {text: key for key, text in reversed(list(self.known.prompts.items()))}
+
+    def _inside_wrappers(self, folder: Path) -> Path:
+        """An archive usually holds one folder, which holds the data."""
+        while len(entries := self.entries(folder)) == 1 and entries[0].is_dir():
+            name = entries[0].name
+            if name.lower() in {"outputs", "results", SUPPLEMENT} or name in self.known.prompts:
+                break
+            folder = entries[0]
+        return folder
+
+    def _is_inside(self, path: Path) -> bool:
+        real = Path(os.path.realpath(path))
+        # In the Hugging Face cache, a snapshot's files are links into its repository's `blobs`.
+        return real.is_relative_to(self.boundary) or (
+            real.parent.name == "blobs"
+            and self.boundary.is_relative_to(real.parent.with_name("snapshots"))
+        )
+
+    def _loops(self, link: Path) -> bool:
+        return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.parents)
+
+    def _find_loosely(self, folder: Path, name: str) -> Path | None:
+        """As Windows and macOS would: in any letter case, however its accents are composed."""
+        found: Path | None = folder
+        for part in name.split("/"):
+            if found and part not in {"", "."}:
+                found = self._listing(found).get(part.casefold())
+        return found if found and found.is_file() and self._is_inside(found) else None
+
+    def _listing(self, folder: Path) -> dict[str, Path]:
+        if folder not in self._listings:
+            readable = self.is_folder(folder) and os.access(folder, os.R_OK)
+            entries = folder.iterdir() if readable else ()
+            self._listings[folder] = {paths.shown(path.name).casefold(): path for path in entries}
+        return self._listings[folder]
+
+    @cached_property
+    def _listings(self) -> dict[Path, dict[str, Path]]:
+        return {}

@@ -1,0 +1,1 @@
+"""Stored images: the originals, and the copies that browsers get."""

@@ -1,0 +1,70 @@
+"""The staged images: hashed, decoded and stored on all cores.
+
+Threads are enough, because hashing and Pillow's decoders release the interpreter's lock, and a
+Celery worker's process may not start processes of its own.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from benchmarks.images import originals
+from benchmarks.importing.stage import Stage
+from benchmarks.models import Image
+
+_BATCH = 256
+_FACTS = ("sha256", "format", "width", "height", "size")
+
+Progress = Callable[[int, int], None]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def check(stage: Stage, progress: Progress) -> None:
+    with ThreadPoolExecutor(cores()) as pool:
+        for batch in _batches(stage, "path, name, file, row", progress):
+            results = pool.map(originals.examine, [_path(row[1]) for row in batch])
+            for (number, _, name, file, row), result in zip(batch, results, strict=True):
+                if isinstance(result, Image):
+                    stage.db.execute(
+                        "UPDATE pictures SET sha256 = ?, format = ?, width = ?, height = ?,"
+                        " size = ? WHERE number = ?",
+                        (*(getattr(result, name) for name in _FACTS), number),
+                    )
+                elif file is None:
+                    stage.report.problem(name, result)
+                else:
+                    stage.problem(file, row, f"{name} {result}")
+
+
+def store(stage: Stage, progress: Progress) -> None:
+    with ThreadPoolExecutor(cores()) as pool:
+        for batch in _batches(stage, "path, name, sha256", progress):
+            list(pool.map(lambda row: originals.store(_path(row[1]), *row[2:]), batch))
+
+
+def register(stage: Stage) -> None:
+    """Give each image its row. Call it inside the transaction."""
+    for batch in _batches(stage, ", ".join(_FACTS), lambda *_: None):
+        saved = originals.register(Image(**dict(zip(_FACTS, row[1:], strict=True))) for row in batch)
+        ids = [(saved[sha256].pk, number) for number, sha256, *_ in batch]
+        stage.db.executemany("UPDATE pictures SET id = ? WHERE number = ?", ids)
+
+
+def _batches(stage: Stage, columns: str, progress: Progress) -> Iterator[list[Any]]:
+    total = stage.count("pictures")
+    query = f"SELECT number, {columns} FROM pictures WHERE number > ? ORDER BY number LIMIT ?"
+    done = last = 0
+    while batch := stage.db.execute(query, (last, _BATCH)).fetchall():
+        progress(done, total)
+        yield batch
+        done, last = done + len(batch), batch[-1][0]
+        progress(done, total)
+
+
+def _path(raw: bytes) -> Path:
+    return Path(os.fsdecode(raw))

@@ -1,0 +1,100 @@
+"""A researcher's model on its way into a benchmark: sent, checked, and approved or not."""
+
+from collections.abc import Iterator
+
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.db import transaction
+from django.db.models import Avg, Q, QuerySet
+
+from benchmarks import permissions, observations
+from imagejury.core.errors import UserError
+from benchmarks.files import cells, limits
+from benchmarks.files.findings import quoted
+from benchmarks.importing import background, submitted_files
+from benchmarks.models import Benchmark, Source, Submission
+
+# Of one person, in one benchmark. Each holds an upload on the disk until it is decided.
+MOST_UNDECIDED = 5
+
+
+def visible(user: permissions.Visitor) -> QuerySet[Submission]:
+    """A person's own, and all of those in the benchmarks that they run."""
+    if not isinstance(user, User):
+        return Submission.objects.none()
+    own = Q(job__user=user, benchmark__in=permissions.visible_benchmarks(user))
+    found = Submission.objects.filter(own | Q(benchmark__in=permissions.managed_benchmarks(user)))
+    return found.select_related("job__user", "benchmark").order_by("-pk")
+
+
+def submit(
+    benchmark: Benchmark, user: User, file: File, model: str, *, private: bool, notes: str = ""
+) -> Submission:
+    """It replaces the person's undecided submission of the same model."""
+    model = cells.text(model)
+    if not (0 < len(model) <= limits.NAME_CHARACTERS and model.isprintable()):
+        raise UserError(f"Name the model, in one line of up to {limits.NAME_CHARACTERS} letters.")
+    if not submitted_files.name_is_free(benchmark, model, user.pk):
+        raise UserError(f"The name {quoted(model)} is taken in this benchmark. Choose another.")
+    undecided = benchmark.submissions.filter(job__user=user, decision="")
+    if undecided.exclude(model=model).count() >= MOST_UNDECIDED:
+        raise UserError(f"{MOST_UNDECIDED} of your submissions are undecided. Withdraw one first.")
+    if earlier_model := benchmark.ranked_models.filter(name=model).first():
+        private = not earlier_model.public
+    job = background.prepare(user, benchmark.slug, file, submitted_files.options(benchmark, model))
+    with transaction.atomic():
+        for earlier in undecided.filter(model=model):
+            withdraw(earlier, user, "A later upload replaced it.")
+        background.start(job)
+        return Submission.objects.create(
+            benchmark=benchmark, job=job, model=model, private=private, notes=notes
+        )
+
+
+@transaction.atomic
+def approve(submission: Submission, user: User) -> None:
+    background.confirm(submission.job)
+    _decide(submission, Submission.Decision.APPROVED, user, "")
+
+
+@transaction.atomic
+def reject(submission: Submission, user: User, reason: str) -> None:
+    background.discard(submission.job)
+    _decide(submission, Submission.Decision.REJECTED, user, reason)
+
+
+@transaction.atomic
+def withdraw(submission: Submission, user: User, reason: str = "") -> None:
+    background.discard(submission.job)
+    _decide(submission, Submission.Decision.WITHDRAWN, user, reason)
+
+
+@transaction.atomic
+def publish(submission: Submission) -> None:
+    if submission.status != "accepted":
+        raise UserError("Only an accepted submission can be made public.")
+    benchmark = submission.benchmark
+    benchmark.ranked_models.filter(name=submission.model).update(public=True)
+    benchmark.submissions.filter(model=submission.model).update(private=False)
+    observations.mark_all_changed(benchmark)
+
+
+def results(submission: Submission) -> Iterator[tuple[str, float, int]]:
+    """Each metric's board, the model's score and its prompts: no public board has a private one."""
+    sources = submission.benchmark.sources.filter(kind=Source.Kind.METRIC).order_by("name")
+    for source in sources:
+        own = permissions.scores(source, public=False).filter(
+            output__model__name=submission.model, value__isnull=False
+        )
+        means: dict[str, list[float]] = {}
+        rows = own.values_list("dimension", "output__prompt").annotate(Avg("value"))
+        for dimension, _, mean in rows.order_by("dimension"):
+            means.setdefault(dimension, []).append(mean)
+        for dimension, values in means.items():
+            yield source.board_name(dimension), sum(values) / len(values), len(values)
+
+
+def _decide(submission: Submission, decision: str, user: User, reason: str) -> None:
+    submission.decision, submission.decided_by = decision, user
+    submission.reason = cells.text(reason)
+    submission.save(update_fields=["decision", "decided_by", "reason"])

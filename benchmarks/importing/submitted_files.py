@@ -1,0 +1,69 @@
+"""What is taken from a submitter's files: one model's outputs, and nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from benchmarks.formats.base.reading import Options, Reading
+from benchmarks.formats.base.records import About, OutputRecord, PromptRecord, Record, ScoreRecord, VoteRecord
+from benchmarks.files.findings import quoted
+from benchmarks.importing.stage import Stage
+from benchmarks.models import Benchmark, Submission
+
+
+def options(benchmark: Benchmark, model: str) -> Options:
+    return Options("trec" if benchmark.job == Benchmark.Job.RETRIEVAL else "", model)
+
+
+def name_is_free(benchmark: Benchmark, model: str, user_id: int) -> bool:
+    """Its owner may add to a model. Nobody else may, nor take a name that differs only in case."""
+    named = benchmark.submissions.filter(model__iexact=model)
+    if named.filter(model=model, job__user=user_id, job__summary__isnull=False).exists():
+        return True
+    claimed = named.filter(decision__in=["", Submission.Decision.APPROVED])
+    return not (
+        claimed.exclude(job__user=user_id).exists()
+        or benchmark.ranked_models.filter(name__iexact=model).exists()
+    )
+
+
+def sieve(submission: Submission, reading: Reading, records: Iterator[Record]) -> Iterator[Record]:
+    model, report, file = submission.model, reading.report, reading.source_name
+    retrieval = submission.benchmark.job == Benchmark.Job.RETRIEVAL
+    reading.used_model = True
+    if not name_is_free(submission.benchmark, model, submission.job.user_id):
+        report.problem(file, f"the name {quoted(model)} is taken. Submit under another.")
+    yield About(private_models=[model] if submission.private else [])
+    names: set[str] = set()
+    for record in records:
+        if isinstance(record, OutputRecord) and (record.image or retrieval or record.state != "ok"):
+            names.add(record.model)
+            yield replace(record, model=model, extra={})
+        elif isinstance(record, PromptRecord):
+            stored = reading.known.prompts.get(record.key)
+            if stored is not None and record.text not in {"", stored}:
+                cause = f"the prompt {quoted(record.key)} has another text in the benchmark."
+                report.problem(record.where[0], cause, record.where[1])
+            if retrieval and record.extra.get("qrels") != (
+                reading.known.extra(record.key).get("qrels") or None
+            ):
+                report.problem(file, "holds relevance judgments. Submit the run alone.")
+        elif isinstance(record, ScoreRecord) and retrieval:
+            # The reader worked these out from the benchmark's own relevance judgments.
+            yield from [record._replace(model=model)] if record.model in names else []
+        elif isinstance(record, ScoreRecord | VoteRecord):
+            report.warn(record.where[0], "holds labels or scores, which a submission cannot add.")
+    if len(names) > 1:
+        listed = ", ".join(map(quoted, sorted(names)[:10]))
+        report.problem(file, f"holds outputs of several models ({listed}). Submit one at a time.")
+    elif not (names or report.problems):
+        report.problem(file, "holds no outputs. Name each image by its prompt's id, as <id>.png.")
+
+
+def missing(submission: Submission, stage: Stage) -> list[str]:
+    """The ids of the prompts for which the model would still have no output."""
+    answered = {key for (key,) in stage.db.execute("SELECT DISTINCT prompt FROM outputs")}
+    prompts = submission.benchmark.prompts.filter(retired=False).exclude(
+        outputs__model__name=submission.model
+    )
+    keys = prompts.order_by("pk").values_list("key", flat=True)
+    return [key for key in keys.iterator() if key not in answered]

@@ -1,0 +1,88 @@
+"""Who may see and run what. Every page, route and download asks here."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import AnonymousUser, User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from imagejury.core.errors import UserError
+from benchmarks.models import Benchmark, Preference, Score, Source
+
+Visitor = AbstractBaseUser | AnonymousUser
+View = Callable[..., HttpResponseBase]
+
+
+def managed_benchmarks(user: Visitor) -> QuerySet[Benchmark]:
+    """Admins run every benchmark; staff run those they belong to."""
+    if not isinstance(user, User) or not (user.is_staff or user.is_superuser):
+        return Benchmark.objects.none()
+    return Benchmark.objects.all() if user.is_superuser else user.benchmarks.all()
+
+
+def visible_benchmarks(user: Visitor) -> QuerySet[Benchmark]:
+    return Benchmark.objects.filter(Q(public=True) | Q(pk__in=managed_benchmarks(user)))
+
+
+def manages(user: Visitor, benchmark: Benchmark) -> bool:
+    return managed_benchmarks(user).filter(pk=benchmark.pk).exists()
+
+
+def benchmark_named(slug: str) -> Benchmark:
+    """For commands, whose user may see everything."""
+    if benchmark := Benchmark.objects.filter(slug=slug).first():
+        return benchmark
+    known = ", ".join(Benchmark.objects.order_by("slug").values_list("slug", flat=True))
+    advice = f"Known: {known}." if known else "Import one first."
+    raise UserError(f'There is no benchmark "{slug}". {advice}')
+
+
+def scores(source: Source, *, public: bool) -> QuerySet[Score]:
+    """The source's scores that count, failures included; with `public`, those anyone may see."""
+    rows = Score.objects.filter(source=source, active=True).exclude(judge__excluded=True)
+    if not public:
+        return rows
+    rows = rows.filter(output__model__public=True)
+    hidden = _hidden_splits(source)
+    return rows.exclude(output__prompt__split__in=hidden) if hidden else rows
+
+
+def preferences(source: Source, *, public: bool) -> QuerySet[Preference]:
+    """The source's preferences that count; with `public`, those that anyone may see."""
+    rows = Preference.objects.filter(source=source, active=True).exclude(judge__excluded=True)
+    if not public:
+        return rows
+    rows = rows.filter(model_a__public=True, model_b__public=True)
+    hidden = _hidden_splits(source)
+    return rows.exclude(prompt__split__in=hidden) if hidden else rows
+
+
+def _hidden_splits(source: Source) -> list[str]:
+    return [] if source.kind == Source.Kind.METRIC else source.benchmark.hidden_splits
+
+
+def manages_benchmark(view: View) -> View:
+    """Turns a route's `slug` into a benchmark that the signed-in user runs, or answers 404."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, slug: str, **kwargs: Any) -> HttpResponseBase:
+        benchmark = get_object_or_404(managed_benchmarks(request.user), slug=slug)
+        return view(request, benchmark, **kwargs)
+
+    return login_required(guarded)
+
+
+def admin_only(view: View) -> View:
+    @wraps(view)
+    def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        if not getattr(request.user, "is_superuser", False):
+            raise PermissionDenied
+        return view(request, **kwargs)
+
+    return login_required(guarded)

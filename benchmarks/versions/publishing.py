@@ -1,0 +1,80 @@
+"""Versions share their prompts, so a prompt's outputs and judgments serve all that have it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.dispatch import Signal
+
+from benchmarks import observations
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import quoted
+from benchmarks.models import Benchmark, Prompt, Version
+
+DRAFT = "draft"
+_AT_ONCE = 5000
+
+# Sent with `prompts=`, a query set of those that raters should be given no more.
+dropped = Signal()
+
+
+@dataclass(frozen=True)
+class Step:
+    """A version, or with None the draft, beside the one before it."""
+
+    version: Version | None
+    prompts: QuerySet[Prompt]
+    added: QuerySet[Prompt]
+    retired: QuerySet[Prompt]
+
+    @property
+    def name(self) -> str:
+        return str(self.version.number) if self.version else DRAFT
+
+
+def history(benchmark: Benchmark) -> Iterator[Step]:
+    """Oldest first, and the draft last."""
+    before = Prompt.objects.none()
+    for version in (*benchmark.versions.order_by("number"), None):
+        now = version.prompts.all() if version else benchmark.prompts.filter(retired=False)
+        now = now.order_by("pk")
+        yield Step(version, now, now.exclude(pk__in=before), before.exclude(pk__in=now))
+        before = now
+
+
+@transaction.atomic
+def publish(benchmark: Benchmark, note: str = "") -> Version:
+    _take_turns(benchmark)
+    *published, draft = history(benchmark)
+    if not draft.prompts.exists():
+        raise UserError(f"The draft of {benchmark.slug} has no prompts.")
+    if not (draft.added.exists() or draft.retired.exists()):
+        raise UserError(f"Nothing has been added or retired since version {len(published)}.")
+    version = benchmark.versions.create(number=len(published) + 1, note=note.replace("\0", ""))
+    link = Version.prompts.through
+    ids = draft.prompts.values_list("pk", flat=True)
+    link.objects.bulk_create((link(version=version, prompt_id=pk) for pk in ids), _AT_ONCE)
+    dropped.send(None, prompts=benchmark.prompts.filter(retired=True))
+    observations.mark_all_changed(benchmark)
+    return version
+
+
+def set_retired(benchmark: Benchmark, keys: Collection[str], retired: bool) -> None:
+    """Takes prompts out of the draft, or puts them back. All or none."""
+    ids = dict(benchmark.prompts.values_list("key", "pk"))
+    if unknown := [key for key in keys if key not in ids]:
+        raise UserError(f"{benchmark.slug} has no prompt {', '.join(map(quoted, unknown[:10]))}.")
+    chosen = [ids[key] for key in keys]
+    with transaction.atomic():
+        _take_turns(benchmark)
+        for start in range(0, len(chosen), _AT_ONCE):
+            Prompt.objects.filter(pk__in=chosen[start : start + _AT_ONCE]).update(retired=retired)
+        observations.mark_all_changed(benchmark)
+    if not retired:
+        observations.outputs_added.send(None, benchmark=benchmark)
+
+
+def _take_turns(benchmark: Benchmark) -> None:
+    """With imports, too."""
+    Benchmark.objects.select_for_update(no_key=True).get(pk=benchmark.pk)

@@ -1,0 +1,28 @@
+"""Images for pages. The signed address is the permission: only a page that may show one has it."""
+
+from django.core import signing
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from benchmarks.images import renditions
+from benchmarks.models import Image
+
+SALT = "image"
+
+
+def image_url(image: Image, size: str = "thumb") -> str:
+    """The address holds the hash, not the row's id, whose order would follow the models'."""
+    return reverse("image", args=[signing.Signer(salt=SALT, sep=".").sign(image.sha256), size])
+
+
+@require_safe
+def image(request: HttpRequest, token: str, size: str) -> HttpResponse:
+    try:
+        sha256 = signing.Signer(salt=SALT, sep=".").unsign(token)
+    except signing.BadSignature:
+        raise Http404 from None
+    if size not in renditions.SIZES:
+        raise Http404
+    return renditions.response(get_object_or_404(Image, sha256=sha256), size)

@@ -1,0 +1,1 @@
+"""Loads the networks that turn images, faces and texts into vectors."""

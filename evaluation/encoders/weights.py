@@ -1,0 +1,74 @@
+"""Finds a model's weights, on the Hugging Face hub or in a folder, and a device for them."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from imagejury.core.errors import UserError
+
+
+def fingerprint(weights: str, file: str = "config.json") -> str:
+    """Changes whenever the weights do: the hub's commit, or a hash of the folder's files."""
+    folder = Path(weights).expanduser()
+    if not folder.is_dir():
+        return _from_hub(weights, file).parents[file.count("/")].name
+    digest = hashlib.sha256()
+    for path in sorted(each for each in folder.iterdir() if each.is_file()):
+        facts = path.stat()
+        digest.update(_file_hash(path, facts.st_size, facts.st_mtime_ns))
+    return digest.hexdigest()[:40]
+
+
+def load(kind: Any, weights: str, **more: Any) -> Any:
+    """`kind` is a class of transformers, such as `AutoModel`. It runs none of the model's code."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    folder = Path(weights).expanduser()
+    with plain_errors(weights):
+        return kind.from_pretrained(
+            folder if folder.is_dir() else weights, trust_remote_code=False, **more
+        )
+
+
+def path_of(weights: str, file: str) -> Path:
+    folder = Path(weights).expanduser()
+    return folder / file if folder.is_dir() else _from_hub(weights, file)
+
+
+def device() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+@cache
+def _from_hub(name: str, file: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with plain_errors(name):
+        return Path(hf_hub_download(name, file))
+
+
+@cache
+def _file_hash(path: Path, size: int, modified: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@contextmanager
+def plain_errors(weights: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The hub, its HTTP client and each file format have their own.
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f'The weights "{weights}" cannot be loaded: {cause}\n'
+            "Name a model on the Hugging Face hub, or a folder on the worker that holds one."
+        ) from error

@@ -1,0 +1,146 @@
+"""Starting runs, and what has come of them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Max, QuerySet
+from django.utils import timezone
+
+from annotation.studies import lifecycle
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from benchmarks.models import Benchmark, PromptInput, Source
+from imagejury.core.models import Job
+from evaluation import metrics
+from evaluation.runs import results, samples
+from evaluation.judging import judges
+from evaluation.metrics.base import Metric, Needs
+from evaluation.models import Run
+
+CARRIED = ("budget", "calls", "input_tokens", "output_tokens", "retried")
+
+
+@transaction.atomic
+def start(
+    benchmark: Benchmark,
+    metric: str,
+    options: Mapping[str, Any] | None = None,
+    *,
+    name: str = "",
+    budget: int | None = None,
+) -> Run:
+    """Queue a run, or return the same one if it is under way. `name` is its board's."""
+    checked = configured(benchmark, metric, options)
+    _check_name(benchmark, name := name or metric)
+    for run in benchmark.runs.filter(name=name, state__in=Job.UNFINISHED):
+        if (run.metric, run.options) == (metric, checked.options):
+            _limit(run, budget)
+            return run
+        jobs.cancel(run)
+    return _queue(benchmark, metric, name, checked.options, budget=budget)
+
+
+def configured(benchmark: Benchmark, metric: str, options: Mapping[str, Any] | None) -> Metric:
+    found = metrics.named(metric)(options)
+    if why := unfit(benchmark, type(found)):
+        raise UserError(why)
+    for judge in found.judges():
+        judges.named(judge)
+    return found
+
+
+def check_allowed(metric: str, options: Mapping[str, Any], *, admin: bool) -> None:
+    given = metrics.named(metric)(options)
+    for option in () if admin else given.takes:
+        if option.admin_only and given.options[option.name] != option.default:
+            raise UserError(f"Only an admin may set {option.name}.")
+
+
+def unfit(benchmark: Benchmark, metric: type[Metric]) -> str:
+    """Why the metric cannot run on the benchmark, if it cannot."""
+    if not samples.scorable(benchmark).filter(image__isnull=False).exists():
+        return f"{benchmark.slug} has no images to score. Import its outputs."
+    inputs = PromptInput.objects.filter(prompt__benchmark=benchmark)
+    if Needs.INPUT_IMAGE in metric.needs and not inputs.exists():
+        return f"{metric.name} needs an input image, and no prompt of {benchmark.slug} has one."
+    if Needs.RIVALS in metric.needs and benchmark.ranked_models.count() < 2:
+        return f"{metric.name} compares models, and {benchmark.slug} has only one."
+    return ""
+
+
+@transaction.atomic
+def resume(run: Run, *, retry_failures: bool = False, budget: int | None = None) -> None:
+    if run not in latest(run.benchmark):
+        raise UserError("A later run has taken this one's place.")
+    if retry_failures:
+        if run.unfinished:
+            raise UserError("Wait for the run to end before you retry its failures.")
+        results.forget_failures(run)
+        run.retried = timezone.now()
+        run.save(update_fields=["retried"])
+    _limit(run, budget)
+    jobs.enqueue(run)
+
+
+def latest(benchmark: Benchmark) -> QuerySet[Run]:
+    """The newest run behind each board."""
+    newest = benchmark.runs.values("name").annotate(newest=Max("pk")).values("newest")
+    return benchmark.runs.filter(pk__in=newest).order_by("-pk")
+
+
+def named(benchmark: Benchmark, name: str) -> Run:
+    if run := latest(benchmark).filter(name=name).first():
+        return run
+    raise UserError(f'{benchmark.slug} has no run of "{name}".')
+
+
+def on_boards(benchmark: Benchmark) -> QuerySet[Run]:
+    """For each board, the run whose version it shows."""
+    begun = benchmark.runs.filter(judge__isnull=False)
+    newest = begun.values("name").annotate(newest=Max("pk")).values("newest")
+    return benchmark.runs.filter(pk__in=newest).select_related("judge").order_by("name")
+
+
+def counts(run: Run) -> dict[str, int]:
+    """Outputs by what the run's version made of them: ok, failed or not_applicable."""
+    found = {"ok": 0, "failed": 0, "not_applicable": 0}
+    if run.judge:
+        for state, count in run.judge.evaluations.values_list("state").annotate(Count("pk")):
+            found[state.replace("-", "_")] = count
+    return found
+
+
+def score_new_outputs(benchmark: Benchmark, **_: Any) -> None:
+    """A run that was cancelled or failed waits for a person."""
+    for run in latest(benchmark).filter(state__in=[Job.State.DONE, Job.State.RUNNING]):
+        outputs = samples.scorable(benchmark)
+        if run.judge is None or outputs.exclude(evaluations__judge=run.judge).exists():
+            # A running one has already listed its outputs. Its successor takes over the rest.
+            jobs.cancel(run)
+            # What was spent counts on, or else each import would bring a new budget.
+            spent = {name: getattr(run, name) for name in CARRIED}
+            _queue(benchmark, run.metric, run.name, run.options, **spent)
+
+
+def _limit(run: Run, budget: int | None) -> None:
+    if budget is not None:
+        run.budget = budget
+        run.save(update_fields=["budget"])
+
+
+def _queue(
+    benchmark: Benchmark, metric: str, name: str, options: Mapping[str, Any], **more: Any
+) -> Run:
+    run = benchmark.runs.create(metric=metric, name=name, options=options, **more)
+    jobs.enqueue(run)
+    return run
+
+
+def _check_name(benchmark: Benchmark, name: str) -> None:
+    if not re.fullmatch(r"\w[\w-]{0,79}", name):
+        raise UserError(f'"{name}" cannot name a board. Use up to 80 letters, digits or -.')
+    by_people = benchmark.sources.filter(name=name).exclude(kind=Source.Kind.METRIC)
+    if name in lifecycle.RESERVED or by_people.exists():
+        raise UserError(f'"{name}" names a board of human labels. Choose another name.')

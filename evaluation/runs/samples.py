@@ -1,0 +1,64 @@
+"""Turns stored outputs into what a metric is given."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from django.db.models import Q, QuerySet
+
+from benchmarks.images import originals
+from benchmarks.models import Benchmark, Image, Judge, Output, Prompt
+from evaluation.metrics.base import Element, Picture, Sample
+from evaluation.models import Evaluation
+
+
+def scorable(benchmark: Benchmark) -> QuerySet[Output]:
+    """Those with an image, and those that their model refused or failed to make."""
+    outputs = Output.objects.filter(prompt__benchmark=benchmark)
+    return outputs.filter(Q(image__isnull=False) | ~Q(state=Output.State.OK))
+
+
+def of(outputs: Sequence[Output]) -> dict[int, Sample]:
+    """By id, for the outputs that have an image."""
+    prompts = Prompt.objects.select_related("reference")
+    prompts = prompts.prefetch_related("inputs__image", "categories", "elements")
+    by_id = prompts.in_bulk({each.prompt_id for each in outputs})
+    return {each.pk: _sample(by_id[each.prompt_id], each.image) for each in outputs if each.image}
+
+
+def rivals(outputs: Sequence[Output], judge: Judge | None) -> dict[int, dict[int, Picture]]:
+    """Of the same prompt and sample number. A pair falls to the output that is judged later."""
+    prompts = {each.prompt_id for each in outputs}
+    peers = defaultdict(list)
+    for each in Output.objects.filter(prompt__in=prompts).select_related("image").order_by("pk"):
+        if each.image:
+            peers[each.prompt_id, each.sample].append((each.pk, picture(each.image)))
+    judged = Evaluation.objects.filter(judge=judge, output__prompt__in=prompts)
+    met = dict(judged.values_list("output", "details__rivals"))
+    return {
+        output.pk: {
+            pk: image
+            for pk, image in peers[output.prompt_id, output.sample]
+            if pk != output.pk
+            and (output.pk not in (met[pk] or ()) if pk in met else pk < output.pk)
+        }
+        for output in outputs
+    }
+
+
+def picture(image: Image) -> Picture:
+    return Picture(image.sha256, partial(originals.read, image))
+
+
+def _sample(prompt: Prompt, image: Image) -> Sample:
+    return Sample(
+        text=prompt.text,
+        image=picture(image),
+        inputs=[picture(each.image) for each in prompt.inputs.all()],
+        reference=picture(prompt.reference) if prompt.reference else None,
+        key=prompt.key,
+        categories=[each.name for each in prompt.categories.all()],
+        explanation=prompt.explanation,
+        elements=[Element(each.pk, each.text, each.skill) for each in prompt.elements.all()],
+        extra=prompt.extra,
+    )

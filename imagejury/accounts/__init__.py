@@ -1,0 +1,1 @@
+"""Signing in, the first admin, and the staff whom an admin adds."""

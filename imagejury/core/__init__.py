@@ -1,0 +1,1 @@
+"""The lowest layer, which every app builds on: errors, jobs, rate limits, live pages and SQL."""

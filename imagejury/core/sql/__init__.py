@@ -1,0 +1,29 @@
+"""Reads and writes rows with prepared SQL.
+
+Only `annotation.rating` uses it: there the ORM spends three times as long building each query as
+the database does running it. No signals are sent.
+
+A `…_later` function queues a query and returns a function that gives its result. Inside `atomic`,
+everything queued so far goes to the database in one round trip when a result is first needed.
+"""
+
+from imagejury.core.sql.clauses import among, locking
+from imagejury.core.sql.instances import insert, insert_later, new, select, select_later, update
+from imagejury.core.sql.statements import Rows, atomic, only_reads_follow, rows, rows_later, write
+
+__all__ = [
+    "Rows",
+    "among",
+    "atomic",
+    "insert",
+    "insert_later",
+    "locking",
+    "new",
+    "only_reads_follow",
+    "rows",
+    "rows_later",
+    "select",
+    "select_later",
+    "update",
+    "write",
+]

@@ -1,0 +1,75 @@
+"""Transactions, and the statements that run in them."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+
+if TYPE_CHECKING:
+    from imagejury.core.sql.postgres.pipeline import Pipeline
+
+Rows = list[tuple[Any, ...]]
+
+
+class _Thread(threading.local):
+    connection: Any = None  # Set inside `atomic`, because Django's own lookup is slow.
+
+
+_thread = _Thread()
+
+
+@contextmanager
+def atomic() -> Iterator[None]:
+    """Open a transaction whose statements go to the database in batches.
+
+    A statement may be sent, and so fail, together with a later one. Every query should have an
+    index to use. Do not nest it.
+    """
+    _thread.connection = connection = connections[DEFAULT_DB_ALIAS]
+    try:
+        with getattr(connection, "pipelined", transaction.atomic)():
+            yield
+    finally:
+        _thread.connection = None
+
+
+def only_reads_follow() -> None:
+    """Let the commit go in the same batch as the next read. Write nothing after this."""
+    if pipeline := current_pipeline():
+        pipeline.ending = True
+
+
+def rows(sql: str, *parameters: Any) -> Rows:
+    return rows_later(sql, *parameters)()
+
+
+def rows_later(sql: str, *parameters: Any) -> Callable[[], Rows]:
+    """Queue a query, and return the function that gives its rows.
+
+    Its columns must have distinct names, and hold numbers, text or truth values.
+    """
+    if pipeline := current_pipeline():
+        return pipeline.ask(sql, parameters)
+    with current_connection().cursor() as cursor:
+        cursor.execute(sql, parameters)
+        found = list(cursor.fetchall()) if cursor.description else []
+    return lambda: found
+
+
+def write(sql: str, *parameters: Any) -> None:
+    if pipeline := current_pipeline():
+        pipeline.write(sql, parameters)
+    else:
+        rows(sql, *parameters)
+
+
+def current_connection() -> Any:
+    return _thread.connection or connections[DEFAULT_DB_ALIAS]
+
+
+def current_pipeline() -> Pipeline | None:
+    return getattr(_thread.connection, "pipeline", None)

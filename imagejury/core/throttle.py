@@ -1,0 +1,49 @@
+"""Limits on how often one address may do a thing. All processes share the count."""
+
+import ipaddress
+import math
+import time
+from dataclasses import dataclass
+
+from django.db import connection
+from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
+
+from imagejury.core.models import RateCount
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    most: int
+    seconds: int
+
+    def wait(self, request: HttpRequest, who: str = "") -> int:
+        """Count a try by `who` or the address. Returns the seconds to wait, or 0 if none."""
+        now = time.time()
+        ends = (int(now) // self.seconds + 1) * self.seconds
+        # Keyed, so that the table holds nobody's address.
+        who = who or _client(request)
+        key = salted_hmac(self.name, f"{ends} {who}", algorithm="sha256").hexdigest()
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "INSERT INTO core_ratecount (key, count, ends) VALUES (%s, 1, %s)"
+                " ON CONFLICT (key) DO UPDATE SET count = core_ratecount.count + 1"
+                " RETURNING count",
+                [key, ends],
+            )
+            (count,) = cursor.fetchone()
+        if count == 1:
+            RateCount.objects.filter(ends__lt=now).delete()
+        return math.ceil(ends - now) if count > self.most else 0
+
+
+def _client(request: HttpRequest) -> str:
+    """The server has already replaced a trusted proxy's address with its client's."""
+    written = request.META.get("REMOTE_ADDR", "")
+    try:
+        address = ipaddress.IPv6Address(written)
+    except ValueError:
+        return str(written)
+    # One household has a whole /64.
+    return str(address.ipv4_mapped or int(address) >> 64)

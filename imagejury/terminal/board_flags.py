@@ -1,0 +1,61 @@
+"""The flags and the output that the commands about boards share."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from imagejury.core.errors import UserError
+from leaderboard.rendering.downloads import TEXT_FORMATS
+from leaderboard.rendering.figures import FIGURE_FORMATS, interval_plot
+from leaderboard.boards.selection import PRIVATE, WIN_RATE
+from leaderboard.rendering.wording import JSON
+
+
+def add_selection(parser: argparse.ArgumentParser, *, private: bool = True) -> None:
+    """Their values make a Selection: `Selection.of(vars(args))`."""
+    parser.add_argument("--board", help="default: the benchmark's first")
+    parser.add_argument("--category")
+    parser.add_argument("--skill")
+    parser.add_argument("--split")
+    parser.add_argument("--version", help="of the benchmark, or draft (default: the latest)")
+    parser.add_argument("--pool", help="of raters, or all (default: all but the arena)")
+    parser.add_argument("--metric", help="a metric's board, for prediction-powered means")
+    add_method(parser)
+    if private:
+        parser.add_argument(
+            "--private",
+            dest="view",
+            action="store_const",
+            const=PRIVATE,
+            help="include private models and hidden splits",
+        )
+
+
+def add_method(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--method", choices=[WIN_RATE], help="rank by the share of wins instead")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=[*TEXT_FORMATS, *FIGURE_FORMATS], default="table")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+
+
+def show(board: JSON, args: argparse.Namespace) -> None:
+    for warning in board["warnings"]:
+        warn(warning)
+    if args.format in FIGURE_FORMATS:
+        data = interval_plot(board, args.format)
+    else:
+        data = TEXT_FORMATS[args.format](board).encode()
+    if args.output:
+        args.output.write_bytes(data)
+    elif args.format == "pdf" and sys.stdout.isatty():
+        raise UserError("A PDF is not for a terminal. Add --output FILE.")
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+
+
+def warn(message: object) -> None:
+    printable = "".join(c if c.isprintable() else " " for c in str(message))
+    print(f"Warning: {printable}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Computes boards from observations, stores them, and keeps them up to date."""

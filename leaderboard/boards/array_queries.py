@@ -1,0 +1,82 @@
+"""Reads observation tables into arrays, and spares a large study being read again at each vote."""
+
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+from django.db.models import BigIntegerField, Case, Count, F, FloatField, QuerySet, Sum, Value, When
+from django.db.models.functions import Coalesce
+from numpy.typing import NDArray
+
+from benchmarks.models import Preference, Score, Source
+from leaderboard.boards.catalogue import Entry
+
+Rows = NDArray[np.void]
+
+OUTCOMES = Preference.Outcome.values
+STATES = Score.State.values
+
+#: Undo, and transactions that commit out of order, touch recent rows. These are always read anew.
+RECENT = 5000
+REMEMBERED_FROM = 50_000
+REMEMBERED_BOARDS = 4
+_remembered: OrderedDict[tuple[int, str, type], Rows] = OrderedDict()
+
+
+def fetch(rows: QuerySet[Any], **columns: Any) -> Rows:
+    """A record array in the order of the ids. `value` is a float, the rest are integers."""
+    names = ["id", *columns]
+    dtype = np.dtype([(name, float if name == "value" else np.int64) for name in names])
+    found = np.fromiter(rows.values_list("pk", *columns.values()).iterator(20_000), dtype)
+    return found[np.argsort(found["id"], kind="stable")]
+
+
+def or_zero(field: str) -> Coalesce:
+    """No row has the id 0, so it can stand for null."""
+    return Coalesce(F(field), 0, output_field=BigIntegerField())
+
+
+def active(entry: Entry, table: type[Score] | type[Preference]) -> Rows:
+    """The board's observations that were not superseded, whoever made them."""
+    rows = table.objects.filter(source=entry.source, dimension=entry.dimension, active=True)
+    columns = _columns(table)
+    # Only a study's rows are sure never to be edited, so that their ids vouch for their contents.
+    if entry.source.kind != Source.Kind.STUDY:
+        return fetch(rows, **columns)
+    key = (entry.source.pk, entry.dimension, table)
+    old = _remembered.pop(key, None)
+    if old is not None and _unchanged(rows, old):
+        found = np.concatenate([old, fetch(rows.filter(pk__gt=old["id"][-1]), **columns)])
+    else:
+        found = fetch(rows, **columns)
+    if len(found) >= REMEMBERED_FROM:
+        _remembered[key] = found[:-RECENT]
+        if len(_remembered) > REMEMBERED_BOARDS:
+            _remembered.popitem(last=False)
+    return found
+
+
+def _unchanged(rows: QuerySet[Any], old: Rows) -> bool:
+    now = rows.filter(pk__lte=old["id"][-1]).aggregate(count=Count("*"), ids=Sum("pk"))
+    return (now["count"], now["ids"]) == (len(old), int(old["id"].sum()))
+
+
+def _columns(table: type[Score] | type[Preference]) -> dict[str, Any]:
+    def place(field: str, choices: list[str]) -> Case:
+        return Case(*(When(**{field: choice}, then=at) for at, choice in enumerate(choices)))
+
+    if table is Preference:
+        return {
+            "judge": or_zero("judge"),
+            "prompt": or_zero("prompt"),
+            "a": "model_a",
+            "b": "model_b",
+            "outcome": place("outcome", OUTCOMES),
+        }
+    return {
+        "judge": or_zero("judge"),
+        "output": "output",
+        "element": or_zero("element"),
+        "value": Coalesce("value", Value(0.0), output_field=FloatField()),
+        "state": place("state", STATES),
+    }

@@ -1,0 +1,124 @@
+"""Which boards a benchmark has."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import quoted
+from benchmarks.models import Benchmark, Preference, Score, Source
+from leaderboard.models import Board
+from leaderboard.boards.selection import Selection
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One dimension of one source: a board, before any filter."""
+
+    source: Source
+    dimension: str
+
+    @property
+    def name(self) -> str:
+        return self.source.board_name(self.dimension)
+
+    @property
+    def by_people(self) -> bool:
+        return self.source.kind != Source.Kind.METRIC
+
+    @property
+    def better(self) -> str:
+        return self.source.dimensions.get(self.dimension, {}).get("better", "higher")
+
+    @property
+    def about(self) -> str:
+        return self.source.dimensions.get(self.dimension, {}).get("about", "")
+
+    def has(self, table: type[Score] | type[Preference]) -> bool:
+        return table.objects.filter(source=self.source, dimension=self.dimension).exists()
+
+    def key(self, selection: Selection) -> str:
+        return digest(self.dimension, selection.query)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def entries(benchmark: Benchmark) -> list[Entry]:
+    """People's boards first, then the metrics'."""
+    return [entry for source in _sources(benchmark) for entry in entries_of(source)]
+
+
+def listed(benchmark: Benchmark) -> list[Entry]:
+    """The same as of the last refresh, which spares a page several queries a source."""
+    stored = defaultdict(set)
+    wholes = Board.objects.filter(source__benchmark=benchmark, selection="")
+    for source_id, dimension in wholes.values_list("source", "dimension"):
+        stored[source_id].add(dimension)
+    return [
+        entry
+        for source in _sources(benchmark)
+        for entry in _in_order(source, stored[source.pk]) or entries_of(source)
+    ]
+
+
+def entries_of(source: Source) -> list[Entry]:
+    """A study has its boards before its first answer, so that a page can be open on them."""
+    dimensions = {*_dimensions(source, Preference), *_dimensions(source, Score)}
+    if source.kind == Source.Kind.STUDY or not dimensions:
+        dimensions |= {source.main_dimension, *source.dimensions} - {""}
+    if source.kind == Source.Kind.STUDY and not dimensions:
+        dimensions = {source.main_dimension}
+    return _in_order(source, dimensions)
+
+
+def find(benchmark: Benchmark, name: str) -> Entry | None:
+    for source in benchmark.sources.order_by("pk"):
+        if name == source.name or name.startswith(f"{source.name}."):
+            for entry in entries_of(source):
+                if entry.name == name:
+                    return entry
+    return None
+
+
+def named(benchmark: Benchmark, name: str | None) -> Entry:
+    """For commands. With no name, the first board that has observations."""
+    known = entries(benchmark)
+    if not known:
+        raise UserError(
+            f"{benchmark.slug} has no board yet. Import labels, open a study or run a metric."
+        )
+    if name is None:
+        return next(
+            (entry for entry in known if entry.has(Preference) or entry.has(Score)), known[0]
+        )
+    if entry := find(benchmark, name):
+        return entry
+    names = ", ".join(entry.name for entry in known)
+    raise UserError(f"{benchmark.slug} has no board {quoted(name)}. Known: {names}.")
+
+
+def visibility(benchmark: Benchmark) -> str:
+    """Changes when a model or a split is hidden or shown, so that no older board is served."""
+    private = benchmark.ranked_models.filter(public=False).order_by("pk")
+    return digest(sorted(benchmark.hidden_splits), list(private.values_list("pk", flat=True)))
+
+
+def _sources(benchmark: Benchmark) -> list[Source]:
+    return sorted(benchmark.sources.all(), key=lambda s: (s.kind == Source.Kind.METRIC, s.pk))
+
+
+def _in_order(source: Source, dimensions: set[str]) -> list[Entry]:
+    ordered = sorted(dimensions, key=lambda name: (name != source.main_dimension, name))
+    return [Entry(source, dimension) for dimension in ordered]
+
+
+def _dimensions(source: Source, table: type[Score] | type[Preference]) -> Iterator[str]:
+    """One step down the index a dimension, where DISTINCT would read every row."""
+    names = table.objects.filter(source=source).order_by("dimension")
+    name = names.values_list("dimension", flat=True).first()
+    while name is not None:
+        yield name
+        name = names.filter(dimension__gt=name).values_list("dimension", flat=True).first()

@@ -1,0 +1,187 @@
+"""Computes a board from the database. Workers and commands call this; public pages never do."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+
+from annotation.models import Study
+from benchmarks import permissions
+from benchmarks.models import Judge, Preference, Score
+from benchmarks.observations import settle
+from leaderboard.boards import catalogue, array_queries
+from leaderboard.boards.selection import WIN_RATE, Selection
+from leaderboard.boards.observation_arrays import Sheet
+from leaderboard.stats import details
+from leaderboard.stats.observations import Mask, Scores, Votes
+from leaderboard.stats.ranking import JSON, Ranking, Recipe, rank
+from leaderboard.stats.threads import one_thread
+
+try:
+    VERSION = version("imagejury")
+except PackageNotFoundError:
+    VERSION = "checkout"
+
+
+class Boards:
+    """The boards of one sheet, which share what has to be looked up."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.entry = sheet, sheet.entry
+        self.benchmark = sheet.entry.source.benchmark
+        self._options: dict[bool, dict[str, list[str]]] = {}
+        self._metrics: dict[str, Sheet] = {}
+
+    def options(self, private: bool = False) -> dict[str, list[str]]:
+        if private not in self._options:
+            metrics = []
+            if self.entry.by_people and isinstance(self.sheet.observations, Scores):
+                every = catalogue.entries(self.benchmark)
+                metrics = [each.name for each in every if not each.by_people and each.has(Score)]
+            choices = {"metric": metrics, "method": [WIN_RATE]}
+            self._options[private] = self.sheet.options(private) | choices
+        return self._options[private]
+
+    def select(self, selection: Selection) -> "Computation":
+        selection.check(self.options(selection.private))
+        if selection.metric and selection.metric not in self._metrics:
+            self._metrics[selection.metric] = Sheet(
+                catalogue.named(self.benchmark, selection.metric)
+            )
+        return Computation(self, selection, self._metrics.get(selection.metric))
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        # Only there is it known that A was on the left, and that chance put it there.
+        drawn = Study.objects.filter(source=self.entry.source, protocol="pairwise").exists()
+        return Recipe(
+            better=self.entry.better if isinstance(self.sheet.observations, Scores) else "higher",
+            side_bias=drawn,
+            raters_are_a_sample=self.entry.by_people,
+        )
+
+
+@dataclass(frozen=True)
+class Computation:
+    """One board. Each part is worked out when it is first asked for."""
+
+    boards: Boards
+    selection: Selection
+    metric_sheet: Sheet | None
+
+    @property
+    def sheet(self) -> Sheet:
+        return self.boards.sheet
+
+    @cached_property
+    def mask(self) -> Mask:
+        return self.sheet.mask(self.selection)
+
+    @cached_property
+    def observations(self) -> Votes | Scores:
+        return self.sheet.observations.where(self.mask & self.sheet.applicable)
+
+    @cached_property
+    def metric(self) -> Scores | None:
+        if (sheet := self.metric_sheet) is None:
+            return None
+        assert isinstance(sheet.observations, Scores)
+        # An output that the metric does not apply to still counts, as one that it failed on does.
+        return sheet.observations.where(self._metric_mask(sheet))
+
+    @property
+    def both_bad(self) -> Mask:
+        """Of the votes, where a tie and "both bad" look alike."""
+        outcome = self.sheet.rows["outcome"][self.mask]
+        return outcome == array_queries.OUTCOMES.index(Preference.Outcome.BOTH_BAD)
+
+    @property
+    def recipe(self) -> Recipe:
+        entry = self.boards.entry
+        own = entry.source.dimensions.get(entry.dimension, {}).get("method")
+        return replace(self.boards.recipe, win_rate=(self.selection.method or own) == WIN_RATE)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return rank(self.observations, self.recipe, self.metric)
+
+    @cached_property
+    def facts(self) -> JSON:
+        """What the board is of, as opposed to what it found."""
+        entry, benchmark = self.boards.entry, self.boards.benchmark
+        judges = self.sheet.judges_of(self.mask)
+        pools = sorted({judge[2] for judge in judges} - {""})
+        sources = [entry.source]
+        metrics = [] if entry.by_people else judges
+        if sheet := self.metric_sheet:
+            sources.append(sheet.entry.source)
+            metrics = sheet.judges_of(self._metric_mask(sheet))
+        return {
+            "benchmark": benchmark.slug,
+            "board": entry.name,
+            "source": entry.source.kind,
+            "dimension": entry.dimension,
+            "observed": "preferences" if isinstance(self.sheet.observations, Votes) else "scores",
+            "filters": self.selection.chosen,
+            **({"version": version} if (version := self.sheet.version(self.selection)) else {}),
+            "simulated": Judge.Pool.SIMULATED in pools
+            or benchmark.simulated
+            or any(source.simulated for source in sources),
+            "pools": pools,
+            "metrics": [{"name": judge[1], "version": judge[4]} for judge in metrics],
+            "options": self.boards.options(self.selection.private),
+        }
+
+    @property
+    def summary(self) -> JSON:
+        found = self.ranking.summary
+        counts = {
+            **found["counts"],
+            "not_applicable": int((self.mask & ~self.sheet.applicable).sum()),
+        }
+        return {**self.facts, **found, "counts": counts}
+
+    @property
+    def fingerprint(self) -> str:
+        sheet = self.metric_sheet
+        return catalogue.digest(
+            self.sheet.checksum(self.mask),
+            sheet and sheet.checksum(self._metric_mask(sheet)),
+            self.sheet.observations.models,
+            self.facts,
+            self.recipe,
+            VERSION,
+        )
+
+    def details(self) -> JSON:
+        """Prompts are given by their ids."""
+        observations, better = self.observations, self.recipe.better
+        if isinstance(observations, Votes):
+            hardest = details.hardest_by_votes(observations.prompt, self.both_bad)
+        else:
+            hardest = details.hardest_by_scores(observations, better)
+        extremes = details.extremes(observations, better)
+        for listed in (hardest, *(end for ends in extremes.values() for end in ends.values())):
+            for item in listed:
+                item[0] = int(self.sheet.prompts.ids[int(item[0])])
+        with one_thread():
+            history = details.history(observations, better)
+        return {"hardest": hardest, "extremes": extremes, "history": history}
+
+    def _metric_mask(self, sheet: Sheet) -> Mask:
+        """People's scores on a hidden split are out, so the metric's there must be too."""
+        keep = sheet.mask(replace(self.selection, pool=""))
+        hidden = [] if self.selection.private else self.boards.benchmark.hidden_splits
+        return keep & ~np.any([sheet.matching("split", split) for split in hidden], axis=0)
+
+
+def settled_entry(slug: str, name: str | None) -> catalogue.Entry:
+    """For commands, which cannot count on a worker having derived a study's consensus."""
+    benchmark = permissions.benchmark_named(slug)
+    settle.send(None, benchmark=benchmark)
+    return catalogue.named(benchmark, name)
+
+
+def fresh(entry: catalogue.Entry, selection: Selection) -> Computation:
+    return Boards(Sheet(entry)).select(selection)

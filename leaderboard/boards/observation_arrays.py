@@ -1,0 +1,220 @@
+"""A board's observations as arrays, with what it takes to select among them.
+
+    sheet = Sheet(entry)
+    sheet.observations.where(sheet.mask(Selection(category="animals")))
+
+Prompts and models are numbered alike in every sheet of a benchmark, so sheets can be joined.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from benchmarks.versions.publishing import DRAFT
+from benchmarks.models import Element, Judge, Output, Preference, Prompt, Score, Source
+from leaderboard.boards import array_queries
+from leaderboard.boards.catalogue import Entry
+from leaderboard.boards.selection import EVERY_POOL, Selection
+from leaderboard.stats.observations import UNKNOWN, Ints, Mask, Scores, Votes
+
+_WIN = np.array([{"a": 1.0, "b": 0.0}.get(outcome, 0.5) for outcome in array_queries.OUTCOMES])
+
+
+class Lookup:
+    """Numbers the rows of a table from 0 in the order of their ids."""
+
+    def __init__(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        self.rows = sorted(rows)
+        self.ids = np.array([row[0] for row in self.rows], np.int64)
+
+    def number(self, ids: Ints) -> Ints:
+        return _number(self.ids, ids)
+
+    def column(self, index: int) -> list[Any]:
+        return [row[index] for row in self.rows]
+
+    def flags(self, chosen: Iterable[bool]) -> Mask:
+        """To be indexed by numbers. The extra last entry makes UNKNOWN false."""
+        return np.array([*chosen, False], bool)
+
+
+class Sheet:
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        benchmark = entry.source.benchmark
+        has_votes = entry.has(Preference) or not entry.has(Score)
+        # Observations first: whatever they refer to exists by the time it is looked up.
+        self.rows = rows = array_queries.active(entry, Preference if has_votes else Score)
+        outputs = None
+        if not has_votes:
+            every = Output.objects.filter(model__benchmark=benchmark)
+            outputs = array_queries.fetch(every, prompt="prompt", model="model")
+        self.models = Lookup(benchmark.ranked_models.values_list("pk", "name", "public"))
+        self.prompts = Lookup(benchmark.prompts.values_list("pk", "key", "split", "retired"))
+        self.versions = [
+            str(n) for n in sorted(benchmark.versions.values_list("number", flat=True))
+        ]
+        self._outside: dict[str, Mask] = {}
+        self.judges = Lookup(
+            benchmark.judges.values_list("pk", "name", "pool", "excluded", "version")
+        )
+        names, rater = tuple(self.models.column(1)), self.judges.number(rows["judge"])
+        self.observations: Votes | Scores
+        if outputs is None:
+            a, b = sides = [self.models.number(rows[side]) for side in "ab"]
+            prompt = self.prompts.number(rows["prompt"])
+            self.observations = Votes(names, prompt, rater, a, b, _WIN[rows["outcome"]])
+            self.applicable = np.ones(len(rows), bool)
+        else:
+            output = _number(outputs["id"], rows["output"])
+            sides = [self.models.number(outputs["model"])[output]]
+            prompt = self.prompts.number(outputs["prompt"])[output]
+            scored = rows["state"] == array_queries.STATES.index(Score.State.OK)
+            value = np.where(scored, rows["value"], np.nan)
+            self.observations = Scores(names, prompt, rater, sides[0], value)
+            self.applicable = rows["state"] != array_queries.STATES.index(Score.State.NOT_APPLICABLE)
+
+        # The rules of benchmarks.access, on arrays.
+        self.counted = ~self.judges.flags(self.judges.column(3))[rater]
+        hidden = benchmark.hidden_splits if entry.by_people else []
+        self.public = ~self.prompts.flags(split in hidden for split in self.prompts.column(2))[
+            prompt
+        ]
+        for side in sides:
+            self.public &= self.models.flags(self.models.column(2))[side]
+
+    def mask(self, selection: Selection) -> Mask:
+        """The observations that the selection ranks, and those that were not applicable."""
+        keep = self.visible(selection.private) & ~self._outside_of(self.version(selection))
+        if selection.pool != EVERY_POOL:
+            keep = keep & self._pooled(selection.pool, keep)
+        for name in ("category", "skill", "split"):
+            if value := getattr(selection, name):
+                keep = keep & self.matching(name, value)
+        return keep
+
+    def version(self, selection: Selection) -> str:
+        """Empty while none is published."""
+        return selection.version or "".join(self.versions[-1:])
+
+    def _outside_of(self, version: str) -> Mask:
+        """An observation that names no prompt belongs to every version."""
+        if version not in self._outside:
+            outside = self.prompts.column(3)
+            if version.isdigit():
+                own = self.entry.source.benchmark.prompts.filter(versions__number=version)
+                inside = set(own.values_list("pk", flat=True))
+                outside = [pk not in inside for pk in self.prompts.column(0)]
+            self._outside[version] = self.prompts.flags(outside)[self.observations.prompt]
+        return self._outside[version]
+
+    def visible(self, private: bool) -> Mask:
+        return self.counted if private else self.counted & self.public
+
+    def matching(self, name: str, value: str) -> Mask:
+        """By its prompt, unless the observation has a category or an element of its own."""
+        prompts = np.zeros(len(self.prompts.ids) + 1, bool)
+        prompts[self._by_prompt[name].get(value, [])] = True
+        found = prompts[self.observations.prompt]
+        if name in self._own:
+            values, own = self._own[name]
+            same = own == (values.index(value) if value in values else -2)
+            return same | (found if name == "category" else found & (own == UNKNOWN))
+        return found
+
+    def options(self, private: bool = False) -> dict[str, list[str]]:
+        """The values of each filter that would leave some observation."""
+        keep, found = self.visible(private), {}
+        for name, by_value in self._by_prompt.items():
+            values, own = self._own.get(name, ([], np.full(len(keep), UNKNOWN)))
+            by_prompt = keep if name == "category" else keep & (own == UNKNOWN)
+            seen = np.zeros(len(self.prompts.ids) + 1, bool)
+            seen[self.observations.prompt[by_prompt]] = True
+            present = {value for value, prompts in by_value.items() if seen[prompts].any()}
+            present |= {values[at] for at in np.unique(own[keep & (own != UNKNOWN)])}
+            found[name] = sorted(present - {""}, key=lambda value: (value.casefold(), value))
+        pools = sorted({row[2] for row in self.judges_of(keep)} - {""})
+        found["pool"] = [*pools, EVERY_POOL] if len(pools) > 1 else pools
+        if self.versions:
+            found["version"] = [*self.versions, DRAFT]
+        return found
+
+    def judges_of(self, keep: Mask) -> list[tuple[Any, ...]]:
+        """Each as (id, name, pool, excluded, version)."""
+        seen = np.zeros(len(self.judges.ids) + 1, bool)
+        seen[self.observations.rater[keep]] = True
+        return [self.judges.rows[number] for number in np.flatnonzero(seen[:-1])]
+
+    def checksum(self, keep: Mask) -> int:
+        """Changes whenever the chosen observations do."""
+        return int(self._hashes.sum(where=keep))
+
+    @cached_property
+    def _hashes(self) -> Any:
+        mixed = np.zeros(len(self.rows), np.uint64)
+        for name in self.rows.dtype.names or ():
+            mixed ^= np.ascontiguousarray(self.rows[name]).view(np.uint64)
+            mixed *= np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(29)
+        return mixed
+
+    def _pooled(self, pool: str, visible: Mask) -> Mask:
+        wanted = pool or Judge.Pool.ARENA
+        among = self.judges.flags(own == wanted for own in self.judges.column(2))
+        found = among[self.observations.rater]
+        return found if pool or not (visible & ~found).any() else ~found
+
+    @cached_property
+    def _by_prompt(self) -> dict[str, dict[str, Ints]]:
+        """For each filter and value, the numbers of the prompts that have it."""
+        own = {"prompt__benchmark": self.entry.source.benchmark}
+        categories = Prompt.categories.through.objects.filter(**own)
+        pairs = {
+            "category": categories.values_list("category__name", "prompt"),
+            "skill": Element.objects.filter(**own).values_list("skill", "prompt").distinct(),
+            "split": [(row[2], row[0]) for row in self.prompts.rows],
+        }
+        found = {}
+        for name, labelled in pairs.items():
+            ids = defaultdict(list)
+            for value, prompt in labelled:
+                ids[value].append(prompt)
+            numbers = {value: self.prompts.number(np.array(own)) for value, own in ids.items()}
+            found[name] = {value: own[own != UNKNOWN] for value, own in numbers.items()}
+        return found
+
+    @cached_property
+    def _own(self) -> dict[str, tuple[list[str], Ints]]:
+        """A vote's own category, or a score's element's skill: the values, and each one's place."""
+        source = self.entry.source
+        if isinstance(self.observations, Scores):
+            if not self.rows["element"].any():
+                return {}
+            elements = Element.objects.filter(prompt__benchmark=source.benchmark)
+            name, ids = "skill", self.rows["element"]
+            labels = Lookup(elements.values_list("pk", "skill"))
+        elif source.kind == Source.Kind.STUDY:
+            return {}
+        else:
+            votes = source.preferences.filter(dimension=self.entry.dimension).exclude(category="")
+            name, ids = "category", self.rows["id"]
+            labels = Lookup(votes.values_list("pk", "category"))
+        place = {value: at for at, value in enumerate(dict.fromkeys(labels.column(1)))}
+        codes = np.array([*(place[value] for value in labels.column(1)), UNKNOWN])
+        return {name: (list(place), codes[labels.number(ids)])}
+
+
+def _number(known: Ints, ids: Ints) -> Ints:
+    """Each id's place among the sorted known ones, or UNKNOWN."""
+    if not len(known):
+        return np.full(len(ids), UNKNOWN, np.int32)
+    first, span = known[0], known[-1] - known[0] + 1
+    if span > 8 * (len(ids) + len(known)):
+        place = np.minimum(np.searchsorted(known, ids), len(known) - 1).astype(np.int32)
+        return np.where(known[place] == ids, place, UNKNOWN)
+    places = np.full(span + 1, UNKNOWN, np.int32)
+    places[known - first] = np.arange(len(known))
+    return places[np.clip(ids - first, -1, span)]

@@ -1,0 +1,190 @@
+"""Keeps the stored boards up to date with their observations."""
+
+import math
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice, product
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Min, Q
+from django.utils import timezone
+
+from imagejury.core import jobs
+from imagejury.core.live import announcements
+from imagejury.core.errors import UserError
+from benchmarks.models import Benchmark, Change, Score, Source
+from benchmarks.observations import mark_changed
+from leaderboard.boards import catalogue, steering
+from leaderboard.boards.computing import Boards, Computation
+from leaderboard.models import Board
+from leaderboard.boards.selection import FILTERS, Selection
+from leaderboard.boards.observation_arrays import Sheet
+
+#: Every combination of filters is kept ready if there are at most this many, else single ones.
+READY_COMBINATIONS = 64
+READY_SINGLES = 150
+ON_DEMAND = 100
+#: After this long on filtered boards, a worker looks for new observations again.
+TURN_SECONDS = 0.5
+RESEND_SECONDS = 20
+#: From one refresh of a source to the next, so that a stream of votes does not fill a core.
+LEAST_GAP_SECONDS = 1.4
+TIMELINE_POINTS = 200
+
+_sent: dict[int, tuple[int, float]] = {}
+
+
+def queue_stale() -> None:
+    """Queue one refresh for each source with changes, however many they are."""
+    oldest = dict(Change.objects.values_list("source").annotate(Min("pk")))
+    now = time.monotonic()
+    for source in _sent.keys() - oldest.keys():
+        if now - _sent[source][1] > LEAST_GAP_SECONDS:
+            del _sent[source]
+    for source, change in oldest.items():
+        # While its oldest change is the same, the refresh that was sent has not finished.
+        last, when = _sent.get(source, (None, -math.inf))
+        due = now - when >= (RESEND_SECONDS if change == last else LEAST_GAP_SECONDS)
+        if due and jobs.send("leaderboard.tasks.refresh", source, queue="boards"):
+            _sent[source] = (change, now)
+
+
+def settle(benchmark: Benchmark) -> None:
+    """Metrics first, since a refresh of theirs makes the boards that lean on them stale."""
+    boards = Board.objects.filter(source__benchmark=benchmark)
+    outdated = boards.exclude(visibility=catalogue.visibility(benchmark))
+    mark_changed(set(outdated.values_list("source", flat=True)))
+    for source in sorted(benchmark.sources.all(), key=lambda s: s.kind != Source.Kind.METRIC):
+        refresh(source.pk, hurry=False)
+
+
+def refresh(source_id: int, *, hurry: bool = True) -> None:
+    """Store the source's boards if it has changes. In a hurry, filtered ones may have to wait."""
+    changes = list(Change.objects.filter(source=source_id).values_list("pk", flat=True))
+    source = Source.objects.select_related("benchmark").filter(pk=source_id).first()
+    if not changes or source is None:
+        return
+    # Read before the observations, so that the stamp never claims more than the board holds.
+    stamp = {"as_of": timezone.now(), "visibility": catalogue.visibility(source.benchmark)}
+    started = time.monotonic()
+    every = [Boards(Sheet(entry)) for entry in catalogue.entries_of(source)]
+    turn = max(TURN_SECONDS, 2 * (time.monotonic() - started)) if hurry else math.inf
+
+    wholes = [boards.select(Selection()) for boards in every]
+    changed = [whole for whole in wholes if _store(whole, stamp)]
+    announcements.announce(source.benchmark_id)
+    for whole in changed:
+        _store_details(whole, stamp)
+    if wholes:
+        steering.steer(wholes[0])
+    source.boards.exclude(dimension__in=[boards.entry.dimension for boards in every]).delete()
+
+    deadline, finished = time.monotonic() + turn, True
+    for computation in _filtered(source, every):
+        if _store(computation, stamp):
+            _store_details(computation, stamp)
+            if time.monotonic() > deadline:
+                finished = False
+                break
+    with transaction.atomic():
+        # Not "up to the highest id": on Postgres a lower one may have been committed since.
+        for start in range(0, len(changes), 10_000):
+            Change.objects.filter(pk__in=changes[start : start + 10_000]).delete()
+        mark_changed([] if finished else [source_id])
+        if changed and source.kind == Source.Kind.METRIC:
+            mark_changed(_leaning_on(source))
+    announcements.announce(source.benchmark_id)
+
+
+def _leaning_on(metric: Source) -> set[int]:
+    """People's sources that use the metric, or have yet to offer it."""
+    people = Board.objects.filter(source__benchmark=metric.benchmark_id).exclude(
+        source__kind=Source.Kind.METRIC
+    )
+    using = people.filter(selection__contains="metric=").values_list("source", flat=True)
+    wholes = people.filter(selection="", summary__observed="scores")
+    names = {entry.name for entry in catalogue.entries_of(metric) if entry.has(Score)}
+    offers = wholes.values_list("source", "summary__options__metric")
+    return {*using, *(source for source, offered in offers if not names <= set(offered))}
+
+
+def _filtered(source: Source, every: list[Boards]) -> Iterator[Computation]:
+    """Those that a visitor waits for first, then those that have waited longest."""
+    by_dimension = {boards.entry.dimension: boards for boards in every}
+    known = set(source.boards.values_list("key", flat=True))
+    Board.objects.bulk_create(
+        (
+            Board(source=source, dimension=boards.entry.dimension, selection=ready.query, key=key)
+            for boards in every
+            for ready in _kept_ready(boards.options())
+            if (key := boards.entry.key(ready)) not in known
+        ),
+        ignore_conflicts=True,
+    )
+    asked = source.boards.filter(on_demand=True).order_by("-pk").values_list("pk", flat=True)
+    source.boards.filter(pk__in=list(asked[ON_DEMAND:])).delete()
+    waiting = source.boards.exclude(selection="").order_by(
+        F("as_of").asc(nulls_first=True), "-on_demand"
+    )
+    for pk, dimension, query in waiting.values_list("pk", "dimension", "selection"):
+        try:
+            yield by_dimension[dimension].select(Selection.parse(query))
+        except (UserError, KeyError):  # Its category, or its whole dimension, is gone.
+            Board.objects.filter(pk=pk).delete()
+
+
+def _kept_ready(options: dict[str, list[str]]) -> Iterator[Selection]:
+    yield from (Selection(version=each) for each in options.get("version", []))
+    values = [["", *options[name]] for name in FILTERS]
+    if math.prod(map(len, values)) <= READY_COMBINATIONS:
+        yield from islice((Selection(*chosen) for chosen in product(*values)), 1, None)
+        return
+    singles = (Selection.of({name: v}) for name in reversed(FILTERS) for v in options[name])
+    yield from islice(singles, READY_SINGLES)
+
+
+def _store(computation: Computation, stamp: dict[str, Any]) -> bool:
+    """Whether the board had to be computed."""
+    entry, selection = computation.boards.entry, computation.selection
+    board, _ = Board.objects.only("fingerprint", "visibility", "timeline").get_or_create(
+        source=entry.source,
+        key=entry.key(selection),
+        defaults={"dimension": entry.dimension, "selection": selection.query},
+    )
+    fingerprint = computation.fingerprint
+    if (board.fingerprint, board.visibility) == (fingerprint, stamp["visibility"]):
+        return False
+    summary = computation.summary
+    # Another process may be at the same board. The one that read last wins.
+    older = Q(as_of__isnull=True) | Q(as_of__lte=stamp["as_of"])
+    Board.objects.filter(older, pk=board.pk).update(
+        summary=summary,
+        timeline=_extended(board.timeline, summary["counts"]["observations"], stamp["as_of"]),
+        pairs=computation.ranking.pairs,
+        # Details follow in a moment. Should that fail, the blank has the next refresh try again.
+        fingerprint="",
+        **({} if board.visibility == stamp["visibility"] else {"details": {}}),
+        **stamp,
+    )
+    return True
+
+
+def _store_details(computation: Computation, stamp: dict[str, Any]) -> None:
+    entry = computation.boards.entry
+    Board.objects.filter(source=entry.source, key=entry.key(computation.selection), **stamp).update(
+        details=computation.details(), fingerprint=computation.fingerprint
+    )
+
+
+def _extended(timeline: list[list[Any]], count: int, now: datetime) -> list[list[Any]]:
+    """When the board first had each number of observations, thinned evenly as it grows."""
+    kept = [point for point in timeline if point[0] <= count]
+    if kept and kept[-1][0] == count:
+        return kept
+    if len(kept) > 1 and kept[-1][0] - kept[-2][0] < count / TIMELINE_POINTS:
+        kept.pop()
+    if len(kept) >= TIMELINE_POINTS:
+        kept = kept[::2]
+    return [*kept, [count, now.isoformat(timespec="seconds")]]

@@ -1,0 +1,62 @@
+"""Which observations a board uses, and how. The same names serve as URL parameters and as flags."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import quoted
+
+#: These choose observations. The other fields choose how they are ranked.
+FILTERS = ("category", "skill", "split", "pool")
+EVERY_POOL = "all"
+PRIVATE = "private"
+WIN_RATE = "win-rate"
+
+
+@dataclass(frozen=True)
+class Selection:
+    category: str = ""
+    skill: str = ""
+    split: str = ""
+    #: Unless one is named: every pool but the arena, or the arena where there is no other.
+    pool: str = ""
+    #: A metric's board, with which to sharpen a board of people's scores.
+    metric: str = ""
+    method: str = ""
+    #: "private" adds private models and hidden splits, for those who run the benchmark.
+    view: str = ""
+    #: A published version's number, or "draft". Unless one is named: the latest.
+    version: str = ""
+
+    @classmethod
+    def of(cls, parameters: Mapping[str, Any]) -> "Selection":
+        return cls(**{field.name: parameters.get(field.name) or "" for field in fields(cls)})
+
+    @classmethod
+    def parse(cls, query: str) -> "Selection":
+        return cls.of(dict(parse_qsl(query)))
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.chosen)
+
+    @property
+    def private(self) -> bool:
+        return self.view == PRIVATE
+
+    def check(self, options: Mapping[str, list[str]]) -> None:
+        """Refuse a value that the board does not offer."""
+        for name, value in self.chosen.items():
+            known = [PRIVATE] if name == "view" else options.get(name, [])
+            if value not in known:
+                shown = ", ".join(map(quoted, known[:40])) + (", …" if known[40:] else "")
+                advice = f"Known: {shown}." if known else "It has none."
+                raise UserError(f"This board has no {name} {quoted(value)}. {advice}")
+        if self.metric and self.method:
+            raise UserError("A metric sharpens means, not win rates. Choose one of the two.")

@@ -1,0 +1,67 @@
+"""Tells an adaptive study what to ask next, and stops it when there is no more to learn."""
+
+from dataclasses import replace
+
+import numpy as np
+from django.db.models import F, Sum
+
+from annotation.studies import pair_priorities
+from annotation.models import Study
+from leaderboard.boards.computing import Computation
+from leaderboard.stats.observations import Votes
+from leaderboard.stats.ranking import Ranking
+from leaderboard.stats.sampler import Settled, pair_weights, settled
+from leaderboard.stats.threads import one_thread
+
+#: With fewer, the intervals cannot tell how much raters and prompts differ.
+SETTLES_FROM = {"raters": 3, "prompts": 10}
+_AS_FAR_AS = {
+    Settled.FULLY: "",
+    Settled.AS_FAR_AS_POSSIBLE: " as far as these prompts and raters allow",
+}
+
+
+def steer(whole: Computation) -> None:
+    """`whole` is the study's first board."""
+    study = Study.objects.filter(source=whole.boards.entry.source, state=Study.State.OPEN).first()
+    if study is None:
+        return
+    if study.budget and (study.tasks.aggregate(n=Sum("judged"))["n"] or 0) >= study.budget:
+        pair_priorities.stop(study, f"Its budget of {study.budget:,} judgments is spent.")
+        return
+    sheet = whole.sheet
+    if study.sampling != Study.Sampling.ADAPTIVE or not isinstance(sheet.observations, Votes):
+        return
+    # Raters judge private models and hidden splits too.
+    if not sheet.public.all():
+        whole = whole.boards.select(replace(whole.selection, view="private"))
+    votes = whole.observations
+    assert isinstance(votes, Votes)
+
+    free = study.tasks.filter(taken__lt=F("quota")).exclude(pair="")
+    pairs = [pair_priorities.models_of(key) for key in free.values_list("pair", flat=True).distinct()]
+    ends = sheet.models.number(np.array(pairs, np.int64).ravel()).reshape(-1, 2)
+    ends = ends[(ends >= 0).all(axis=1)]
+    wins = votes.wins()
+    offered = np.zeros(wins.shape, bool)
+    offered[ends[:, 0], ends[:, 1]] = offered[ends[:, 1], ends[:, 0]] = True
+    playing = np.flatnonzero((offered | (wins + wins.T > 0)).any(axis=1))
+    if how := _settled(whole.ranking, votes, len(playing), study.top):
+        goals = {None: "The ranking has", 1: "The first place has"}
+        goal = goals.get(study.top, f"The first {study.top} places have")
+        pair_priorities.stop(study, f"{goal} settled{_AS_FAR_AS[how]}.")
+        return
+    among = np.ix_(playing, playing)
+    with one_thread():
+        weights = pair_weights(wins[among], top=study.top, offered=offered[among])
+    ids = sheet.models.ids[playing].tolist()
+    chosen = zip(*np.nonzero(np.triu(weights)), strict=True)
+    pair_priorities.set_priorities(study, {(ids[a], ids[b]): float(weights[a, b]) for a, b in chosen})
+
+
+def _settled(ranking: Ranking, votes: Votes, models: int, top: int | None) -> Settled | None:
+    counts = ranking.summary["counts"]
+    early = any(counts[name] < least for name, least in SETTLES_FROM.items())
+    if ranking.estimate is None or early or len(ranking.models) < models:
+        return None
+    return settled(ranking.estimate, votes.rater, top=top)

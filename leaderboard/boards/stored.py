@@ -1,0 +1,98 @@
+"""Reads stored boards for pages and routes, and asks a worker for those that are missing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from benchmarks.models import Change, Preference, Score
+from benchmarks.observations import mark_changed
+from leaderboard.boards import catalogue
+from leaderboard.boards.catalogue import Entry
+from leaderboard.models import Board
+from leaderboard.boards.selection import Selection
+from leaderboard.rendering.wording import JSON
+
+#: Visitors may have this many filtered boards of a source waiting at once.
+MOST_WAITING = 20
+
+
+@dataclass(frozen=True)
+class Stored:
+    entry: Entry
+    selection: Selection
+    #: None until a worker has computed it, and for a board that has no observations yet.
+    board: Board | None
+    #: The filters to offer.
+    options: dict[str, list[str]]
+    #: Whether there are observations that a worker has yet to look at.
+    stale: bool
+
+    @property
+    def summary(self) -> JSON:
+        if self.board and self.board.summary:
+            return self.board.summary
+        return {
+            "benchmark": self.entry.source.benchmark.slug,
+            "board": self.entry.name,
+            "filters": self.selection.chosen,
+            "rows": [],
+        }
+
+    @property
+    def rows(self) -> list[JSON]:
+        return self.summary["rows"]
+
+    @property
+    def pending(self) -> bool:
+        return self.board is None and self.stale
+
+    @property
+    def as_of(self) -> datetime | None:
+        return self.board.as_of if self.board else None
+
+
+def read(entry: Entry, selection: Selection) -> Stored:
+    """Raises UserError for a filter that the board does not offer.
+
+    The caller has checked that a private selection is the visitor's to see.
+    """
+    source = entry.source
+    base = Selection(view=selection.view)
+    visibility = catalogue.visibility(source.benchmark)
+    found = _current(entry, {base, selection}, visibility)
+    stale = Change.objects.filter(source=source).exists()
+    whole, board = found.get(base), found.get(selection)
+    options: dict[str, Any] = whole.summary["options"] if whole and whole.summary else {}
+    if whole or not selection.query or selection == base:
+        selection.check(options)
+    if board is None and (entry.has(Preference) or entry.has(Score)):
+        _ask(entry, selection if whole else base, already_stale=stale)
+        stale = True
+    return Stored(entry, selection, board, options, stale)
+
+
+def slices(entry: Entry, selections: Iterable[Selection]) -> dict[Selection, Board]:
+    """Those of the boards that are stored, without asking for the others."""
+    return _current(entry, selections, catalogue.visibility(entry.source.benchmark))
+
+
+def _current(
+    entry: Entry, selections: Iterable[Selection], visibility: str
+) -> dict[Selection, Board]:
+    by_key = {entry.key(selection): selection for selection in selections}
+    boards = Board.objects.filter(source=entry.source, key__in=by_key, visibility=visibility)
+    return {by_key[board.key]: board for board in boards.only("key", "summary", "as_of")}
+
+
+def _ask(entry: Entry, selection: Selection, *, already_stale: bool) -> None:
+    source, key = entry.source, entry.key(selection)
+    boards = Board.objects.filter(source=source)
+    new = bool(selection.query) and not boards.filter(key=key).exists()
+    if new:
+        if boards.filter(on_demand=True, as_of=None).count() >= MOST_WAITING:
+            return
+        asked = {"dimension": entry.dimension, "selection": selection.query, "on_demand": True}
+        boards.get_or_create(source=source, key=key, defaults=asked)
+    if new or not already_stale:
+        mark_changed([source.pk])

@@ -1,0 +1,123 @@
+"""Whether A is better than B and, while that is open, what it would take to find out."""
+
+import math
+
+from imagejury.core.errors import UserError
+from benchmarks.files.findings import quoted
+from leaderboard.rendering import wording
+from leaderboard.stats.bradley_terry import POINTS
+from leaderboard.stats.planner import plan
+from leaderboard.stats.uncertainty import ALPHA
+from leaderboard.rendering.wording import JSON
+
+
+def verdict(board: JSON, pairs: JSON, a: str, b: str) -> JSON:
+    """Reads the stored comparison of two models. `difference` is a's score less b's."""
+    models = [row["model"] for row in board["rows"]]
+    for name in (a, b):
+        if name not in models:
+            known = f"Known: {', '.join(models)}." if models else "It is empty."
+            raise UserError(f"{quoted(name)} is not on this board. {known}")
+    if a == b:
+        raise UserError("Choose two different models.")
+    i, j = models.index(a), models.index(b)
+    pair = {name: matrix[i][j] for name, matrix in pairs.items()}
+    gap, margin, separated = pair["difference"], pair["margin"], pair["p"] < ALPHA
+    found = {
+        "a": a,
+        "b": b,
+        "difference": gap,
+        "low": None if margin is None else gap - margin,
+        "high": None if margin is None else gap + margin,
+        "p": pair["p"],
+        "ahead": a if (gap > 0) == (board["better"] == "higher") else b,
+        "separated": separated,
+        "wins": [pair["wins"], pairs["wins"][j][i]],
+        "simulated": board.get("simulated", False),
+    }
+    if separated or margin is None:
+        return {**found, "plan": None}
+    still_open = sum(p >= ALPHA for k, row in enumerate(pairs["p"]) for p in row[:k])
+    return {**found, "plan": _plan(board, pair, still_open)}
+
+
+def _plan(board: JSON, pair: JSON, still_open: int) -> JSON:
+    counts = board["counts"]
+    parts = (pair[name] for name in ("difference", "independent", "prompts", "raters"))
+    growth = plan(*parts, pairs=still_open)
+
+    def more(factor: float | None, *names: str) -> JSON | None:
+        if factor is None or not counts[names[0]]:
+            return None
+        return {
+            name: max(math.ceil((factor - 1) * counts[name]), 1) for name in names if counts[name]
+        }
+
+    votes = board["method"] == "bradley-terry"
+    # With one score a model and prompt, a rater's noise cannot be told from the prompt's effect.
+    repeated = counts["observations"] >= 2 * sum(row.get("prompts", 0) for row in board["rows"])
+    same = more(growth.observations, "observations") if counts["raters"] or votes else None
+    if same and votes and growth.observations:
+        # A vote between two close models adds ¼ to the precision of their difference.
+        same["head_to_head"] = math.ceil(
+            (growth.observations - 1) * 4 * POINTS**2 / pair["independent"]
+        )
+    return {
+        "same_prompts": same if repeated else None,
+        "more_prompts": more(growth.prompts, "prompts", "observations"),
+        "more_of_everything": more(growth.everything, "raters", "prompts", "observations"),
+    }
+
+
+def headline(found: JSON) -> str:
+    a, b = found["a"], found["b"]
+    if not found["separated"]:
+        return f"{a} and {b} cannot be told apart yet"
+    return f"{a} is better than {b}" if found["ahead"] == a else f"{b} is better than {a}"
+
+
+def evidence(board: JSON, found: JSON) -> str:
+    places = wording.decimals(board)
+    gap, low, high = (
+        wording.figure(found[name], places, signed=True) for name in ("difference", "low", "high")
+    )
+    fair = " in fair means" if "fair" in board["rows"][0] else ""
+    if found["low"] is None:
+        return f"The difference is {gap}, and there is too little to give it an interval."
+    p = "p < 0.001" if found["p"] < 0.001 else f"p = {found['p']:.3f}"
+    return (
+        f"The difference{fair} is {gap}, with a 95% interval of {low} to {high}. "
+        f"After Holm's correction for comparing all pairs, {p}."
+    )
+
+
+def advice(board: JSON, found: JSON) -> list[str]:
+    """The ways to an 80% chance of telling the two apart, if the gap is what it now seems."""
+    ways, unit = found["plan"], wording.unit(board)
+    if ways is None:
+        return []
+
+    def listed(way: JSON) -> str:
+        nouns = {"raters": "rater", "prompts": "prompt", "observations": unit}
+        return ", ".join(
+            wording.counted(_about(way[k]), f"more {nouns[k]}") for k in nouns if k in way
+        )
+
+    lines = []
+    if way := ways["same_prompts"]:
+        direct = way.get("head_to_head")
+        alone = f", or {_about(direct):,} between these two alone" if direct else ""
+        lines.append(f"With the same prompts and raters: about {listed(way)}{alone}.")
+    if by_prompts := ways["more_prompts"]:
+        lines.append(f"With new prompts: about {listed(by_prompts)}.")
+    way = ways["more_of_everything"]
+    # New raters are worth a line only if they spare some of the rest.
+    if way and not (by_prompts and way["observations"] > 0.9 * by_prompts["observations"]):
+        lines.append(f"With new raters too: about {listed(way)}.")
+    return lines or ["They are so close that a study a thousand times this size might not do it."]
+
+
+def _about(count: int) -> int:
+    """Rounded up to two digits."""
+    step = 10 ** max(len(str(count)) - 2, 0)
+    return -(-count // step) * step

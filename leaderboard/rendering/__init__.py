@@ -1,0 +1,1 @@
+"""Turns a computed board into tables, charts, files and sentences."""

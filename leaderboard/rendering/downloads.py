@@ -1,0 +1,122 @@
+"""A board as a file or as a table in a terminal. No Django here: `rank` runs without it."""
+
+import io
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+
+from benchmarks.files.tables import write_csv
+from leaderboard.rendering import wording
+from leaderboard.rendering.wording import JSON
+
+COLUMNS = ("model", "score", "low", "high", "rank_best", "rank_worst", "n")
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_"},
+    # BibTeX counts braces, escaped or not.
+    "{": r"\textbraceleft{}",
+    "}": r"\textbraceright{}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "–": "--",
+    "−": "$-$",
+    "“": "``",
+    "”": "''",
+}
+
+
+def as_json(board: JSON) -> str:
+    return json.dumps(board, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def as_csv(board: JSON) -> str:
+    marks = {"simulated": "true"} if board.get("simulated") else {}
+    rows = [{**row, **marks} for row in board["rows"]]
+    header = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
+    stream = io.StringIO()
+    cells = (["" if row[name] is None else row[name] for name in header] for row in rows)
+    write_csv(stream, header, cells)
+    return stream.getvalue()
+
+
+def as_table(board: JSON) -> str:
+    grid = _grid(board)
+    widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
+    lines = [heading] if (heading := _one_line(wording.title(board))) else []
+    for cells in grid:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded = [gap + cell for gap, cell in zip(gaps, cells, strict=True)]
+        padded[1] = cells[1] + gaps[1]
+        lines.append("  ".join(padded))
+    lines.append(f"{wording.basis(board)}; {wording.direction(board)}")
+    return "\n".join(lines) + "\n"
+
+
+def as_latex(board: JSON) -> str:
+    header, *rows = (" & ".join(map(latex, cells)) + r" \\" for cells in _grid(board))
+    heading = [f"{name}:"] if (name := wording.title(board)) else []
+    caption = " ".join([*heading, f"{wording.basis(board)}.", *wording.explanation(board)])
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{latex(caption)}}}",
+        rf"\begin{{tabular}}{{rl{'r' * (len(_grid(board)[0]) - 2)}}}",
+        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in _one_line(text))
+
+
+TEXT_FORMATS: dict[str, Callable[[JSON], str]] = {
+    "table": as_table,
+    "json": as_json,
+    "csv": as_csv,
+    "latex": as_latex,
+}
+
+
+def _grid(board: JSON) -> list[list[str]]:
+    places, rows = wording.decimals(board), board["rows"]
+
+    def interval(row: JSON) -> str:
+        low, high = (wording.figure(row[end], places) for end in ("low", "high"))
+        return "–" if row["low"] is None else f"{low} to {high}"
+
+    columns: dict[str, Callable[[JSON], str]] = {
+        "Rank": wording.rank_range,
+        "Model": lambda row: _one_line(row["model"]),
+        wording.score_name(board): lambda row: wording.figure(row["score"], places),
+        "95% interval": interval,
+        "n": lambda row: f"{row['n']:,}",
+    }
+    if rows and "fair" in rows[0]:
+        columns["Coverage"] = lambda row: f"{row['coverage']:.0%}"
+        columns["Fair mean"] = lambda row: wording.figure(row["fair"], places)
+    if board["counts"]["failures"]:
+        columns["Failures"] = lambda row: f"{row['failures']:,}"
+    return [list(columns), *([cell(row) for cell in columns.values()] for row in rows)]
+
+
+def _one_line(text: str) -> str:
+    """A name must not break a table's lines, or steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )

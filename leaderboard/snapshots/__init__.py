@@ -1,0 +1,1 @@
+"""Frozen, citable copies of boards, and the bundles that let anyone verify them."""

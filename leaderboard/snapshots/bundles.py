@@ -1,0 +1,201 @@
+"""A snapshot's bundle: a zip of a board, its observations and its settings. No Django here.
+
+The snapshot's id is a hash of the files' checksums, so a citation of the id pins every vote.
+"""
+
+import hashlib
+import io
+import json
+import math
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from imagejury.core.errors import UserError
+from benchmarks.files import cells, limits
+from benchmarks.files.tables import Table, write_csv
+from benchmarks.formats.base.vote_tables import read_votes
+from leaderboard.rendering.downloads import as_json
+from leaderboard.stats.observations import Mask, Scores, Votes
+from leaderboard.stats.ranking import Recipe, rank
+from leaderboard.boards.vote_files import as_votes, labels
+from leaderboard.rendering.wording import JSON
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+FILES = ("board.json", "settings.json", "votes.csv", "scores.csv", "metric.csv")
+#: Other machines round otherwise. One changed vote in a million moves a score far more.
+TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class Names:
+    """Of the prompts and raters, by their numbers."""
+
+    prompts: Sequence[str]
+    raters: Sequence[str]
+
+
+def observations_csv(
+    observations: Votes | Scores, names: Names, both_bad: Mask | None = None
+) -> bytes:
+    """In the order of the raters' numbers, which decides whose result stands in a split vote."""
+    order = np.argsort(observations.rater, kind="stable")
+
+    def named(known: Sequence[str], numbers: Any) -> list[str]:
+        return np.array([*known, ""], object)[numbers[order]].tolist()
+
+    columns: dict[str, list[Any]]
+    if isinstance(observations, Votes):
+        outcome = np.where(both_bad if both_bad is not None else False, 3, observations.win * 2)
+        columns = {
+            "model_a": named(observations.models, observations.a),
+            "model_b": named(observations.models, observations.b),
+            "winner": named(("model_b", "tie", "model_a", "both_bad"), outcome.astype(int)),
+        }
+    else:
+        values = observations.value[order].tolist()
+        columns = {
+            "model": named(observations.models, observations.model),
+            "value": ["" if math.isnan(value) else value for value in values],
+        }
+    columns["prompt"] = named(names.prompts, observations.prompt)
+    columns["rater"] = named(names.raters, observations.rater)
+    stream = io.StringIO()
+    write_csv(stream, list(columns), zip(*columns.values(), strict=True))
+    return stream.getvalue().encode()
+
+
+def pack(board: JSON, recipe: Recipe, about: JSON, tables: dict[str, bytes]) -> tuple[str, bytes]:
+    """The id and the zip. The same contents always give the same of both."""
+    files = {
+        "board.json": as_json(board).encode(),
+        "settings.json": as_json({"format": FORMAT, "recipe": asdict(recipe), **about}).encode(),
+        **tables,
+    }
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    key = _key(checksums)
+    files[MANIFEST] = as_json({"id": key, "sha256": checksums}).encode()
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in files.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return key, stream.getvalue()
+
+
+def verify(path: Path, expected: str | None = None) -> tuple[str, JSON]:
+    """The id and the board of a sound bundle. Otherwise a UserError says what is wrong."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        try:
+            checksums = _unpack(path, folder)
+            manifest, settings, board = (
+                json.loads((folder / name).read_bytes())
+                for name in (MANIFEST, "settings.json", "board.json")
+            )
+            if settings["format"] > FORMAT:
+                raise UserError(f"{path.name} was made by a newer imagejury. Upgrade to verify it.")
+            for name in FILES:
+                if checksums.get(name) != manifest["sha256"].get(name):
+                    raise UserError(f"{path.name}: {name} was changed after it was frozen.")
+            key = _key(checksums)
+            for claimed in (manifest["id"], expected or key):
+                if claimed != key:
+                    raise UserError(f"{path.name} is not snapshot {claimed}: its contents differ.")
+            found = _recompute(folder, Recipe(**settings["recipe"]))
+            fault = next(_differences(board["rows"], found["rows"]), None)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise UserError(f"{path.name} is not a bundle, or is damaged: {error}.") from None
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path.name}: one of its JSON files is damaged: {error}.") from None
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise UserError(f"{path.name}: its files are not those of a snapshot.") from None
+    if fault:
+        raise UserError(f"{path.name}: its observations do not give its board. {fault}")
+    return key, board
+
+
+def _key(checksums: dict[str, str]) -> str:
+    return hashlib.sha256(json.dumps(checksums, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _unpack(path: Path, folder: Path) -> dict[str, str]:
+    checksums = {}
+    for name, size, stream in _members(path):
+        if name in checksums:
+            raise UserError(f"{path.name} holds {name} twice.")
+        if size > limits.TABLE_BYTES:
+            raise UserError(f"{path.name}: {name} is over {limits.size(limits.TABLE_BYTES)}.")
+        with (folder / name).open("w+b") as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            checksums[name] = hashlib.file_digest(copy, "sha256").hexdigest()
+    if missing := sorted({MANIFEST, "board.json", "settings.json"} - set(checksums)):
+        raise UserError(f"{path.name} is not a bundle: it has no {missing[0]}.")
+    del checksums[MANIFEST]
+    return checksums
+
+
+def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Files of the known names only, so no path in a zip is ever followed.
+
+    Some browsers unpack a zip as they download it, and people zip that folder again.
+    """
+    known = {MANIFEST, *FILES}
+    if path.is_dir():
+        for file in filter(Path.is_file, (path / name for name in known)):
+            with file.open("rb") as stream:
+                yield file.name, file.stat().st_size, stream
+        return
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            if (name := member.filename.rpartition("/")[2]) in known:
+                with archive.open(member) as packed:
+                    yield name, member.file_size, packed
+
+
+def _recompute(folder: Path, recipe: Recipe) -> JSON:
+    if (folder / "votes.csv").exists():
+        return rank(as_votes(read_votes(folder / "votes.csv")), recipe).summary
+    prompts: dict[str, int] = {}
+    scores = _read_scores(folder / "scores.csv", prompts)
+    metric = folder / "metric.csv"
+    return rank(scores, recipe, _read_scores(metric, prompts) if metric.exists() else None).summary
+
+
+def _read_scores(path: Path, prompts: dict[str, int]) -> Scores:
+    columns = Table(path, ["model", "prompt"], ["value", "rater"]).columnar()
+    model, prompt, value = (columns[name] for name in ("model", "prompt", "value"))
+    numbers = np.array([prompts.setdefault(key, len(prompts)) for key in prompt.values], int)
+    values = np.array([float(text or "nan") for text in value.values])[value.codes]
+    rater = labels(columns["rater"], len(values))
+    return Scores(tuple(model.values), numbers[prompt.codes], rater, model.codes, values)
+
+
+def _differences(frozen: list[JSON], found: list[JSON]) -> Iterator[str]:
+    # Reading a table trims and normalises its text.
+    frozen = [{**row, "model": cells.text(row["model"])} for row in frozen]
+    by_name = {row["model"]: row for row in found}
+    if sorted(row["model"] for row in frozen) != sorted(by_name):
+        yield "The models differ."
+    scale = max((abs(row["score"]) for row in found), default=0)
+    for said, placed in zip(frozen, found, strict=True):
+        row = by_name[said["model"]]
+        # Models with equal scores may stand in either order.
+        if abs(abs(row["score"]) - abs(placed["score"])) > TOLERANCE * scale:
+            yield f"{row['model']} stands where {placed['model']} should."
+        width = 0 if row["low"] is None else row["high"] - row["low"]
+        for name in ("score", "low", "high", "rank_best", "rank_worst", "n", *said):
+            old, new = said[name], row[name]
+            slack = TOLERANCE * (scale + width) if isinstance(new, float) else 0
+            if old != new and (None in (old, new) or not abs(old - new) <= slack):
+                yield f"{row['model']}: {name} is {old}, and comes out as {new}."

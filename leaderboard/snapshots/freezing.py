@@ -1,0 +1,87 @@
+"""Freezes a board so that it can be cited."""
+
+import numpy as np
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from imagejury.core import site_address
+from imagejury.core.errors import UserError
+from benchmarks.models import Benchmark
+from leaderboard.snapshots import bundles
+from leaderboard.boards import computing
+from leaderboard.rendering import wording
+from leaderboard.boards.catalogue import Entry
+from leaderboard.rendering.downloads import latex
+from leaderboard.models import Snapshot
+from leaderboard.boards.selection import Selection
+from leaderboard.stats.observations import Votes
+
+
+def freeze(entry: Entry, selection: Selection) -> Snapshot:
+    """Freezing a board that has not changed gives the snapshot that it already has."""
+    if selection.private:
+        raise UserError("A snapshot is public, so it cannot hold private models or hidden splits.")
+    board = computing.fresh(entry, selection)
+    summary = {name: value for name, value in board.summary.items() if name != "options"}
+    if not summary["rows"]:
+        raise UserError(f"{entry.name} has nothing to freeze yet.")
+    sheet, observations, benchmark = board.sheet, board.observations, entry.source.benchmark
+    raters = [
+        f"{name}@{version}" if version else name for _, name, _, _, version in sheet.judges.rows
+    ]
+    names = bundles.Names(sheet.prompts.column(1), raters)
+    if isinstance(observations, Votes):
+        tables = {"votes.csv": bundles.observations_csv(observations, names, board.both_bad)}
+    else:
+        tables = {"scores.csv": bundles.observations_csv(observations, names)}
+    if board.metric is not None:
+        anonymous = bundles.Names(names.prompts, [""] * len(raters))
+        tables["metric.csv"] = bundles.observations_csv(board.metric, anonymous)
+    about = {
+        "imagejury": computing.VERSION,
+        "benchmark": benchmark.name,
+        "licence": benchmark.licence,
+        "credit": benchmark.credit,
+        "simulated": summary["simulated"],
+    }
+    key, bundle = bundles.pack(summary, board.recipe, about, tables)
+    prompts = np.unique(observations.prompt[(observations.prompt >= 0) & entry.by_people])
+    holds = {
+        "models": sorted(row["model"] for row in (*summary["rows"], *summary["unranked"])),
+        "splits": sorted({sheet.prompts.rows[number][2] for number in prompts}),
+    }
+    fields = {"board": entry.name, "summary": summary, "holds": holds, "bundle": bundle}
+    return Snapshot.objects.get_or_create(key=key, defaults={"benchmark": benchmark, **fields})[0]
+
+
+def shown(benchmark: Benchmark, snapshots: QuerySet[Snapshot]) -> list[Snapshot]:
+    """Without those that hold a model or a split which has been hidden since."""
+    found = list(snapshots.defer("bundle").order_by("-pk"))
+    if not found:
+        return []
+    private = set(benchmark.ranked_models.filter(public=False).values_list("name", flat=True))
+    return [
+        snapshot
+        for snapshot in found
+        if private.isdisjoint(snapshot.holds["models"])
+        and set(benchmark.hidden_splits).isdisjoint(snapshot.holds["splits"])
+    ]
+
+
+def path(snapshot: Snapshot) -> str:
+    return reverse("leaderboard:snapshot", args=[snapshot.key])
+
+
+def bibtex(snapshot: Snapshot, url: str | None = None) -> str:
+    benchmark, made = snapshot.benchmark, snapshot.created
+    title = wording.title({**snapshot.summary, "benchmark": benchmark.name})
+    fields = {
+        "title": f"{{{latex(title)}}}",
+        "author": f"{{{latex(benchmark.name)}}}",
+        "year": str(made.year),
+        "howpublished": f"imagejury snapshot {snapshot.key}",
+        "note": latex(f"{wording.basis(snapshot.summary)}. Frozen on {made:%Y-%m-%d}"),
+        "url": url or site_address.absolute(path(snapshot)),
+    }
+    lines = [f"  {name} = {{{value}}}," for name, value in fields.items()]
+    return "\n".join([f"@misc{{{benchmark.slug}-{snapshot.key[:8]},", *lines, "}", ""])

@@ -1,0 +1,154 @@
+"""What every page of a board starts from: the benchmark, the board and the URL's filters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from benchmarks import permissions
+from imagejury.core.errors import UserError
+from benchmarks.models import Benchmark
+from leaderboard.boards import catalogue, stored
+from leaderboard.rendering import wording
+from leaderboard.boards.catalogue import Entry
+from leaderboard.boards.selection import EVERY_POOL, Selection
+from leaderboard.rendering.wording import JSON
+
+TABS = {
+    "board": "Ranking",
+    "compare": "Head to head",
+    "pairs": "All pairs",
+    "breakdown": "Strengths",
+    "hardest": "Hardest prompts",
+    "history": "Over time",
+}
+
+
+def visible_benchmark(request: HttpRequest, slug: str) -> Benchmark:
+    if not request.user.is_authenticated:
+        return get_object_or_404(Benchmark, slug=slug, public=True)
+    return get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
+
+
+def link(route: str, entry: Entry, selection: Selection | None = None, **extra: str) -> str:
+    path = reverse(f"leaderboard:{route}", args=[entry.source.benchmark.slug, entry.name])
+    query = urlencode({**(selection.chosen if selection else {}), **extra})
+    return f"{path}?{query}" if query else path
+
+
+@dataclass
+class BoardPage:
+    request: HttpRequest
+    benchmark: Benchmark
+    entries: list[Entry]
+    entry: Entry
+    selection: Selection
+
+    @classmethod
+    def open(cls, request: HttpRequest, slug: str, name: str) -> "BoardPage":
+        benchmark = visible_benchmark(request, slug)
+        entries = catalogue.listed(benchmark)
+        entry = next((each for each in entries if each.name == name), None)
+        entry = entry or catalogue.find(benchmark, name)
+        if entry is None:
+            known = ", ".join(each.name for each in entries) or "none yet"
+            raise Http404(f'There is no board "{name}". Known: {known}.')
+        page = cls(request, benchmark, entries, entry, Selection.of(request.GET))
+        if page.selection.view and not page.manages:
+            raise Http404("Only those who run the benchmark see its private view.")
+        return page
+
+    @cached_property
+    def manages(self) -> bool:
+        return permissions.manages(self.request.user, self.benchmark)
+
+    @cached_property
+    def stored(self) -> stored.Stored:
+        return stored.read(self.entry, self.selection)
+
+    @property
+    def summary(self) -> JSON:
+        return self.stored.summary
+
+    @property
+    def models(self) -> list[str]:
+        return [row["model"] for row in self.stored.rows]
+
+    def link(self, route: str, **extra: str) -> str:
+        return link(route, self.entry, self.selection, **extra)
+
+    def filtered(self, **changes: str) -> str:
+        return link("board", self.entry, replace(self.selection, **changes))
+
+    def render(self, tab: str, **context: Any) -> HttpResponse:
+        ranked = bool(self.stored.rows)
+        shared = {
+            "page": self,
+            "benchmark": self.benchmark,
+            "board": self.summary,
+            "tab": tab,
+            "tabs": [(route, label, self.link(route)) for route, label in TABS.items()],
+            "others": [
+                (each, link(tab if tab in TABS else "board", each)) for each in self.entries
+            ],
+            "filters": self._filters(),
+            "basis": wording.basis(self.summary) if ranked else "",
+            "explanation": wording.explanation(self.summary) if ranked else [],
+        }
+        return render(self.request, f"leaderboard/{tab}.html", shared | context)
+
+    def _filters(self) -> list[JSON]:
+        options = self.stored.options
+        pools = [pool for pool in options.get("pool", []) if pool != EVERY_POOL]
+        usual = " and ".join(pool for pool in pools if pool != "arena").capitalize()
+        offered = [
+            ("version", "Version", "Latest", 1),
+            ("category", "Category", "All", 2),
+            ("skill", "Skill", "All", 1),
+            ("split", "Split", "All", 1),
+            ("pool", "Raters", usual if "arena" in pools else "All", 2),
+            ("metric", "Sharpen with", "No metric", 1),
+            ("method", "Rank by", "Score", 1),
+        ]
+        filters = [
+            {"name": name, "label": label, "blank": blank, "values": values, "chosen": chosen}
+            for name, label, blank, fewest in offered
+            for values, chosen in [(options.get(name, []), getattr(self.selection, name))]
+            if len(values) >= fewest or chosen
+            if chosen
+            or not {"metric": self.selection.method, "method": self.selection.metric}.get(name)
+        ]
+        if self.manages and (self.selection.view or self._hides_something()):
+            view = {"label": "View", "blank": "Public", "values": ["private"]}
+            filters.append({"name": "view", "chosen": self.selection.view, **view})
+        return filters
+
+    def _hides_something(self) -> bool:
+        private = self.benchmark.ranked_models.filter(public=False)
+        return bool(self.benchmark.hidden_splits) or private.exists()
+
+
+def board_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Turns a route's `slug` and `board` into a BoardPage, and a bad filter into a plain page."""
+
+    @require_safe
+    @wraps(view)
+    def opened(request: HttpRequest, slug: str, board: str, **kwargs: Any) -> HttpResponse:
+        page = BoardPage.open(request, slug, board)
+        try:
+            return view(page, **kwargs)
+        except UserError as error:
+            context = {
+                "benchmark": page.benchmark,
+                "error": error,
+                "back": link("board", page.entry),
+            }
+            return render(request, "leaderboard/refused.html", context, status=404)
+
+    return opened

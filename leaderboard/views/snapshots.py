@@ -1,0 +1,66 @@
+"""Snapshots: making one, its permanent page, and its files."""
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from benchmarks import permissions
+from imagejury.core.errors import UserError
+from leaderboard.rendering import charts, wording
+from leaderboard.snapshots import freezing
+from leaderboard.models import Snapshot
+from leaderboard.views.boards import DOWNLOADS, file_of
+from leaderboard.views.board_context import BoardPage, link
+
+
+@require_POST
+def freeze(request: HttpRequest, slug: str, board: str) -> HttpResponse:
+    page = BoardPage.open(request, slug, board)
+    if not page.manages:
+        raise Http404
+    try:
+        return redirect(freezing.path(freezing.freeze(page.entry, page.selection)))
+    except UserError as error:
+        messages.error(request, str(error))
+        return redirect(link("board", page.entry))
+
+
+@require_safe
+def snapshot(request: HttpRequest, key: str) -> HttpResponse:
+    frozen = _visible(request, key)
+    context = {
+        "snapshot": frozen,
+        "benchmark": frozen.benchmark,
+        "board": frozen.summary,
+        "table": charts.interval_table(frozen.summary),
+        "basis": wording.basis(frozen.summary),
+        "explanation": wording.explanation(frozen.summary),
+        "bibtex": _bibtex(request, frozen),
+        "downloads": [(label, f"{request.path}.{form}") for form, label in DOWNLOADS.items()],
+    }
+    return render(request, "leaderboard/snapshot.html", context)
+
+
+@require_safe
+def snapshot_file(request: HttpRequest, key: str, form: str) -> HttpResponse:
+    frozen = _visible(request, key)
+    if form == "zip":
+        response = HttpResponse(bytes(frozen.bundle), "application/zip")
+    elif form == "bib":
+        response = HttpResponse(_bibtex(request, frozen), "application/x-bibtex; charset=utf-8")
+    else:
+        return file_of(frozen.summary, form)
+    response["Content-Disposition"] = f'attachment; filename="{frozen.key}.{form}"'
+    return response
+
+
+def _bibtex(request: HttpRequest, frozen: Snapshot) -> str:
+    return freezing.bibtex(frozen, request.build_absolute_uri(freezing.path(frozen)))
+
+
+def _visible(request: HttpRequest, key: str) -> Snapshot:
+    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), snapshots__key=key)
+    for frozen in freezing.shown(benchmark, benchmark.snapshots.filter(key=key)):
+        return frozen
+    raise Http404

@@ -1,0 +1,50 @@
+"""Many raters at once, against the real site."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from annotation.studies import lifecycle
+from tests.factories import make_benchmark
+
+
+@pytest.mark.parametrize("ahead", [0, 3])
+def test_16_raters_give_every_task_exactly_3_judgments(site_without_worker, ahead):
+    """Those who send their token are stored in groups, and those with a cookie one by one."""
+    study = lifecycle.create(make_benchmark(prompts=25), protocol="pairwise", raters_per_task=3)
+
+    def rate(number):
+        with httpx.Client(base_url=f"{site_without_worker.url}/api/v1/", timeout=60) as client:
+
+            def post(path, **body):
+                return client.post(path, json=body | {"ahead": ahead}).raise_for_status().json()
+
+            token = post(f"studies/{study.name}/join", invite=study.invite)["token"]
+            if number % 4:
+                client.headers["Authorization"] = f"Bearer {token}"
+            reply = post(f"studies/{study.name}/next")
+            while task := reply["assignment"]:
+                reply = post(f"assignments/{task['id']}/answer", answer={"choice": "left"})
+
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(rate, range(16)))
+    for task in study.tasks.prefetch_related("judgments"):
+        raters = [each.rater_id for each in task.judgments.all()]
+        assert len(raters) == len(set(raters)) == task.judged == 3
+    assert study.source.preferences.count() == 3 * 75
+
+
+def test_a_body_may_come_whole_in_chunks_or_padded_past_the_short_way(site_without_worker):
+    study = lifecycle.create(make_benchmark(), protocol="pairwise")
+    body = b'{"answer": {"choice": "tie"}}'
+    with httpx.Client(base_url=f"{site_without_worker.url}/api/v1/") as client:
+        client.post(f"studies/{study.name}/join", json={"invite": study.invite})
+        reply = client.post(f"studies/{study.name}/next")
+        for content in (body, b" " * 100_000 + body, iter([body[:9], body[9:]])):
+            path = f"assignments/{reply.json()['assignment']['id']}/answer"
+            reply = client.post(path, content=content, headers={"Content-Type": "application/json"})
+            assert reply.status_code == 200, reply.text
+    assert study.judgments.count() == 3
+    endless = iter([b" " * 2**19] * 3)
+    assert httpx.post(f"{site_without_worker.url}/sign-in/", content=endless).status_code == 411

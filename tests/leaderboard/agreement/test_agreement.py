@@ -1,0 +1,208 @@
+"""The board of metrics, and outsiders' tries on a hidden split."""
+
+import csv
+import json
+import random
+
+import numpy as np
+import pytest
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from scipy import special, stats
+
+from imagejury.core import jobs
+from benchmarks.api import tokens
+from benchmarks.models import ApiToken, Benchmark, Source
+from evaluation import correlations
+from leaderboard.agreement import measures
+from leaderboard.agreement.measures import Sides
+from leaderboard.agreement.models import Attempt, Comparison
+from tests.evaluation.scenes import write_scenes
+
+MODELS = ("a", "b", "secret")
+TRUTH = {(p, m): 1 + (7 * p + 3 * k) % 5 for p in range(12) for k, m in enumerate(MODELS)}
+
+
+def write(folder, **tables):
+    for name, rows in tables.items():
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+
+
+@pytest.fixture
+def rated(cli, tmp_path):
+    """Simulated labels. `exact` is what the raters say, and `noisy` is near it."""
+    rng, outcomes = random.Random(0), {1: "model_a", 0: "tie", -1: "model_b"}
+    prompts = [(p, f"text {p}", "xy"[p % 2], "test" if p > 5 else "train") for p in range(12)]
+    scores = [(*key, "exact", v) for key, v in TRUTH.items()]
+    scores += [(*key, "noisy", v + rng.gauss(0, 2)) for key, v in TRUTH.items()]
+    votes = [("a", "b", outcomes[np.sign(TRUTH[p, "a"] - TRUTH[p, "b"])], p) for p in range(12)]
+    write(
+        tmp_path,
+        prompts=[("id", "prompt", "category", "split"), *prompts],
+        ratings=[("prompt", "model", "rater", "dimension", "value")]
+        + [(*key, rater, "fit", v) for key, v in TRUTH.items() for rater in "rs"],
+        scores=[("prompt", "model", "metric", "value"), *scores],
+        votes=[("model_a", "model_b", "winner", "prompt", "rater")]
+        + [(*vote, rater) for vote in votes for rater in "rs"],
+    )
+    assert cli("import", tmp_path, "--benchmark", "rated").code == 0
+    return Benchmark.objects.get()
+
+
+@pytest.fixture
+def upload(rated, client):
+    Benchmark.objects.update(hidden_splits=["test"])
+    secret = tokens.issue(
+        ApiToken(user=User.objects.create_user("outsider"), name="t", scope="submit")
+    )
+
+    def send(rows, header="prompt,model,value"):
+        text = "\n".join([header, *(",".join(map(str, row)) for row in rows)])
+        body = {
+            "name": "mine",
+            "board": "ratings.fit",
+            "file": SimpleUploadedFile("p.csv", text.encode()),
+        }
+        path = reverse("api:attempts", args=["rated"])
+        return client.post(path, body, headers={"Authorization": f"Bearer {secret}"})
+
+    return send
+
+
+@pytest.mark.once
+def test_on_tifa160_it_gives_the_known_correlations(shared, cli):
+    cli("import", shared / "tifa160", "--benchmark", "tifa")
+    found = cli("agreement", "tifa", "--format", "json").json
+    assert [
+        (row["metric"], *(round(row[m], 4) for m in ("spearman", "pearson", "kendall")))
+        for row in found["rows"]
+    ] == [
+        ("tifa_mplug-large", 0.6082, 0.5903, 0.4703),
+        ("tifa_blip2-flant5xl", 0.5732, 0.5807, 0.4326),
+        ("spice", 0.3299, 0.3387, 0.2374),
+        ("clipscore_vitb32", 0.2765, 0.2872, 0.1906),
+    ]
+    assert found["ceiling"]["spearman_low"] > found["rows"][0]["spearman_high"]
+
+
+def test_tie_calibration_finds_the_best_of_all_gaps():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(-1, 2, 200)
+    said = (truth + rng.normal(0, 0.6, 200)).round(1)
+    hits, gap = measures.pairs_right(
+        Sides.of((s, t, 0, 0) for s, t in zip(said, truth, strict=True))
+    )
+    tried = [(np.sign(said) * (abs(said) > each) == truth).mean() for each in [0, *abs(said)]]
+    assert hits.mean() == max(tried) > tried[0] and gap > 0
+
+
+def test_the_fit_straightens_a_curve_and_ntire_follows_its_formula():
+    x = np.linspace(-3, 3, 40)
+    scores = Sides.of((v, 1 + 4 * special.expit(4 * v), i, i % 2) for i, v in enumerate(x))
+    elements = Sides.of([(0.9, 1, 0, 0), (0.6, 2 / 3, 1, 0), (0.2, 0, 2, 0), (0.7, 1 / 3, 3, 0)])
+    found = measures.agreement(scores, measures.NOTHING, elements)
+    assert found["pearson"]["value"] == pytest.approx(stats.pearsonr(x, scores.truth)[0])
+    assert found["pearson"]["value"] < 0.95 and found["fitted"]["value"] == pytest.approx(1)
+    assert (found["elements"]["value"], found["pairwise"]["value"]) == (0.75, None)
+    assert found["ntire"]["value"] == pytest.approx(0.25 + 0.25 + 0.375)
+    assert correlations.pearson(correlations.logistic(-x, scores.truth), scores.truth) < 0
+
+
+def test_copies_of_a_prompts_outputs_do_not_narrow_an_interval():
+    x, noise = np.random.default_rng(0).normal(size=(2, 30))
+    once, tenfold = (
+        correlations.by_prompt(
+            correlations.pearson, *(v.repeat(n) for v in (x, x + noise, np.arange(30)))
+        )
+        for n in (1, 10)
+    )
+    assert tenfold == pytest.approx(once) and once["high"] - once["low"] > 0.1
+
+
+@pytest.mark.parametrize(("board", "main"), [("ratings.fit", "spearman"), ("votes", "pairwise")])
+def test_metrics_are_ranked_against_scores_and_against_votes(rated, cli, board, main):
+    def compared():
+        return cli("agreement", "rated", "--board", board, "--format", "json").json
+
+    found = compared()
+    exact, noisy = found["rows"]
+    assert exact["metric"] == "exact" and noisy[main] < exact[main] == pytest.approx(1)
+    assert found["ceiling"]["pairwise"] == 1
+    # "b" wins more often, while "a" wins by more: votes and means order the two differently.
+    assert exact["order"] == pytest.approx(-1 if board == "votes" else 1)
+    assert set(exact["categories"]) == {"x", "y"}
+    Source.objects.filter(name="exact").update(dimensions={"overall": {"better": "lower"}})
+    assert compared()["rows"][0]["metric"] == "noisy"
+
+
+def test_the_page_waits_for_a_worker_and_drops_what_has_since_been_hidden(rated, client):
+    page, route = (
+        reverse(name, args=["rated"]) + "?board=ratings.fit"
+        for name in ("agreement:board", "api:agreement")
+    )
+    assert "being computed" in client.get(page).text and client.get(route).status_code == 202
+    jobs.finish(Comparison.objects.get())
+    shown = client.get(page + "&metric=noisy").text
+    assert "secret" in shown and "text 7" in shown and shown.count("<circle") == 36
+    assert not Comparison.objects.get().unfinished
+    Benchmark.objects.update(hidden_splits=["test"])
+    rated.ranked_models.filter(name="secret").update(public=False)
+    assert "being computed" in client.get(page).text
+    jobs.finish(Comparison.objects.get())
+    shown = client.get(page + "&metric=noisy").text
+    assert "secret" not in shown and "text 7" not in shown
+    assert client.get(route).json()["rows"][0]["n"] == 12
+
+
+def test_an_outsider_is_scored_on_the_hidden_split_alone_until_the_tries_run_out(
+    upload, settings, client
+):
+    settings.METRIC_TRIES = 2
+    rows = [(p, m, v if p > 5 else -v) for (p, m), v in TRUTH.items()]
+    first = upload(rows).json()
+    assert (first["n"], first["spearman"], first["tries_left"]) == (18, pytest.approx(1), 1)
+    assert upload([(p, m, 1) for p, m, _ in rows]).json()["spearman"] is None
+    assert "used all 2 tries" in upload(rows).text and Attempt.objects.count() == 2
+    page = client.get(reverse("agreement:hidden", args=["rated"]), {"board": "ratings.fit"}).text
+    assert page.count("mine") == 2
+    route = reverse("api:attempts", args=["rated"]) + "?board=ratings.fit"
+    whole, first = client.get(route).json(), client.get(route + "&size=1").json()
+    assert [row["spearman"] for row in whole["rows"]] == [pytest.approx(1), None]
+    assert first["rows"] + client.get(first["next"]).json()["rows"] == whole["rows"]
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ([], "lacks 1 of the hidden outputs"),
+        ([(11, "secret", "high")], "p.csv, row 37: value is"),
+        ([(11, "secret", "")], "row 37: value should be a number"),
+        ([(11, "secret", "1e300")], "too large to average"),
+        ([(11, "other", 1)], "row 37: the benchmark has no output"),
+        ([(11, "secret", 1), (11, "secret", 2)], "row 38: an earlier row"),
+    ],
+)
+def test_a_faulty_file_is_refused_and_costs_no_try(upload, last, message):
+    response = upload([(*key, v) for key, v in TRUTH.items()][:-1] + last)
+    assert response.status_code == 400 and message in response.text
+    assert not Attempt.objects.exists()
+
+
+def test_evalmuse_predictions_are_scored_with_their_elements(cli, tmp_path, admin_client):
+    cli("import", write_scenes(tmp_path, 5, 2), "--benchmark", "scenes")
+    Benchmark.objects.update(hidden_splits=["test"])
+    Benchmark.objects.get().prompts.update(split="test")
+    records = [
+        {
+            "img_path": each["img_path"],
+            "score_result": each["total_score"][0],
+            "element_result": {label: v[0] for label, v in each["element_score"].items()},
+        }
+        for each in json.loads((tmp_path / "scenes.json").read_text())
+    ]
+    file = SimpleUploadedFile("result.json", json.dumps(records).encode())
+    admin_client.post(reverse("agreement:hidden", args=["scenes"]), {"name": "m", "file": file})
+    figures = Attempt.objects.get().figures
+    assert figures["n_elements"] == 40 and figures["ntire"]["value"] == pytest.approx(1, abs=1e-3)
