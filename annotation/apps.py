@@ -7,9 +7,9 @@ class AnnotationConfig(AppConfig):
     def ready(self) -> None:
         from annotation.review import consensus_boards
         from annotation.studies import task_creation
-        from imagejury.core import jobs
         from benchmarks import observations
         from benchmarks.versions import publishing
+        from imagejury.core import jobs
 
         observations.outputs_added.connect(task_creation.extend_running)
         observations.settle.connect(consensus_boards.settle)

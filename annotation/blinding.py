@@ -1,7 +1,7 @@
 """Keeps public pages from telling raters which model made an image that they may yet judge."""
 
-from annotation.rating import seats
 from annotation.models import Assignment, Study
+from annotation.rating import seats
 from benchmarks import permissions
 from benchmarks.models import Benchmark
 

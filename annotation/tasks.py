@@ -1,7 +1,7 @@
 from celery import shared_task
 
-from annotation.review import consensus_boards
 from annotation.models import Study
+from annotation.review import consensus_boards
 
 
 @shared_task

@@ -12,8 +12,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Preference, Score, Source
+from imagejury.core.errors import UserError
 
 Visitor = AbstractBaseUser | AnonymousUser
 View = Callable[..., HttpResponseBase]

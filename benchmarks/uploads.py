@@ -10,9 +10,9 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.http import HttpRequest
 
-from imagejury.core.errors import UserError
 from benchmarks.files import limits, paths
 from benchmarks.importing.fetching import scratch_folder
+from imagejury.core.errors import UserError
 
 
 def too_large(request: HttpRequest) -> str | None:

@@ -12,13 +12,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks import permissions
-from imagejury.core import jobs
 from benchmarks.api.routes import BenchmarkRoute
-from benchmarks.models import ApiToken, Benchmark
 from benchmarks.api.tokens import WithinScope
-from evaluation.runs import cost_estimates, summaries, metric_runs
+from benchmarks.models import ApiToken, Benchmark
 from evaluation.models import Run
+from evaluation.runs import cost_estimates, metric_runs, summaries
 from evaluation.views.forms import MOST_TOKENS
+from imagejury.core import jobs
 
 
 class MayRun(WithinScope):

@@ -133,14 +133,8 @@ else:
             "CONFIG": {"folder": HOME / "live"},
         }
     }
-    (HOME / "queue").mkdir(exist_ok=True)
-    CELERY_BROKER_URL = "filesystem://"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(HOME / "queue"),
-        "data_folder_out": str(HOME / "queue"),
-        "control_folder": str(HOME / "queue-control"),
-        "polling_interval": 0.1,
-    }
+    CELERY_BROKER_URL = "imagejury.core.embedded_broker.Transport+sqlite://"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"path": str(HOME / "queue.sqlite3"), "polling_interval": 0.1}
 CELERY_TASK_DEFAULT_QUEUE = "jobs"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # The sweep sends again whatever the broker lost.
@@ -202,7 +196,5 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         "imagejury.requests": {"level": "INFO" if JSON_LOGS else "WARNING"},
         "django.request": {"level": "ERROR"},
-        # It warns at every start that the filesystem broker has no host name.
-        "kombu.connection": {"level": "ERROR"},
     },
 }

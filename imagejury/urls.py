@@ -14,8 +14,8 @@ import leaderboard.agreement.urls
 import leaderboard.urls
 from benchmarks.views import images
 from benchmarks.views.sockets import BenchmarkSocket
-from imagejury.accounts import views as accounts
 from imagejury import views
+from imagejury.accounts import views as accounts
 from imagejury.ops import audit, monitoring
 
 api = [

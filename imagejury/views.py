@@ -9,11 +9,11 @@ from django.views.decorators.http import require_POST
 
 from annotation.studies import lifecycle
 from benchmarks import permissions
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
 from evaluation import metrics
-from evaluation.runs import metric_runs
 from evaluation.models import Run
+from evaluation.runs import metric_runs
+from imagejury.core.errors import UserError
 from imagejury.demo.seeding import demo_study
 
 
@@ -35,11 +35,17 @@ def benchmark_overview(request: HttpRequest, benchmark: Benchmark) -> HttpRespon
         "prompts": benchmark.prompts.count(),
         "models": benchmark.ranked_models.count(),
         "studies": [
-            (study, lifecycle.status(study), request.build_absolute_uri(lifecycle.invite_path(study)))
+            (
+                study,
+                lifecycle.status(study),
+                request.build_absolute_uri(lifecycle.invite_path(study)),
+            )
             for study in benchmark.studies.order_by("-pk")
         ],
-        "runs": [(run, metric_runs.counts(run)) for run in lifecycle.latest(benchmark)],
-        "metrics": [(each, metric_runs.unfit(benchmark, each)) for each in metrics.known().values()],
+        "runs": [(run, metric_runs.counts(run)) for run in metric_runs.latest(benchmark)],
+        "metrics": [
+            (each, metric_runs.unfit(benchmark, each)) for each in metrics.known().values()
+        ],
     }
     return render(request, "manage/benchmark.html", context)
 

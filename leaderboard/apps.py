@@ -7,8 +7,8 @@ class LeaderboardConfig(AppConfig):
     name = "leaderboard"
 
     def ready(self) -> None:
-        from imagejury.core import jobs
         from benchmarks import observations
+        from imagejury.core import jobs
 
         jobs.tick.connect(_queue_stale)
         observations.settle.connect(_settle)

@@ -1,8 +1,8 @@
 from django.urls import path, register_converter
 
 from leaderboard.api import BoardDetail, BoardList
+from leaderboard.views import benchmarks, boards, gallery, models, snapshots
 from leaderboard.views.url_names import NameConverter
-from leaderboard.views import benchmarks, boards, snapshots, gallery, models
 
 register_converter(NameConverter, "name")
 

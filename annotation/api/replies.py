@@ -2,13 +2,13 @@
 
 from urllib.parse import parse_qs, urlsplit
 
+from annotation.models import Assignment, Rater, Study, counting
+from annotation.protocols import label_wording
+from annotation.protocols.base import JSON, REFERENCE
+from annotation.protocols.labels import by_item
 from annotation.rating import leases, payloads
 from annotation.rating.answers import Answered
-from annotation.protocols import label_wording
-from annotation.protocols.labels import by_item
 from annotation.rating.leases import Ending
-from annotation.models import Assignment, Rater, Study, counting
-from annotation.protocols.base import JSON, REFERENCE
 from benchmarks.models import Output
 
 _MESSAGES = {

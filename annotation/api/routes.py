@@ -15,9 +15,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotation.rating import answers, raters
 from annotation.api import replies, schemas
 from annotation.models import Assignment, Rater, Study
+from annotation.rating import answers, raters
 from imagejury.core.throttle import Limit
 
 COOKIE = "rater-"  # And the study's id: one browser may take part in several.

@@ -5,8 +5,8 @@ from typing import Any
 
 from rest_framework import serializers as s
 
-from annotation.rating.leases import MOST_AHEAD, Ending
 from annotation.models import Assignment
+from annotation.rating.leases import MOST_AHEAD, Ending
 
 BEARER: Any = [{"rater": []}]
 

@@ -140,8 +140,3 @@ class Judgment(models.Model):
 def counting(judgments: models.QuerySet[Judgment]) -> models.QuerySet[Judgment]:
     """Those that fill a task's seats."""
     return judgments.filter(seated=True, superseded=False, rater__excluded="")
-
-
-# The same in SQL.
-COUNTING = """seated AND NOT superseded
-AND (SELECT excluded FROM annotation_rater r WHERE r.id = annotation_judgment.rater_id) = ''"""

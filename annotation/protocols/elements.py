@@ -5,8 +5,8 @@
 
 import re
 
-from annotation.protocols.labels import Label
 from annotation.protocols.base import JSON, Dimension, Protocol, Question, Subject, choice
+from annotation.protocols.labels import Label
 
 ALIGNMENT = Dimension(
     "alignment",

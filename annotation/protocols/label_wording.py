@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from annotation.protocols.labels import Item, Label
 from annotation.protocols.base import Protocol, Subject
+from annotation.protocols.labels import Item, Label
 
 LETTERS = "ABCDEFGHI"
 

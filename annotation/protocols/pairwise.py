@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     JSON,
     Candidate,
@@ -20,6 +19,7 @@ from annotation.protocols.base import (
     choice,
     chosen_dimensions,
 )
+from annotation.protocols.labels import Label
 from imagejury.core.errors import UserError
 
 OVERALL = Dimension(

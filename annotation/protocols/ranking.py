@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     JSON,
     Candidate,
@@ -17,6 +16,7 @@ from annotation.protocols.base import (
     list_of,
     one_of,
 )
+from annotation.protocols.labels import Label
 
 OVERALL = Dimension("overall", "Pick the images in order, best first.")
 SIZES = range(3, 9)

@@ -7,7 +7,6 @@ upright image from its top left corner.
 from collections.abc import Mapping
 from typing import Any
 
-from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     JSON,
     Dimension,
@@ -17,6 +16,7 @@ from annotation.protocols.base import (
     list_of,
     one_of,
 )
+from annotation.protocols.labels import Label
 from imagejury.core.errors import UserError
 
 FAULT_FREE = Dimension(

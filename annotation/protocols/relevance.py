@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     GRID,
     JSON,
@@ -16,6 +15,7 @@ from annotation.protocols.base import (
     choice,
     cover,
 )
+from annotation.protocols.labels import Label
 
 RELEVANCE = Dimension(
     "relevance", "How relevant is the image?", ("Unrealistic", "None", "Low", "High"), first=-1

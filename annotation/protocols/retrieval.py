@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from annotation.protocols.labels import Label
 from annotation.protocols.base import (
     GRID,
     JSON,
@@ -15,6 +14,7 @@ from annotation.protocols.base import (
     list_of,
     one_of,
 )
+from annotation.protocols.labels import Label
 
 RELEVANT = Dimension(
     "relevant", "Select every image that fits the query.", ("Not relevant", "Relevant"), first=0

@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from django.utils import timezone
 
-from annotation.rating import next_task, raters, seats
 from annotation.models import Assignment, Rater, Study
+from annotation.rating import next_task, raters, seats
 from imagejury.core import sql
 
 MOST_AHEAD = 4
@@ -45,7 +45,9 @@ def lease_next(rater: Rater, *, ahead: int = 0) -> OpenAssignments:
     return leased
 
 
-def top_up(rater: Rater, unanswered: list[Assignment], *, ahead: int, wait: bool = False) -> OpenAssignments:
+def top_up(
+    rater: Rater, unanswered: list[Assignment], *, ahead: int, wait: bool = False
+) -> OpenAssignments:
     """Lease tasks until the rater has `1 + ahead`. Only with `wait` does it wait for a locked task.
 
     Call it in `sql.atomic`, with the rater locked, and save the rater afterwards.

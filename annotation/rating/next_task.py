@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotation.studies import pair_priorities
-from annotation.rating import seats
 from annotation.models import POSITIONS, Assignment, Rater, Study, Task
 from annotation.protocols.base import REFERENCE
+from annotation.rating import seats
+from annotation.studies import pair_priorities
 from benchmarks.models import Output, Prompt
 
 # A gate can only judge from controls, so they come often until it has made up its mind.

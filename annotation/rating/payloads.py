@@ -8,8 +8,8 @@ from django.urls import get_script_prefix
 
 from annotation.models import Assignment, Study
 from annotation.protocols.base import JSON, REFERENCE, Subject
-from imagejury.core import sql
 from benchmarks.models import Element, Image, Prompt, PromptInput
+from imagejury.core import sql
 
 _PROMPTS = """
 SELECT t.id, t.prompt_id, p.text, p.explanation,

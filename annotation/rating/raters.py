@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from django.db import IntegrityError, transaction
 
 from annotation.models import Assignment, Rater, Study
+from benchmarks.models import Judge
 from imagejury.core import sql
 from imagejury.core.errors import UserError
-from benchmarks.models import Judge
 
 UNANSWERED = "state IN ('open', 'expired')"
 # What a crowd platform leaves in a link that it did not fill in.

@@ -1,12 +1,11 @@
 """Turns labels into observations."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from annotation.protocols.labels import Label
 from annotation.models import Study
+from annotation.protocols.labels import Label
 from benchmarks.models import Output, Preference, Score
 
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from annotation.protocols.labels import by_item
+from django.db.models import F
+
 from annotation.models import Judgment, Rater, Study, Task, counting
+from annotation.protocols.labels import by_item
 from annotation.quality import disputes
 from benchmarks import observations
-from django.db.models import F
 from benchmarks.models import Preference, Score
 
 

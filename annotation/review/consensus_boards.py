@@ -12,12 +12,12 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.protocols.labels import Item, Label, by_item
 from annotation.models import Rater, Study, Task, counting
+from annotation.protocols.labels import Item, Label, by_item
 from annotation.rating import recording
-from imagejury.core import jobs
 from benchmarks import observations
 from benchmarks.models import Benchmark, Output, Source
+from imagejury.core import jobs
 
 SUFFIX = "-consensus"
 PQPP_RATERS = 3

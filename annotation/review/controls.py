@@ -7,13 +7,13 @@ from pathlib import Path
 from django.db import transaction
 from django.db.models import F
 
-from annotation.protocols.labels import Label
 from annotation.models import Control, Study, Task
+from annotation.protocols.labels import Label
 from annotation.protocols.pairwise import OUTCOMES
-from benchmarks.formats.base import vote_tables
 from benchmarks.files.findings import Report, quoted, refusal
 from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
+from benchmarks.formats.base import vote_tables
 from benchmarks.models import Element, Output
 
 _OPTIONAL = ("sample", "dimension", "element", "expert", "feedback")

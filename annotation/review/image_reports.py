@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from annotation.rating import seats
 from annotation.models import Assignment, Study
+from annotation.rating import seats
 from benchmarks.models import Output
 
 

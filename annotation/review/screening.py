@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from django.db import transaction
 
-from annotation.review import adjudication, consensus_boards
-from annotation.rating import raters, seats
-from annotation.protocols.labels import by_item
 from annotation.models import Assignment, Control, Rater, Study, Task
+from annotation.protocols.labels import by_item
 from annotation.quality import gate
+from annotation.rating import raters, seats
+from annotation.review import adjudication, consensus_boards
 from benchmarks import observations
 
 

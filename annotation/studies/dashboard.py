@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from django.core.cache import cache
 from django.utils import timezone
 
-from annotation.studies import lifecycle
-from annotation.protocols.labels import Item, by_item
 from annotation.models import Assignment, Rater, Study
+from annotation.protocols.labels import Item, by_item
 from annotation.quality import agreement, habits
 from annotation.quality.consensus import Labels
+from annotation.studies import lifecycle
 
 LATEST = 50_000  # Judgments, which bounds what a look at the dashboard costs.
 PACE_WINDOW = timedelta(minutes=15)

@@ -8,14 +8,14 @@ from django.db import transaction
 from django.db.models import Count, F, Q, Sum
 from django.urls import reverse
 
-from annotation.review import consensus_boards
-from annotation.studies import task_creation
 from annotation import protocols
 from annotation.models import Rater, Study
+from annotation.review import consensus_boards
+from annotation.studies import task_creation
 from annotation.studies.presets import PRESETS
 from benchmarks import observations
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Element, Output, Source
+from imagejury.core.errors import UserError
 
 # The boards of imported labels, whether or not they have been imported yet.
 RESERVED = ("votes", "ratings")

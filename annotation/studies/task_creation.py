@@ -11,8 +11,8 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from annotation.models import POSITIONS, Study, Task
-from annotation.studies.pair_priorities import pair_key
 from annotation.protocols.base import Candidate
+from annotation.studies.pair_priorities import pair_key
 from benchmarks.importing import bulk_insert
 from benchmarks.models import Benchmark, Output, Prompt
 

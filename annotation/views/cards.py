@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotation.protocols import label_wording
 from annotation.models import Study, Task, counting
+from annotation.protocols import label_wording
 from annotation.protocols.base import REFERENCE, Subject
 from benchmarks.models import Output
 

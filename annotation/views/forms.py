@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 
 from annotation import options, protocols
-from annotation.studies import lifecycle
 from annotation.models import Study
+from annotation.studies import lifecycle
 from annotation.studies.presets import PRESETS
 from imagejury.core.errors import UserError
 

@@ -10,13 +10,13 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from annotation.review import controls, image_reports, screening
-from annotation.rating import raters
 from annotation.models import Control, Rater, Study
+from annotation.rating import raters
+from annotation.review import controls, image_reports, screening
 from annotation.views import cards
 from annotation.views.guards import manages_study
-from imagejury.core.errors import UserError
 from benchmarks.models import Output
+from imagejury.core.errors import UserError
 
 
 @manages_study

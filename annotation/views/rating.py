@@ -11,8 +11,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from annotation.api import routes
-from annotation.rating import raters, payloads
-from annotation.models import Assignment, Rater, Study
+from annotation.models import Rater, Study
+from annotation.rating import payloads, raters
 from annotation.views.guards import manages_study
 from benchmarks.images import renditions
 

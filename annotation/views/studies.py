@@ -10,12 +10,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotation import protocols
-from annotation.review import image_reports
-from annotation.studies import spreadsheets, lifecycle
-from annotation.views.forms import NewStudyForm, SettingsForm
 from annotation.models import Study, Task, new_secret
+from annotation.review import image_reports
+from annotation.studies import lifecycle, spreadsheets
 from annotation.studies.presets import PRESETS
 from annotation.views import cards
+from annotation.views.forms import NewStudyForm, SettingsForm
 from annotation.views.guards import manages_study
 from benchmarks import permissions
 from benchmarks.models import Benchmark

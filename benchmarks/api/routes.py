@@ -20,13 +20,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks import permissions, uploads
+from benchmarks.api.tokens import TokenAuthentication, WithinScope
 from benchmarks.exporting import prompt_downloads
 from benchmarks.importing import submissions
-from imagejury.core.errors import UserError
-from benchmarks.views.images import image_url
 from benchmarks.models import Benchmark, Prompt, Submission
-from benchmarks.api.tokens import TokenAuthentication, WithinScope
+from benchmarks.views.images import image_url
 from benchmarks.views.prompts import download
+from imagejury.core.errors import UserError
 
 FILTERS = [
     OpenApiParameter("q", str, description="An id, or words that must all occur in the prompt."),

@@ -6,9 +6,19 @@ from itertools import islice
 from typing import Any
 
 from benchmarks import permissions
-from benchmarks.images import originals
-from benchmarks.formats.base.records import About, ElementRecord, OutputRecord, Picture, PromptRecord, ScoreRecord, Series, SourceRecord, VoteRecord
+from benchmarks.formats.base.records import (
+    About,
+    ElementRecord,
+    OutputRecord,
+    Picture,
+    PromptRecord,
+    ScoreRecord,
+    Series,
+    SourceRecord,
+    VoteRecord,
+)
 from benchmarks.formats.base.writing import Case, Contents
+from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Judge, Output, Prompt, Score, Source
 
 _PROMPTS = 100

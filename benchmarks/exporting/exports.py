@@ -10,14 +10,14 @@ from pathlib import Path
 
 from django.core.files import File
 
-from imagejury.core import jobs
 from benchmarks import uploads
 from benchmarks.exporting.contents import contents
-from imagejury.core.errors import UserError
 from benchmarks.files import pixels, tables
 from benchmarks.formats import registry
 from benchmarks.importing.fetching import scratch_folder
 from benchmarks.models import Benchmark, Export
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 from imagejury.core.job_progress import Dropped, Phases
 
 KEPT = 5

@@ -1,7 +1,7 @@
 """What one pass over a user's files has to say about them."""
 
-from imagejury.core.errors import InputError, Problem
 from benchmarks.files import limits
+from imagejury.core.errors import InputError, Problem
 
 
 class Report:

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from imagejury.core.errors import UserError
 from benchmarks.files import limits
+from imagejury.core.errors import UserError
 
 # Only these decoders ever see a user's file. Pillow has others that start outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP")

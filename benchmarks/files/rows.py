@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from benchmarks.files import cells
-from benchmarks.files.json_files import parse_json
 from benchmarks.files.findings import quoted
+from benchmarks.files.json_files import parse_json
 
 if TYPE_CHECKING:
     from benchmarks.files.tables import Table

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from imagejury.core.errors import InputError
 from benchmarks.files import cells
-from benchmarks.formats.base.reading import Reading
 from benchmarks.files.findings import Report
 from benchmarks.files.tables import Table
+from benchmarks.formats.base.reading import Reading
+from imagejury.core.errors import InputError
 
 _TABLES, _ROWS, _COLUMNS, _CHARACTERS = 4, 3, 100, 80
 

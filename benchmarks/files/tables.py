@@ -20,10 +20,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from benchmarks.files import cells, limits
-from benchmarks.files.json_files import json_records, looks_like_json
 from benchmarks.files.encodings import detect_encoding
-from benchmarks.files.grids import Grid, csv_grids, sheet_grids
 from benchmarks.files.findings import Report, quoted, refusal
+from benchmarks.files.grids import Grid, csv_grids, sheet_grids
+from benchmarks.files.json_files import json_records, looks_like_json
 from benchmarks.files.rows import Row
 
 if TYPE_CHECKING:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.files import cells, limits
+from benchmarks.files.findings import quoted
+from benchmarks.files.rows import Row
 from benchmarks.formats import plain
 from benchmarks.formats.base import plain_writer, vote_tables
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OutputRecord, PromptRecord, Record, VoteRecord
-from benchmarks.files.findings import quoted
-from benchmarks.files.rows import Row
 from benchmarks.formats.base.writing import Export
 
 ABOUT = "A log of votes with model_a, model_b and winner"

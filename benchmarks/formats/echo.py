@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths, table_writers
+from benchmarks.files.findings import quoted
 from benchmarks.files.json_files import json_object
-from benchmarks.formats.huggingface import shard_split
 from benchmarks.formats.base.output_folders import outputs_in
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OVERALL, PromptRecord, Record, ScoreRecord, Series
-from benchmarks.files.findings import quoted
 from benchmarks.formats.base.writing import Case, Export, judge_fields
+from benchmarks.formats.huggingface import shard_split
 
 ABOUT = "ECHO's prompts with input images, outputs, judges' scores and metric assignments"
 ALONE = ()

@@ -7,10 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths
-from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import OVERALL, RATINGS, ElementRecord, OutputRecord, PromptRecord, Record, ScoreRecord, Series, join_element, split_element
 from benchmarks.files.findings import quoted
 from benchmarks.files.rows import Row
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import (
+    OVERALL,
+    RATINGS,
+    ElementRecord,
+    OutputRecord,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+    join_element,
+    split_element,
+)
 from benchmarks.formats.base.writing import Case, Export, judge_fields
 
 ABOUT = "EvalMuse's JSON lists of labels or predictions, with or without images/"

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.files import cells
+from benchmarks.files.findings import Report, quoted, refusal
+from benchmarks.files.rows import Row
+from benchmarks.files.tables import Table
 from benchmarks.formats import plain
 from benchmarks.formats.base import plain_writer
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OutputRecord, Picture, Record
-from benchmarks.files.findings import Report, quoted, refusal
-from benchmarks.files.rows import Row
-from benchmarks.files.tables import Table
 from benchmarks.formats.base.writing import Export
 
 ABOUT = "One table with a row for each output or label; map its columns if they have other names"

@@ -7,12 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths, table_writers
+from benchmarks.files.findings import quoted
 from benchmarks.files.json_files import json_object, parse_json
+from benchmarks.files.rows import Row
 from benchmarks.formats.base.output_folders import outputs_in
 from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import OVERALL, OutputRecord, Picture, PromptRecord, Record, ScoreRecord, Series
-from benchmarks.files.findings import quoted
-from benchmarks.files.rows import Row
+from benchmarks.formats.base.records import (
+    OVERALL,
+    OutputRecord,
+    Picture,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+)
 from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "KRIS-Bench's annotation.json tree, JSON Lines or Parquet, and lmms-eval's sample logs"

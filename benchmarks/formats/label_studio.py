@@ -9,11 +9,21 @@ from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from benchmarks.files import cells, pixels
-from benchmarks.formats.base import vote_tables
-from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import OVERALL, RATINGS, VOTES, OutputRecord, PromptRecord, Record, ScoreRecord, Series, VoteRecord
 from benchmarks.files.findings import quoted
 from benchmarks.files.rows import Row
+from benchmarks.formats.base import vote_tables
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import (
+    OVERALL,
+    RATINGS,
+    VOTES,
+    OutputRecord,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+    VoteRecord,
+)
 from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "Label Studio's JSON export of choices, ratings and pairwise results"

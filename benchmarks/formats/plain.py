@@ -6,13 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths, tables
-from benchmarks.formats.base import vote_tables
+from benchmarks.files.findings import quoted, refusal
 from benchmarks.files.json_files import json_object
+from benchmarks.files.rows import Row
+from benchmarks.formats.base import vote_tables
 from benchmarks.formats.base.output_folders import is_image, outputs_in
 from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import OVERALL, RATINGS, VOTES, About, OutputRecord, PromptRecord, Record, ScoreRecord, Series, SourceRecord, VoteRecord, split_element
-from benchmarks.files.findings import quoted, refusal
-from benchmarks.files.rows import Row
+from benchmarks.formats.base.records import (
+    OVERALL,
+    RATINGS,
+    VOTES,
+    About,
+    OutputRecord,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+    SourceRecord,
+    VoteRecord,
+    split_element,
+)
 from benchmarks.formats.base.writing import Export
 
 ABOUT = "A folder with prompts.csv, outputs/ and optional votes, ratings and scores"

@@ -6,11 +6,11 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.files import paths
+from benchmarks.files.findings import quoted
+from benchmarks.files.rows import Row
 from benchmarks.formats.base.output_folders import is_image
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OutputRecord, PromptRecord, Record, ScoreRecord, Series
-from benchmarks.files.findings import quoted
-from benchmarks.files.rows import Row
 from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "PQPP's split CSVs, with or without images/"

@@ -13,15 +13,15 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from imagejury.core.errors import InputError, Problem, UserError
-from benchmarks.formats.base import dataset_card, plain_writer
 from benchmarks.files import paths
-from benchmarks.formats import plain
+from benchmarks.files.findings import quoted
 from benchmarks.files.table_previews import Glimpse, glimpses
+from benchmarks.formats import plain
+from benchmarks.formats.base import dataset_card, plain_writer
 from benchmarks.formats.base.reading import SUPPLEMENT, Reading
 from benchmarks.formats.base.records import PromptRecord, Record
-from benchmarks.files.findings import quoted
 from benchmarks.formats.base.writing import Contents, Export
+from imagejury.core.errors import InputError, Problem, UserError
 
 # In the order of detection: formats with telling names before those that take almost anything.
 NAMES = (
@@ -104,7 +104,9 @@ def detect(reading: Reading) -> str:
 
 def records(reading: Reading, name: str) -> Iterator[Record]:
     """Everything in the files. What is wrong with them is in `reading.report` afterwards."""
-    readers: list[Callable[[Reading], Iterator[Record]]] = [] if reading.only else [dataset_card.read]
+    readers: list[Callable[[Reading], Iterator[Record]]] = (
+        [] if reading.only else [dataset_card.read]
+    )
     readers += [format_named(name).read] if name else []
     if folder := _supplement(reading):
         readers.append(lambda reading: plain.read_supplement(reading, folder))

@@ -9,10 +9,18 @@ from typing import Any
 
 from benchmarks.files import cells, paths, pixels
 from benchmarks.files.encodings import detect_encoding
+from benchmarks.files.findings import quoted, refusal
 from benchmarks.formats.base.output_folders import is_image
 from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import About, OutputRecord, PromptRecord, Record, ScoreRecord, Series, Where
-from benchmarks.files.findings import quoted, refusal
+from benchmarks.formats.base.records import (
+    About,
+    OutputRecord,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+    Where,
+)
 from benchmarks.formats.base.writing import Case, Export
 
 ABOUT = "TREC runs and qrels, with optional topics.tsv and images/"

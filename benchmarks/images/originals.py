@@ -9,9 +9,9 @@ from pathlib import Path
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
 
-from imagejury.core.errors import UserError
 from benchmarks.files import limits, pixels
 from benchmarks.models import Image
+from imagejury.core.errors import UserError
 
 
 def original_name(sha256: str) -> str:

@@ -7,8 +7,8 @@ import PIL.Image
 from django.core.files.storage import default_storage
 from django.http import HttpResponse
 
-from benchmarks.images import originals
 from benchmarks.files import pixels
+from benchmarks.images import originals
 from benchmarks.models import Image
 
 # The longest side in pixels. An image is never enlarged.

@@ -11,14 +11,14 @@ from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks import permissions, observations, uploads
-from imagejury.core import jobs
-from imagejury.core.errors import InputError, UserError
+from benchmarks import observations, permissions, uploads
 from benchmarks.files import cells, paths
 from benchmarks.formats.base.reading import Options
 from benchmarks.importing import preview, submitted_files
 from benchmarks.importing.run import Summary, save, staged
 from benchmarks.models import Benchmark, Import, Submission
+from imagejury.core import jobs
+from imagejury.core.errors import InputError, UserError
 from imagejury.core.job_progress import Dropped, Phases
 
 UNCONFIRMED_DAYS = 7

@@ -14,9 +14,9 @@ from urllib.request import urlopen
 from django.conf import settings
 from filelock import FileLock, Timeout
 
-from imagejury.core.errors import UserError
 from benchmarks.files import archives, limits, paths
 from benchmarks.files.findings import quoted
+from imagejury.core.errors import UserError
 
 _HUB_PAGE = r"https://huggingface\.co/datasets/([\w.-]+/[\w.-]+)(/|/tree/main/?)?"
 

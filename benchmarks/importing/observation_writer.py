@@ -13,8 +13,8 @@ from typing import Any
 
 from django.utils.crypto import salted_hmac
 
-from benchmarks.formats.base.records import OVERALL, RATINGS, Series, SourceRecord
 from benchmarks.files.findings import quoted
+from benchmarks.formats.base.records import OVERALL, RATINGS, Series, SourceRecord
 from benchmarks.importing import bulk_insert
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Judge, Preference, Score, Source

@@ -8,12 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from imagejury.core.errors import InputError
 from benchmarks.files import pixels
-from benchmarks.formats import registry
 from benchmarks.files.table_previews import glimpses
+from benchmarks.formats import registry
 from benchmarks.importing.run import Progress, save
 from benchmarks.importing.stage import Stage
+from imagejury.core.errors import InputError
 
 _PROMPTS, _IMAGES, _SIDE = 3, 6, 240
 

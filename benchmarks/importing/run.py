@@ -9,15 +9,21 @@ from pathlib import Path
 from django.db import transaction
 
 from benchmarks import observations
-from imagejury.core.errors import Problem, UserError
+from benchmarks.files.findings import quoted
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Known, Options, Reading
 from benchmarks.formats.base.records import OutputRecord, Record
-from benchmarks.files.findings import quoted
-from benchmarks.importing import bulk_insert, catalogue_writer, fetching, similar_names, staged_images
+from benchmarks.importing import (
+    bulk_insert,
+    catalogue_writer,
+    fetching,
+    similar_names,
+    staged_images,
+)
 from benchmarks.importing.observation_writer import Labels
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Element, Model, Output, Preference, Prompt, Score
+from imagejury.core.errors import Problem, UserError
 
 SLUG = r"[\-A-Za-z0-9_]{1,80}"
 _MANY_ROWS = 1000

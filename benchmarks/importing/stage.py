@@ -9,9 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import limits
-from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import About, ElementRecord, OutputRecord, Picture, PromptRecord, Record, ScoreRecord, Series, SourceRecord, VoteRecord, Where
 from benchmarks.files.findings import quoted
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import (
+    About,
+    ElementRecord,
+    OutputRecord,
+    Picture,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+    SourceRecord,
+    VoteRecord,
+    Where,
+)
 
 # `id` is the row's id in the real database, once it has one. `file` indexes `Stage.files`.
 _SCHEMA = """

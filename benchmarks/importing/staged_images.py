@@ -50,7 +50,9 @@ def store(stage: Stage, progress: Progress) -> None:
 def register(stage: Stage) -> None:
     """Give each image its row. Call it inside the transaction."""
     for batch in _batches(stage, ", ".join(_FACTS), lambda *_: None):
-        saved = originals.register(Image(**dict(zip(_FACTS, row[1:], strict=True))) for row in batch)
+        saved = originals.register(
+            Image(**dict(zip(_FACTS, row[1:], strict=True))) for row in batch
+        )
         ids = [(saved[sha256].pk, number) for number, sha256, *_ in batch]
         stage.db.executemany("UPDATE pictures SET id = ? WHERE number = ?", ids)
 

@@ -7,12 +7,12 @@ from django.core.files import File
 from django.db import transaction
 from django.db.models import Avg, Q, QuerySet
 
-from benchmarks import permissions, observations
-from imagejury.core.errors import UserError
+from benchmarks import observations, permissions
 from benchmarks.files import cells, limits
 from benchmarks.files.findings import quoted
 from benchmarks.importing import background, submitted_files
 from benchmarks.models import Benchmark, Source, Submission
+from imagejury.core.errors import UserError
 
 # Of one person, in one benchmark. Each holds an upload on the disk until it is decided.
 MOST_UNDECIDED = 5

@@ -3,9 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from benchmarks.formats.base.reading import Options, Reading
-from benchmarks.formats.base.records import About, OutputRecord, PromptRecord, Record, ScoreRecord, VoteRecord
 from benchmarks.files.findings import quoted
+from benchmarks.formats.base.reading import Options, Reading
+from benchmarks.formats.base.records import (
+    About,
+    OutputRecord,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    VoteRecord,
+)
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Submission
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.versions import balance
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import Report, quoted, refusal
 from benchmarks.files.tables import Table
+from benchmarks.versions import balance
+from imagejury.core.errors import UserError
 
 BARS = 40
 

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from benchmarks import observations
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Prompt, Version
+from imagejury.core.errors import UserError
 
 DRAFT = "draft"
 _AT_ONCE = 5000

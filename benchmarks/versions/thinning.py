@@ -7,10 +7,10 @@ import numpy as np
 from django.db.models import Avg, QuerySet
 
 from benchmarks import permissions
-from benchmarks.versions import balance, publishing
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Prompt
+from benchmarks.versions import balance, publishing
+from imagejury.core.errors import UserError
 
 FIELDS = {"category": "categories__name", "skill": "elements__skill", "split": "split"}
 PREFERENCES = {"hard": "Those with low scores", "divisive": "Those on which models differ most"}

@@ -122,7 +122,9 @@ def choose(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "recent": recent,
-        "slugs": permissions.managed_benchmarks(user).order_by("slug").values_list("slug", flat=True),
+        "slugs": permissions.managed_benchmarks(user)
+        .order_by("slug")
+        .values_list("slug", flat=True),
         "formats": registry.descriptions(),
         "limit": limits.UPLOAD_BYTES,
     }

@@ -54,8 +54,12 @@ def download(benchmark: Benchmark, query: Mapping[str, Any], form: str) -> HttpR
     found, name = prompt_downloads.search(benchmark, query), f"{benchmark.slug}-prompts"
     headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
     if form == "csv":
-        return HttpResponse(prompt_downloads.as_csv(found), "text/csv; charset=utf-8", headers=headers)
-    return StreamingHttpResponse(prompt_downloads.as_zip(found, name), "application/zip", headers=headers)
+        return HttpResponse(
+            prompt_downloads.as_csv(found), "text/csv; charset=utf-8", headers=headers
+        )
+    return StreamingHttpResponse(
+        prompt_downloads.as_zip(found, name), "application/zip", headers=headers
+    )
 
 
 def _distinct(rows: QuerySet[Any], field: str) -> list[str]:

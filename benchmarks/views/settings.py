@@ -9,7 +9,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from benchmarks import permissions, observations
+from benchmarks import observations, permissions
 from benchmarks.models import Benchmark
 from benchmarks.views.guards import person
 

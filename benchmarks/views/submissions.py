@@ -10,13 +10,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from benchmarks import permissions
-from benchmarks.importing import submissions
-from imagejury.core.errors import UserError
 from benchmarks.files import limits
 from benchmarks.files.tables import write_csv
-from benchmarks.importing import background
+from benchmarks.importing import background, submissions
 from benchmarks.models import Submission
 from benchmarks.views.guards import person, takes_uploads, telling
+from imagejury.core.errors import UserError
 
 _A_PAGE = 25
 _MISSING_SHOWN = 20

@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from benchmarks import permissions
-from benchmarks.versions import publishing
-from imagejury.core.errors import UserError
 from benchmarks.files import cells
 from benchmarks.models import Benchmark
+from benchmarks.versions import publishing
 from benchmarks.views.guards import telling
+from imagejury.core.errors import UserError
 
 BARS = 20
 

@@ -8,12 +8,11 @@ from typing import Any
 from django.db import transaction
 
 from benchmarks import observations
-from evaluation.curation import post_archives, prompt_texts, reply_trees
 from benchmarks.files import paths, pixels
 from benchmarks.files.findings import Report
 from benchmarks.importing import fetching
 from benchmarks.models import Benchmark
-from evaluation.curation import post_images
+from evaluation.curation import post_archives, post_images, prompt_texts, reply_trees
 from evaluation.curation.models import Collection, Sample, Stage
 
 DEFAULT_TOPIC = "making or editing images with an AI model"

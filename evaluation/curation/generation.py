@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from django.db import transaction
 from django.db.models import F
 
-from benchmarks.images import originals
-from imagejury.core import jobs
 from benchmarks import observations
 from benchmarks.exporting import prompt_downloads
-from imagejury.core.errors import UserError
 from benchmarks.files import cells
+from benchmarks.images import originals
 from benchmarks.models import Benchmark, Model, Output, Prompt
-from imagejury.core.models import Job
-from evaluation.runs import samples
 from evaluation.curation import generators
 from evaluation.curation.models import Generation
+from evaluation.runs import samples
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from imagejury.core.models import Job
 
 AT_ONCE = 4
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from imagejury.core.errors import UserError
 from benchmarks.files import cells, pixels
 from benchmarks.models import Output
 from evaluation.pictures import Picture, fault
+from imagejury.core.errors import UserError
 
 _REFUSALS = ("moderation_blocked", "content_policy_violation", "content_filter")
 

@@ -7,14 +7,13 @@ from django.db import transaction
 from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
-from imagejury.core import jobs
 from benchmarks import uploads
-from evaluation.curation import prompt_texts
-from imagejury.core.errors import UserError
-from evaluation.curation import collecting, post_images, stages
+from evaluation.curation import collecting, post_images, prompt_texts, stages
 from evaluation.curation.models import Collection, Sample, Stage
 from evaluation.judging import judges
 from evaluation.judging.session import Session, Usage
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 
 
 def steps(collection: Collection) -> Iterator[tuple[int, int]]:

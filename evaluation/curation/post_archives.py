@@ -17,8 +17,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from benchmarks.files import cells, paths
-from benchmarks.files.json_files import json_records
 from benchmarks.files.findings import Report, refusal
+from benchmarks.files.json_files import json_records
 
 JSON = Mapping[str, Any]
 

@@ -8,14 +8,14 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
-from benchmarks.images import originals, renditions
 from benchmarks import observations
-from benchmarks.versions import publishing
-from imagejury.core.errors import UserError
 from benchmarks.files import cells
 from benchmarks.files.findings import quoted
+from benchmarks.images import originals, renditions
 from benchmarks.models import Benchmark, Image, Output, Prompt, PromptInput
+from benchmarks.versions import publishing
 from evaluation.curation.models import Collection, Sample, Stage
+from imagejury.core.errors import UserError
 
 WITHDRAWN = "(withdrawn by its author)"
 

@@ -8,9 +8,8 @@ import copy
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from evaluation.curation import prompt_texts
 from benchmarks.files import cells
-from evaluation.curation import post_images
+from evaluation.curation import post_images, prompt_texts
 from evaluation.curation.models import Sample, Stage
 from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, Unreadable, quoted
@@ -233,7 +232,9 @@ def _checked(value: Any, schema: JSON, name: str) -> Any:
             raise Unreadable(f"{name} has too many or too few entries.")
         return [_checked(each, schema["items"], name) for each in value]
     if isinstance(value, str):
-        return reply_parsing.one_of(value, schema["enum"]) if "enum" in schema else cells.text(value)
+        return (
+            reply_parsing.one_of(value, schema["enum"]) if "enum" in schema else cells.text(value)
+        )
     if value not in schema.get("enum", range(101)):
         raise Unreadable(f"{name} is out of range.")
     return value

@@ -11,15 +11,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from benchmarks import permissions, uploads
-from imagejury.core import jobs
-from evaluation.curation import prompt_texts
 from benchmarks.files import paths
 from benchmarks.models import Benchmark, Image
 from benchmarks.views.guards import takes_uploads, telling
-from evaluation.curation import collecting, generation, generators, pipeline, review
+from evaluation.curation import collecting, generation, generators, pipeline, prompt_texts, review
 from evaluation.curation.models import Sample, Stage
 from evaluation.judging import judges
 from evaluation.views.forms import BUDGET_HELP
+from imagejury.core import jobs
 
 LARGEST = 2**31 - 1
 
@@ -151,7 +150,9 @@ def analysis(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         ],
         "others": others,
         "other": other,
-        "profiles": list(zip(sets, prompt_texts.profiles(*sets.values()), strict=True)) if sets else [],
+        "profiles": list(zip(sets, prompt_texts.profiles(*sets.values()), strict=True))
+        if sets
+        else [],
     }
     return render(request, "curation/analysis.html", context)
 

@@ -8,8 +8,8 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from imagejury.core.errors import UserError
 from evaluation.encoders import weights
+from imagejury.core.errors import UserError
 
 DEFAULT = "google/siglip-base-patch16-224"
 

@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 
 import openai
 
-from imagejury.core.errors import UserError
 from evaluation.judging.judges import Settings
 from evaluation.judging.questions import NoReply, Question, Said, Unreachable
 from evaluation.pictures import Picture
+from imagejury.core.errors import UserError
 
 FIRST_WAIT, LONGEST_WAIT, LONGEST_RETRY_AFTER = 0.5, 8.0, 120.0
 # Parameters that a question can do without, by the words with which servers refuse them.

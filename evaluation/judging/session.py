@@ -17,7 +17,6 @@ from typing import Any, Protocol
 
 from django.utils import timezone
 
-from imagejury.core.errors import UserError
 from benchmarks.files.pixels import BadImage
 from evaluation import pictures
 from evaluation.judging import judges
@@ -31,6 +30,7 @@ from evaluation.judging.questions import (
     Unreadable,
     storable,
 )
+from imagejury.core.errors import UserError
 
 IMAGE_TOKENS = 800  # Of a 1024 px image, until a judge's own counts say better.
 REPLY_TOKENS = 200

@@ -3,7 +3,6 @@
 from functools import cache
 from importlib.metadata import entry_points
 
-from imagejury.core.errors import UserError
 from evaluation.metrics.autoeval import AutoEval
 from evaluation.metrics.base import Metric
 from evaluation.metrics.clip_score import ClipScore
@@ -16,6 +15,7 @@ from evaluation.metrics.pn_vqa import PnVqa
 from evaluation.metrics.spatial_preservation import SpatialPreservation
 from evaluation.metrics.text_rendering import TextRendering
 from evaluation.metrics.vqa_score import VqaScore
+from imagejury.core.errors import UserError
 
 BUILT_IN = (
     AutoEval,

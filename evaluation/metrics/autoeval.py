@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from imagejury.core.errors import UserError
 from evaluation.judging import judges, reply_parsing
 from evaluation.judging.questions import Question
 from evaluation.metrics.base import OVERALL, Dimension, Option, Sample
@@ -16,6 +15,7 @@ from evaluation.metrics.judged import (
     remark,
     request_of,
 )
+from imagejury.core.errors import UserError
 
 INSTRUCTIONS = """\
 You are shown a request to an image model, any input images that came with it, and the model's \

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from imagejury.core.errors import UserError
 from evaluation.pictures import Picture
+from imagejury.core.errors import UserError
 
 if TYPE_CHECKING:
     from evaluation.judging.session import Session

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from imagejury.core.errors import UserError
 from evaluation.encoders import weights
 from evaluation.metrics.base import OVERALL, Dimension, Metric, Option, Result, Sample
-from evaluation.training import backbones, gradient_descent, fga, splits, array_store
+from evaluation.training import array_store, backbones, fga, gradient_descent, splits
+from imagejury.core.errors import UserError
 
 SEEN = "The evaluator learned from this prompt, or was tuned on it."
 

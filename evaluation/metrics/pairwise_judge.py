@@ -68,7 +68,9 @@ class PairwiseJudge(Judged):
             self.options["judge"],
             self.told(),
             [*request_of(sample), "Result A:", a, "Result B:", b],
-            lambda reply: reply_parsing.one_of(reply_parsing.closing_brackets(reply), list(FIRST_WINS)),
+            lambda reply: reply_parsing.one_of(
+                reply_parsing.closing_brackets(reply), list(FIRST_WINS)
+            ),
             pattern=reply_parsing.bracket_pattern(list(FIRST_WINS), self.options["reason_length"]),
             max_tokens=self.max_tokens,
         )

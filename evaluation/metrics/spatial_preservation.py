@@ -9,10 +9,10 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from imagejury.core.errors import UserError
 from evaluation.encoders import weights
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import OVERALL, Better, Dimension, Needs, Option, Result, Sample
+from imagejury.core.errors import UserError
 
 SIZE = 224
 MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet.

@@ -1,6 +1,5 @@
 """The predictors by name."""
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from evaluation.predictors.base import Predictor
 from evaluation.predictors.bert import Bert
@@ -9,6 +8,7 @@ from evaluation.predictors.kernels import Best, Fast, Ngrams
 from evaluation.predictors.linguistic import COUNTS, Linguistic, Synsets
 from evaluation.predictors.result_lists import QueryDrift, ScoreVariation
 from evaluation.predictors.word_graphs import NeuralEmbeddings
+from imagejury.core.errors import UserError
 
 _OF_TEXT = (Ngrams, Fast, Best, Bert, NeuralEmbeddings, Linguistic, *COUNTS, Synsets)
 _EVERY: list[type[Predictor]] = [*_OF_TEXT, Clip, CorrelationCnn, ScoreVariation, QueryDrift]

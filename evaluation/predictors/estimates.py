@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
 from evaluation.predictors import catalogue, fits
 from evaluation.predictors.base import Examples
 from evaluation.predictors.models import Fit
-from evaluation.training import splits, array_store
+from evaluation.training import array_store, splits
 from evaluation.training.gradient_descent import part
+from imagejury.core.errors import UserError
 
 PREDICTOR = "ngrams"
 MOST_CHARACTERS = 2000

@@ -9,19 +9,19 @@ import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
 
-from imagejury.core import jobs
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Image, Output
-from imagejury.core.models import Job
 from evaluation import correlations
 from evaluation.encoders import weights
 from evaluation.predictors import catalogue, targets
 from evaluation.predictors.base import Examples, Predictor
 from evaluation.predictors.models import Fit
 from evaluation.retrieval import collection_index, encoders
-from evaluation.training import training_progress, array_store
+from evaluation.training import array_store, training_progress
 from evaluation.training.gradient_descent import under
 from evaluation.training.splits import TEST, TRAIN, VALIDATION
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from imagejury.core.models import Job
 
 RESULTS_SEEN = 25  # Of each model's images for a prompt.
 
@@ -129,7 +129,9 @@ def _with_images(
 ) -> Generator[tuple[int, int], None, dict[str, Examples]]:
     encoder, images = encoders.loaded(fit.weights), _images(fit.benchmark, predictor)
     yield from collection_index.fill(encoder, images)
-    vectors = {pk: encoders.unit(each.mean(0)) for pk, each in collection_index.read(encoder, images)}
+    vectors = {
+        pk: encoders.unit(each.mean(0)) for pk, each in collection_index.read(encoder, images)
+    }
     outputs = Output.objects.filter(prompt__benchmark=fit.benchmark).exclude(image=None)
     rows = outputs.order_by("model", "sample").values_list("prompt", "model", "image")
     by_prompt: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))

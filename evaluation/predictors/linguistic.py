@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from imagejury.core.errors import UserError
 from evaluation.predictors.base import Examples, Table
 from evaluation.predictors.features import Features
 from evaluation.predictors.ngrams import words
+from imagejury.core.errors import UserError
 
 NUMERALS = words(
     "one two three four five six seven eight nine ten eleven twelve dozen twenty hundred thousand"

@@ -7,12 +7,12 @@ from statistics import fmean
 import numpy as np
 from django.db.models import Avg
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Output
 from evaluation.predictors.base import Table
 from evaluation.training import labels, splits
 from evaluation.training.training_progress import digest
+from imagejury.core.errors import UserError
 
 MOST_TARGETS = 32
 FEWEST_PROMPTS = 3  # In each split. A correlation needs that many.

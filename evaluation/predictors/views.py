@@ -11,11 +11,11 @@ from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from imagejury.core.throttle import Limit
 from benchmarks import permissions
 from benchmarks.api.routes import BenchmarkRoute
-from imagejury.core.errors import UserError
 from evaluation.predictors import board, estimates
+from imagejury.core.errors import UserError
+from imagejury.core.throttle import Limit
 
 ESTIMATES = Limit("estimates", 120, 60)
 

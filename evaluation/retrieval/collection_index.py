@@ -6,10 +6,10 @@ import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmarks.models import Image
-from evaluation.runs import samples
 from evaluation.encoders.embeddings import Store
 from evaluation.models import Embedding
 from evaluation.retrieval.encoders import Encoder, Vectors
+from evaluation.runs import samples
 
 BATCH = 16
 

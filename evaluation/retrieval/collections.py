@@ -8,18 +8,18 @@ from pathlib import Path
 
 from django.db import transaction
 
-from benchmarks.images import originals
-from imagejury.core.errors import Problem, UserError
 from benchmarks.files import paths
-from benchmarks.formats.base.output_folders import is_image
-from benchmarks.formats.base.reading import Reading
 from benchmarks.files.findings import Report, quoted
 from benchmarks.files.tables import Table
+from benchmarks.formats.base.output_folders import is_image
+from benchmarks.formats.base.reading import Reading
+from benchmarks.images import originals
 from benchmarks.importing import fetching
-from benchmarks.importing.staged_images import cores
 from benchmarks.importing.run import SLUG
+from benchmarks.importing.staged_images import cores
 from benchmarks.models import Image
 from evaluation.retrieval.models import Collection, Item
+from imagejury.core.errors import Problem, UserError
 
 BATCH = 500
 _ALIASES = {"image": ["file_name", "file", "id"], "caption": ["text"]}

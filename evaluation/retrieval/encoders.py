@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from imagejury.core.errors import UserError
 from evaluation.encoders import dual_encoder, weights
+from imagejury.core.errors import UserError
 
 Vectors = dual_encoder.Vectors
 TEXTS_AT_ONCE = 64

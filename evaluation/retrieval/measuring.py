@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Avg
 
-from annotation.review.consensus_boards import SUFFIX
 from annotation.models import Study
 from annotation.protocols.retrieval import RELEVANT
-from benchmarks import permissions, observations
-from imagejury.core.errors import UserError
+from annotation.review.consensus_boards import SUFFIX
+from benchmarks import observations, permissions
 from benchmarks.formats.trec import measures
 from benchmarks.models import Judge, Output, Prompt, Score, Source
 from benchmarks.models.observations import OVERALL
+from imagejury.core.errors import UserError
 
 ABOUT = {
     "p10": "The share of relevant images in the first ten",

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from imagejury.core import jobs
 from benchmarks import observations
-from imagejury.core.errors import UserError
 from benchmarks.files import cells, limits
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Image, Output
@@ -18,6 +16,8 @@ from evaluation.predictors import ngrams, sentences
 from evaluation.retrieval import collection_index, encoders
 from evaluation.retrieval.models import Collection, Item, Search
 from evaluation.training.training_progress import digest
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 
 DEFAULT_WEIGHTS = {
     "images": dual_encoder.DEFAULT,

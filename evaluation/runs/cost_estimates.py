@@ -3,10 +3,10 @@
 import random
 
 from benchmarks.models import Benchmark
-from evaluation.runs import runner, samples
 from evaluation.judging.session import Rehearsal, Usage
 from evaluation.metrics.base import Metric, Sample
 from evaluation.metrics.judged import Judged
+from evaluation.runs import runner, samples
 
 MOST_PROMPTS = 200  # Of more, a sample is rehearsed and scaled up.
 

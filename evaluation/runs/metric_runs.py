@@ -9,15 +9,15 @@ from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
 from annotation.studies import lifecycle
-from imagejury.core import jobs
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, PromptInput, Source
-from imagejury.core.models import Job
 from evaluation import metrics
-from evaluation.runs import results, samples
 from evaluation.judging import judges
 from evaluation.metrics.base import Metric, Needs
 from evaluation.models import Run
+from evaluation.runs import results, samples
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from imagejury.core.models import Job
 
 CARRIED = ("budget", "calls", "input_tokens", "output_tokens", "retried")
 

@@ -12,10 +12,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from benchmarks.files.pixels import BadImage
 from benchmarks.models import Judge, Output
 from evaluation import metrics, pictures
-from evaluation.runs import results, samples, spending, splitting
 from evaluation.metrics.base import Metric, Needs, Result, Sample
 from evaluation.metrics.judged import Judged
 from evaluation.models import Evaluation, Run
+from evaluation.runs import results, samples, spending, splitting
 
 # For each output's id, its result if that is known without the metric, or else its preparation.
 Batch = dict[int, Result | Future[Any]]

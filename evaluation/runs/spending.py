@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from django.db.models import F
 
-from imagejury.core import jobs
-from imagejury.core.errors import UserError
 from evaluation.judging import judges
 from evaluation.judging.session import Session, Usage
 from evaluation.models import Paying
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 
 
 def session(job: Paying) -> Session:

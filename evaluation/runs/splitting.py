@@ -8,15 +8,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from imagejury.core import jobs
 from benchmarks import models
-from imagejury.core.errors import UserError
-from evaluation.runs import spending
 from evaluation.judging import judges, reply_parsing
 from evaluation.judging.questions import Question, Unreadable, quoted
 from evaluation.judging.session import Rehearsal, Session
 from evaluation.metrics.base import Element
 from evaluation.models import Split
+from evaluation.runs import spending
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 
 SKILLS = (
     *("object", "animal/human", "attribute", "color", "material", "shape", "food"),
@@ -99,7 +99,9 @@ def _question(judge: str, text: str) -> Question:
     most = MOST_ELEMENTS
     if text.isascii() and 0 < len(phrases) <= MOST_PHRASES:
         piece, most = piece | {"enum": phrases}, min(len(words), most)
-    element = reply_parsing.object_schema({"text": piece, "skill": {"type": "string", "enum": SKILLS}})
+    element = reply_parsing.object_schema(
+        {"text": piece, "skill": {"type": "string", "enum": SKILLS}}
+    )
     elements = {"type": "array", "items": element, "minItems": 1, "maxItems": most}
     return Question(
         judge,

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from evaluation import metrics
-from evaluation.runs import results
 from evaluation.metrics.base import Figure, Scored
 from evaluation.models import Run
+from evaluation.runs import results
 
 
 def figures(run: Run) -> list[Figure]:

@@ -7,8 +7,8 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from benchmarks.images import originals
-from imagejury.core.errors import UserError
 from evaluation.training.gradient_descent import Arrays
+from imagejury.core.errors import UserError
 
 
 def save(arrays: Arrays) -> str:

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from django.db import IntegrityError, transaction
 
-from imagejury.core import jobs
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark
 from evaluation import correlations
@@ -19,6 +17,8 @@ from evaluation.training import backbones, examples, fga, training_progress
 from evaluation.training.gradient_descent import Arrays, Fitting, batches, descend, restore
 from evaluation.training.models import Evaluator
 from evaluation.training.splits import TEST, TRAIN, VALIDATION
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 
 DEFAULTS: dict[str, dict[str, Any]] = {
     "small": {"weights": dual_encoder.DEFAULT, "epochs": 30, "batch": 16, "rate": 1e-3},

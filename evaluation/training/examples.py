@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from django.db.models import Avg
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Element, Judge, Output
 from evaluation.runs import samples
 from evaluation.training import labels, splits
 from evaluation.training.fga import HIGH, LOW, Labelled, Pair
 from evaluation.training.training_progress import digest
+from imagejury.core.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from imagejury.core.live import announcements
 from evaluation.training import array_store
 from evaluation.training.gradient_descent import Arrays, Fitting
 from evaluation.training.models import Training
+from imagejury.core.live import announcements
 
 CURVE_POINTS = 150
 REPORT_SECONDS = 1.0

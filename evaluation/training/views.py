@@ -8,15 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from benchmarks import permissions
-from imagejury.core import jobs
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
-from evaluation.views import plots
-from evaluation.runs import metric_runs
 from evaluation.predictors import catalogue, fits
+from evaluation.runs import metric_runs
 from evaluation.training import evaluators, labels
 from evaluation.training.models import Evaluator
 from evaluation.training.splits import SPLITS
+from evaluation.views import plots
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 
 FITS_SHOWN = 30
 

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_safe
 from annotation.blinding import is_blind
 from benchmarks import permissions
 from benchmarks.models import Output
-from evaluation.runs import metric_runs
 from evaluation.models import Evaluation
+from evaluation.runs import metric_runs
 from evaluation.views import histograms
 
 

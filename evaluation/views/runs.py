@@ -10,15 +10,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from benchmarks import permissions
-from imagejury.core import jobs
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Score
-from evaluation.runs import cost_estimates, summaries, metric_runs, splitting
 from evaluation import metrics
 from evaluation.metrics.base import OVERALL, Figure
 from evaluation.models import Evaluation
+from evaluation.runs import cost_estimates, metric_runs, splitting, summaries
 from evaluation.views import histograms
 from evaluation.views.forms import BudgetForm, RunForm, SplitForm
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 
 
 @permissions.manages_benchmark

@@ -16,9 +16,9 @@ from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.views.decorators.http import require_POST
 
-from imagejury.core.throttle import Limit
-from imagejury.core import site_address
 from benchmarks.permissions import admin_only
+from imagejury.core import site_address
+from imagejury.core.throttle import Limit
 
 SIGN_INS = Limit("sign-ins from an address", 20, 600)
 # Higher, so that no single address can lock a person out.

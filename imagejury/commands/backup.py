@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from imagejury.terminal import progress_bars
 from imagejury.ops.backups import describe, writing
+from imagejury.terminal import progress_bars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,5 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with progress_bars.Bars() as bars:
         manifest = writing.write(args.file, bars)
-    progress_bars.print_warnings([f"{name} is missing from the store." for name in manifest["missing"]])
+    progress_bars.print_warnings(
+        [f"{name} is missing from the store." for name in manifest["missing"]]
+    )
     print(f"Wrote {describe(manifest)} to {args.file}.")

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from annotation.review import label_files
 from annotation.quality.consensus import METHODS
-from imagejury.terminal import progress_bars
+from annotation.review import label_files
 from benchmarks.files.findings import Report
+from imagejury.terminal import progress_bars
 from imagejury.terminal.row_printing import print_rows
 
 

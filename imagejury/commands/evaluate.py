@@ -4,13 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import permissions, observations
-from imagejury.core import jobs
-from imagejury.core.errors import UserError
-from evaluation.runs import cost_estimates, metric_runs
+from benchmarks import observations, permissions
 from evaluation import metrics
 from evaluation.judging.session import Usage
 from evaluation.models import Run
+from evaluation.runs import cost_estimates, metric_runs
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
 from imagejury.terminal.job_waiting import wait_for
 
 
@@ -43,7 +43,9 @@ def run(args: argparse.Namespace) -> None:
     benchmark = permissions.benchmark_named(args.slug)
     options = dict(args.set) | ({"judge": args.judge} if args.judge else {})
     if args.estimate:
-        usage = cost_estimates.estimate(benchmark, metric_runs.configured(benchmark, args.metric, options))
+        usage = cost_estimates.estimate(
+            benchmark, metric_runs.configured(benchmark, args.metric, options)
+        )
         print(f"About {_spent(usage)}.")
         return
     if args.cancel or args.resume or args.retry:
@@ -57,7 +59,9 @@ def run(args: argparse.Namespace) -> None:
             return
         metric_runs.resume(started, retry_failures=args.retry, budget=args.budget)
     else:
-        started = metric_runs.start(benchmark, args.metric, options, name=args.name, budget=args.budget)
+        started = metric_runs.start(
+            benchmark, args.metric, options, name=args.name, budget=args.budget
+        )
     if not args.wait:
         print(f"Run {started.pk} is queued. A worker does it; --wait does it here.")
         return

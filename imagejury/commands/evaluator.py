@@ -5,11 +5,11 @@ import json
 from typing import Any
 
 from benchmarks import permissions
-from imagejury.core.errors import UserError
 from evaluation.training import evaluators
 from evaluation.training.models import Evaluator
-from imagejury.terminal.row_printing import print_rows
+from imagejury.core.errors import UserError
 from imagejury.terminal.job_waiting import wait_for
+from imagejury.terminal.row_printing import print_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import argparse
 import json
 import sys
 
-from benchmarks import permissions, observations
+from benchmarks import observations, permissions
 from benchmarks.files import cells
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Options

@@ -4,8 +4,8 @@ import argparse
 
 from imagejury.terminal import board_flags
 from leaderboard.boards import computing, verdicts
-from leaderboard.rendering.downloads import as_json
 from leaderboard.boards.selection import Selection
+from leaderboard.rendering.downloads import as_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,17 +5,17 @@ import re
 from pathlib import Path
 
 from benchmarks import permissions
-from imagejury.core import jobs
-from imagejury.terminal import progress_bars
-from imagejury.core.errors import UserError
 from benchmarks.files import paths
 from benchmarks.importing.run import SLUG
 from benchmarks.models import Benchmark
 from evaluation.curation import collecting, pipeline, review
 from evaluation.curation.models import Collection
 from evaluation.judging import judges
-from imagejury.terminal.row_printing import print_rows
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from imagejury.terminal import progress_bars
 from imagejury.terminal.job_waiting import wait_for
+from imagejury.terminal.row_printing import print_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,13 +6,13 @@ import sys
 from typing import Any
 
 from benchmarks import permissions
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
 from evaluation.predictors import board, catalogue, estimates, fits
 from evaluation.predictors.models import Fit
 from evaluation.training.splits import TEST, VALIDATION
-from imagejury.terminal.row_printing import print_rows
+from imagejury.core.errors import UserError
 from imagejury.terminal.job_waiting import wait_for
+from imagejury.terminal.row_printing import print_rows
 
 BOARD = ("predictor", "sees", "published", "pearson", "pearson_low", "pearson_high", "pearson_p")
 BOARD_COLUMNS = (*BOARD, "kendall", "kendall_low", "kendall_high", "kendall_p", "n")

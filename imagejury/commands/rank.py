@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import Report
 from benchmarks.formats.base.vote_tables import read_votes
+from imagejury.core.errors import UserError
 from imagejury.terminal import board_flags
 from leaderboard.boards.selection import Selection
-from leaderboard.stats.ranking import Recipe, rank
 from leaderboard.boards.vote_files import as_votes
+from leaderboard.stats.ranking import Recipe, rank
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from imagejury.terminal import progress_bars
 from imagejury.ops.backups import describe, restoring
+from imagejury.terminal import progress_bars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,5 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with progress_bars.Bars() as bars:
         manifest = (restoring.check if args.check else restoring.restore)(args.file, bars)
-    progress_bars.print_warnings([f"{name} was missing at the backup." for name in manifest["missing"]])
+    progress_bars.print_warnings(
+        [f"{name} was missing at the backup." for name in manifest["missing"]]
+    )
     print(f"{'Checked' if args.check else 'Restored'} {describe(manifest)}.")

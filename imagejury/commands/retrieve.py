@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from annotation.review import consensus_boards
-from benchmarks import permissions, observations
-from imagejury.terminal import progress_bars
-from imagejury.core.errors import UserError
+from benchmarks import observations, permissions
 from benchmarks.files.findings import quoted
 from evaluation.retrieval import collections, measuring, searches
 from evaluation.retrieval.models import Search
+from imagejury.core.errors import UserError
+from imagejury.terminal import progress_bars
 from imagejury.terminal.job_waiting import wait_for
 
 
@@ -54,7 +54,10 @@ def _add(args: argparse.Namespace) -> None:
 
 def _search(args: argparse.Namespace) -> None:
     """Index the collection if need be, and store each prompt's results as a model's outputs."""
-    benchmark, collection = permissions.benchmark_named(args.slug), collections.named(args.collection)
+    benchmark, collection = (
+        permissions.benchmark_named(args.slug),
+        collections.named(args.collection),
+    )
     search = searches.start(
         benchmark, collection, args.model, by=args.by, pretrained=args.weights, top=args.top
     )

@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from imagejury.terminal import progress_bars
-from benchmarks.versions import balance, prompt_pools
 from benchmarks.files.findings import Report
+from benchmarks.versions import balance, prompt_pools
+from imagejury.terminal import progress_bars
 from imagejury.terminal.row_printing import print_rows
 
 

@@ -4,10 +4,10 @@ import argparse
 from dataclasses import astuple, fields
 
 from benchmarks import permissions
-from imagejury.core.errors import UserError
 from benchmarks.models import Score, Source
-from evaluation.runs import summaries, metric_runs
 from evaluation.metrics.base import Figure
+from evaluation.runs import metric_runs, summaries
+from imagejury.core.errors import UserError
 from imagejury.terminal.row_printing import print_rows
 
 OUTPUT = ("output__prompt__key", "output__model__name", "output__sample")

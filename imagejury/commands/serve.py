@@ -10,11 +10,11 @@ import uvicorn
 from django.conf import settings
 
 from annotation.studies import lifecycle
-from imagejury.core import site_address
 from imagejury.accounts import views
-from imagejury.server import supervisor, shared_port
 from imagejury.commands import worker
+from imagejury.core import site_address
 from imagejury.demo.seeding import demo_study
+from imagejury.server import shared_port, supervisor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

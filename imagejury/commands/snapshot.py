@@ -7,8 +7,8 @@ from pathlib import Path
 from imagejury.core import site_address
 from imagejury.terminal import board_flags
 from leaderboard.boards import computing
-from leaderboard.snapshots import freezing
 from leaderboard.boards.selection import Selection
+from leaderboard.snapshots import freezing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,14 +10,14 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotation.review import controls, screening
 from annotation import options, protocols
-from annotation.rating import raters
-from annotation.studies import spreadsheets, lifecycle
-from annotation.views.forms import WORDING
 from annotation.models import Rater, Study
+from annotation.rating import raters
+from annotation.review import controls, screening
+from annotation.studies import lifecycle, spreadsheets
 from annotation.studies.presets import PRESETS
-from benchmarks import permissions, observations
+from annotation.views.forms import WORDING
+from benchmarks import observations, permissions
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
 
@@ -111,7 +111,9 @@ def _create(args: argparse.Namespace) -> None:
     settings = _given(args)
     if chosen := options.parse(args.dimension, args.size, args.tags):
         settings["options"] = chosen
-    study = lifecycle.create(permissions.benchmark_named(args.slug), preset=args.preset or "", **settings)
+    study = lifecycle.create(
+        permissions.benchmark_named(args.slug), preset=args.preset or "", **settings
+    )
     for warning in lifecycle.warnings(study):
         print(f"Warning: {warning}", file=sys.stderr)
     url = site_address.absolute(lifecycle.invite_path(study))

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from leaderboard.snapshots import bundles
 from leaderboard.rendering import wording
+from leaderboard.snapshots import bundles
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

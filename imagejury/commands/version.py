@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 
 from benchmarks import permissions
-from benchmarks.versions import thinning, publishing
+from benchmarks.versions import publishing, thinning
 from evaluation.predictors import estimates
 from imagejury.commands.sample import names
 from imagejury.terminal.row_printing import print_rows

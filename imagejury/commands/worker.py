@@ -6,10 +6,10 @@ import signal
 import socket
 import threading
 
-from imagejury.core import jobs
-from imagejury.server import supervisor
 from imagejury.celery import app
+from imagejury.core import jobs
 from imagejury.ops.heartbeats import QUEUES, beat_forever
+from imagejury.server import supervisor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,8 +17,8 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from imagejury.core.live import announcements
 from imagejury.core.errors import UserError, is_disk_full
+from imagejury.core.live import announcements
 from imagejury.core.models import Job
 
 logger = logging.getLogger(__name__)

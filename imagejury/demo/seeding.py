@@ -8,12 +8,12 @@ from pathlib import Path
 
 from django.db import transaction
 
-from annotation.studies import lifecycle
 from annotation.models import Study
+from annotation.studies import lifecycle
 from benchmarks import observations
-from imagejury.core.errors import UserError
 from benchmarks.importing.run import import_files
 from benchmarks.models import Benchmark, Judge, Output, Preference
+from imagejury.core.errors import UserError
 from imagejury.demo import scenes
 
 SLUG = "demo"

@@ -14,9 +14,9 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from benchmarks.images import originals as images
-from imagejury.core.errors import UserError
 from benchmarks.models import Image
 from imagejury import install
+from imagejury.core.errors import UserError
 from imagejury.ops import heartbeats
 
 LEAST_FREE_BYTES = 500 * 10**6

@@ -22,11 +22,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector, CollectorRegistry
 
-from imagejury.core import jobs
 from benchmarks.models import Change
-from imagejury.server import shared_port
+from imagejury.core import jobs
 from imagejury.middleware import Handler
 from imagejury.ops import heartbeats
+from imagejury.server import shared_port
 
 logger = logging.getLogger("imagejury.requests")
 

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from imagejury.core.errors import UserError
+from leaderboard.boards.selection import PRIVATE, WIN_RATE
 from leaderboard.rendering.downloads import TEXT_FORMATS
 from leaderboard.rendering.figures import FIGURE_FORMATS, interval_plot
-from leaderboard.boards.selection import PRIVATE, WIN_RATE
 from leaderboard.rendering.wording import JSON
 
 

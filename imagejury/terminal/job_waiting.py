@@ -1,9 +1,9 @@
 """Sees a job through from a command."""
 
 from imagejury.core import jobs
-from imagejury.terminal import progress_bars
 from imagejury.core.errors import UserError
 from imagejury.core.models import Job
+from imagejury.terminal import progress_bars
 
 
 def wait_for(job: Job, label: str) -> None:

@@ -9,14 +9,14 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.db import transaction
 
-from imagejury.core.errors import UserError
 from benchmarks.files import cells, paths
-from benchmarks.formats.base.records import split_element
 from benchmarks.files.findings import Report, quoted
 from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
+from benchmarks.formats.base.records import split_element
 from benchmarks.importing.fetching import scratch_folder
 from benchmarks.models import Benchmark, Element, Output
+from imagejury.core.errors import UserError
 from leaderboard.agreement import comparing
 from leaderboard.agreement.models import Attempt
 from leaderboard.agreement.people import ElementKey, People, Said

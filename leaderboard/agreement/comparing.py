@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Element, Judge, Preference, Prompt, Score
 from evaluation import correlations
 from evaluation.correlations import JSON
-from leaderboard.boards import catalogue
+from imagejury.core.errors import UserError
 from leaderboard.agreement import measures
 from leaderboard.agreement.people import People, Said, sign_of
+from leaderboard.boards import catalogue
 from leaderboard.boards.catalogue import Entry
 
 POINTS = 1000

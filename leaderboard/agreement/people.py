@@ -61,7 +61,9 @@ class People:
         for *key, judge, value in parts.values_list("output", "element", "judge", "value"):
             self.marks[key[0], key[1]].append((judge, value or 0.0))
         self.truth = Said(_means(self.labels), _means(self.marks))
-        votes = permissions.preferences(entry.source, public=public).filter(dimension=entry.dimension)
+        votes = permissions.preferences(entry.source, public=public).filter(
+            dimension=entry.dimension
+        )
         columns = ("prompt", "model_a", "model_b", "output_a", "output_b", "outcome")
         voted = votes.exclude(prompt=None).order_by("pk").values_list(*columns)
         self.votes: list[Any] = [] if hidden or self.labels else list(voted)

@@ -7,13 +7,13 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from imagejury.core import jobs
 from benchmarks.models import Source
-from imagejury.core.models import Job
 from evaluation.correlations import JSON
-from leaderboard.boards import catalogue
+from imagejury.core import jobs
+from imagejury.core.models import Job
 from leaderboard.agreement import comparing
 from leaderboard.agreement.models import Comparison
+from leaderboard.boards import catalogue
 from leaderboard.boards.catalogue import Entry
 from leaderboard.models import Board
 

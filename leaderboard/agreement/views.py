@@ -11,12 +11,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from benchmarks import permissions, uploads
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Output
-from evaluation.views import plots
 from evaluation.correlations import JSON
-from leaderboard.boards import catalogue
+from evaluation.views import plots
+from imagejury.core.errors import UserError
 from leaderboard.agreement import attempts, comparing, stored
+from leaderboard.boards import catalogue
 from leaderboard.views.board_context import visible_benchmark
 
 LABELS = {

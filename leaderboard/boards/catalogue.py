@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Preference, Score, Source
-from leaderboard.models import Board
+from imagejury.core.errors import UserError
 from leaderboard.boards.selection import Selection
+from leaderboard.models import Board
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from annotation.models import Study
 from benchmarks import permissions
 from benchmarks.models import Judge, Preference, Score
 from benchmarks.observations import settle
-from leaderboard.boards import catalogue, array_queries
-from leaderboard.boards.selection import WIN_RATE, Selection
+from leaderboard.boards import array_queries, catalogue
 from leaderboard.boards.observation_arrays import Sheet
+from leaderboard.boards.selection import WIN_RATE, Selection
 from leaderboard.stats import details
 from leaderboard.stats.observations import Mask, Scores, Votes
 from leaderboard.stats.ranking import JSON, Ranking, Recipe, rank

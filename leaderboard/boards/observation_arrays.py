@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.versions.publishing import DRAFT
 from benchmarks.models import Element, Judge, Output, Preference, Prompt, Score, Source
+from benchmarks.versions.publishing import DRAFT
 from leaderboard.boards import array_queries
 from leaderboard.boards.catalogue import Entry
 from leaderboard.boards.selection import EVERY_POOL, Selection
@@ -75,7 +75,9 @@ class Sheet:
             scored = rows["state"] == array_queries.STATES.index(Score.State.OK)
             value = np.where(scored, rows["value"], np.nan)
             self.observations = Scores(names, prompt, rater, sides[0], value)
-            self.applicable = rows["state"] != array_queries.STATES.index(Score.State.NOT_APPLICABLE)
+            self.applicable = rows["state"] != array_queries.STATES.index(
+                Score.State.NOT_APPLICABLE
+            )
 
         # The rules of benchmarks.access, on arrays.
         self.counted = ~self.judges.flags(self.judges.column(3))[rater]

@@ -11,16 +11,16 @@ from django.db import transaction
 from django.db.models import F, Min, Q
 from django.utils import timezone
 
-from imagejury.core import jobs
-from imagejury.core.live import announcements
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Change, Score, Source
 from benchmarks.observations import mark_changed
+from imagejury.core import jobs
+from imagejury.core.errors import UserError
+from imagejury.core.live import announcements
 from leaderboard.boards import catalogue, steering
 from leaderboard.boards.computing import Boards, Computation
-from leaderboard.models import Board
-from leaderboard.boards.selection import FILTERS, Selection
 from leaderboard.boards.observation_arrays import Sheet
+from leaderboard.boards.selection import FILTERS, Selection
+from leaderboard.models import Board
 
 #: Every combination of filters is kept ready if there are at most this many, else single ones.
 READY_COMBINATIONS = 64

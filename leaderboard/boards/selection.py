@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
+from imagejury.core.errors import UserError
 
 #: These choose observations. The other fields choose how they are ranked.
 FILTERS = ("category", "skill", "split", "pool")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from django.db.models import F, Sum
 
-from annotation.studies import pair_priorities
 from annotation.models import Study
+from annotation.studies import pair_priorities
 from leaderboard.boards.computing import Computation
 from leaderboard.stats.observations import Votes
 from leaderboard.stats.ranking import Ranking
@@ -39,7 +39,9 @@ def steer(whole: Computation) -> None:
     assert isinstance(votes, Votes)
 
     free = study.tasks.filter(taken__lt=F("quota")).exclude(pair="")
-    pairs = [pair_priorities.models_of(key) for key in free.values_list("pair", flat=True).distinct()]
+    pairs = [
+        pair_priorities.models_of(key) for key in free.values_list("pair", flat=True).distinct()
+    ]
     ends = sheet.models.number(np.array(pairs, np.int64).ravel()).reshape(-1, 2)
     ends = ends[(ends >= 0).all(axis=1)]
     wins = votes.wins()
@@ -56,7 +58,9 @@ def steer(whole: Computation) -> None:
         weights = pair_weights(wins[among], top=study.top, offered=offered[among])
     ids = sheet.models.ids[playing].tolist()
     chosen = zip(*np.nonzero(np.triu(weights)), strict=True)
-    pair_priorities.set_priorities(study, {(ids[a], ids[b]): float(weights[a, b]) for a, b in chosen})
+    pair_priorities.set_priorities(
+        study, {(ids[a], ids[b]): float(weights[a, b]) for a, b in chosen}
+    )
 
 
 def _settled(ranking: Ranking, votes: Votes, models: int, top: int | None) -> Settled | None:

@@ -9,8 +9,8 @@ from benchmarks.models import Change, Preference, Score
 from benchmarks.observations import mark_changed
 from leaderboard.boards import catalogue
 from leaderboard.boards.catalogue import Entry
-from leaderboard.models import Board
 from leaderboard.boards.selection import Selection
+from leaderboard.models import Board
 from leaderboard.rendering.wording import JSON
 
 #: Visitors may have this many filtered boards of a source waiting at once.

@@ -2,13 +2,13 @@
 
 import math
 
-from imagejury.core.errors import UserError
 from benchmarks.files.findings import quoted
+from imagejury.core.errors import UserError
 from leaderboard.rendering import wording
+from leaderboard.rendering.wording import JSON
 from leaderboard.stats.bradley_terry import POINTS
 from leaderboard.stats.planner import plan
 from leaderboard.stats.uncertainty import ALPHA
-from leaderboard.rendering.wording import JSON
 
 
 def verdict(board: JSON, pairs: JSON, a: str, b: str) -> JSON:

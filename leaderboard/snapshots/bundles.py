@@ -18,15 +18,15 @@ from typing import IO, Any
 
 import numpy as np
 
-from imagejury.core.errors import UserError
 from benchmarks.files import cells, limits
 from benchmarks.files.tables import Table, write_csv
 from benchmarks.formats.base.vote_tables import read_votes
+from imagejury.core.errors import UserError
+from leaderboard.boards.vote_files import as_votes, labels
 from leaderboard.rendering.downloads import as_json
+from leaderboard.rendering.wording import JSON
 from leaderboard.stats.observations import Mask, Scores, Votes
 from leaderboard.stats.ranking import Recipe, rank
-from leaderboard.boards.vote_files import as_votes, labels
-from leaderboard.rendering.wording import JSON
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -4,16 +4,16 @@ import numpy as np
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from benchmarks.models import Benchmark
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
-from benchmarks.models import Benchmark
-from leaderboard.snapshots import bundles
 from leaderboard.boards import computing
-from leaderboard.rendering import wording
 from leaderboard.boards.catalogue import Entry
-from leaderboard.rendering.downloads import latex
-from leaderboard.models import Snapshot
 from leaderboard.boards.selection import Selection
+from leaderboard.models import Snapshot
+from leaderboard.rendering import wording
+from leaderboard.rendering.downloads import latex
+from leaderboard.snapshots import bundles
 from leaderboard.stats.observations import Votes
 
 

@@ -7,11 +7,11 @@ from django.views.decorators.http import require_safe
 from benchmarks import permissions
 from benchmarks.models import Benchmark, Image, Output
 from leaderboard.boards import catalogue, stored
-from leaderboard.rendering import charts, wording
-from leaderboard.snapshots import freezing
 from leaderboard.boards.selection import Selection
-from leaderboard.views.board_context import link, visible_benchmark
+from leaderboard.rendering import charts, wording
 from leaderboard.rendering.wording import JSON
+from leaderboard.snapshots import freezing
+from leaderboard.views.board_context import link, visible_benchmark
 
 COVERS = 4
 CARD_ROWS = 8

@@ -12,12 +12,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from benchmarks import permissions
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark
+from imagejury.core.errors import UserError
 from leaderboard.boards import catalogue, stored
-from leaderboard.rendering import wording
 from leaderboard.boards.catalogue import Entry
 from leaderboard.boards.selection import EVERY_POOL, Selection
+from leaderboard.rendering import wording
 from leaderboard.rendering.wording import JSON
 
 TABS = {

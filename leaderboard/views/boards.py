@@ -11,18 +11,18 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.clickjacking import xframe_options_exempt
 
-from imagejury.core.errors import UserError
 from benchmarks.models import Prompt
-from leaderboard.rendering import charts, wording
-from leaderboard.snapshots import freezing
+from imagejury.core.errors import UserError
 from leaderboard.boards import stored
+from leaderboard.models import Board
+from leaderboard.rendering import charts, wording
 from leaderboard.rendering.downloads import as_csv, as_json, as_latex
 from leaderboard.rendering.figures import FIGURE_FORMATS, interval_plot
-from leaderboard.models import Board
-from leaderboard.views.url_names import quote_name
+from leaderboard.rendering.wording import JSON
+from leaderboard.snapshots import freezing
 from leaderboard.views.board_context import BoardPage, board_view
 from leaderboard.views.gallery import gallery_link
-from leaderboard.rendering.wording import JSON
+from leaderboard.views.url_names import quote_name
 
 DOWNLOADS = {"csv": "CSV", "json": "JSON", "tex": "LaTeX", "svg": "SVG", "pdf": "PDF"}
 MATRIX_MODELS = 24

@@ -14,8 +14,8 @@ from django.views.decorators.http import require_safe
 from annotation.blinding import is_blind
 from benchmarks import permissions
 from benchmarks.models import Benchmark, Judge, Output, Prompt
-from leaderboard.views.board_context import visible_benchmark
 from leaderboard.rendering.wording import JSON
+from leaderboard.views.board_context import visible_benchmark
 
 PROMPTS_A_PAGE = 30
 SAMPLES_SHOWN = 12

@@ -11,14 +11,14 @@ from django.views.decorators.http import require_safe
 
 from annotation.blinding import is_blind
 from benchmarks import permissions
-from imagejury.core.errors import UserError
 from benchmarks.models import Element, Judge, Model, Output, Prompt
+from imagejury.core.errors import UserError
 from leaderboard.boards import catalogue, stored, verdicts
-from leaderboard.rendering import charts, wording
 from leaderboard.boards.selection import EVERY_POOL, Selection
+from leaderboard.rendering import charts, wording
+from leaderboard.rendering.wording import JSON
 from leaderboard.views.board_context import BoardPage, board_view, link, visible_benchmark
 from leaderboard.views.gallery import absence, gallery_link, outputs_by_cell
-from leaderboard.rendering.wording import JSON
 
 PROMPTS_A_PAGE = 8
 

@@ -7,11 +7,11 @@ from django.views.decorators.http import require_POST, require_safe
 
 from benchmarks import permissions
 from imagejury.core.errors import UserError
+from leaderboard.models import Snapshot
 from leaderboard.rendering import charts, wording
 from leaderboard.snapshots import freezing
-from leaderboard.models import Snapshot
-from leaderboard.views.boards import DOWNLOADS, file_of
 from leaderboard.views.board_context import BoardPage, link
+from leaderboard.views.boards import DOWNLOADS, file_of
 
 
 @require_POST

@@ -2,8 +2,8 @@
 
 from django.test import Client
 
-from annotation.rating import raters
 from annotation.models import Assignment, Rater
+from annotation.rating import raters
 from benchmarks.models import Element, Model, Output
 from tests.factories import make_benchmark, make_image
 

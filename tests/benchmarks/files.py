@@ -9,8 +9,8 @@ from statistics import fmean
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from imagejury.core import jobs
 from benchmarks.models import Benchmark, Export, Import, Output, Preference, Score
+from imagejury.core import jobs
 from tests.factories import png
 
 RED, GREEN, BLUE, GREY = (png(c, (8, 8)) for c in ("red", "green", "blue", "grey"))

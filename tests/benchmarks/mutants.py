@@ -6,10 +6,10 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from imagejury.core.errors import UserError
 from benchmarks.files import archives, pixels
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Reading
+from imagejury.core.errors import UserError
 from tests.benchmarks.files import RED, _bytes, write, zipped
 from tests.benchmarks.published import BY_FORMAT, PLAIN
 

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from leaderboard.boards import catalogue
-from leaderboard.snapshots import freezing
 from leaderboard.boards.selection import Selection
+from leaderboard.snapshots import freezing
 from tests.browser.checks import PHONE, overflows, serious_findings
 from tests.leaderboard.labels import judged_benchmark, score, source, vote
 

@@ -6,8 +6,8 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from annotation.studies import lifecycle
 from annotation.models import Assignment
+from annotation.studies import lifecycle
 from benchmarks.models import Output, Prompt
 from imagejury.demo import scenes
 from tests.benchmarks.files import zipped

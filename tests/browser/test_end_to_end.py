@@ -65,7 +65,9 @@ def test_an_admin_opens_a_study_and_runs_a_metric_from_the_page(browser, page, s
     page.get_by_role("button", name="Open the study").click()
     page.get_by_role("button", name="Copy link").click()
     study = lifecycle.named("shapes-rubric")
-    assert page.evaluate("navigator.clipboard.readText()") == site.url + lifecycle.invite_path(study)
+    assert page.evaluate("navigator.clipboard.readText()") == site.url + lifecycle.invite_path(
+        study
+    )
 
     rater = browser.new_page()
     begin(rater, site, study)

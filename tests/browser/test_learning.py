@@ -4,9 +4,9 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from imagejury.core import jobs
 from benchmarks.models import Benchmark
 from evaluation.training import evaluators
+from imagejury.core import jobs
 from tests.browser.checks import overflows, serious_findings, sign_in
 from tests.evaluation.scenes import write_scenes
 from tests.evaluation.tiny import tiny_siglip  # noqa: F401

@@ -7,9 +7,9 @@ import PIL.Image
 import pytest
 from playwright.sync_api import expect
 
+from annotation.models import Assignment
 from annotation.review import controls
 from annotation.studies import lifecycle
-from annotation.models import Assignment
 from tests.annotation.crowd import PROTOCOLS, counted, rich_benchmark
 from tests.browser.checks import PHONE, overflows, serious_findings
 from tests.browser.rating import begin, press, ready
@@ -204,7 +204,9 @@ def test_a_paid_rater_consents_qualifies_and_gets_their_code(page, site_without_
     )
     task = study.tasks.first()
     controls.set_known(task, "", [("overall", task.outputs[0], 5, None, None)], "It is flawless.")
-    page.goto(f"{site_without_worker.url}{lifecycle.invite_path(study)}?PROLIFIC_PID=w1&SESSION_ID=s")
+    page.goto(
+        f"{site_without_worker.url}{lifecycle.invite_path(study)}?PROLIFIC_PID=w1&SESSION_ID=s"
+    )
     expect(page.get_by_text("Some squares are red.")).to_be_visible()
     page.get_by_role("button", name="Start").click()
     assert not study.raters.exists()

@@ -13,9 +13,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import PIL.Image
 import pytest
 
-from imagejury.core.errors import UserError
 from evaluation.encoders import weights
 from evaluation.judging import local
+from imagejury.core.errors import UserError
 
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 

@@ -77,6 +77,16 @@ def test_failures_are_one_plain_message(tmp_path):
             assert cause in done.stderr and "Traceback" not in done.stderr
 
 
+def test_a_users_own_modules_do_not_shadow_ours(tmp_path):
+    for name in ("evaluation", "benchmarks", "django"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
+    env = embedded_environment(tmp_path / "home")
+    done = subprocess.run(
+        [*IMAGEJURY, "demo", "--help"], cwd=tmp_path, env=env, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_the_setup_link_makes_one_admin_once(db, client):
     path = "/setup/" + views.setup_link().rpartition("/")[2]
     assert client.get("/setup/guess").status_code == 404

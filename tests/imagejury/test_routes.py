@@ -13,10 +13,10 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from annotation.studies import lifecycle
-from benchmarks.importing import submissions
 from benchmarks import uploads
-from benchmarks.views.images import image_url
+from benchmarks.importing import submissions
 from benchmarks.models import ApiToken, Export, Import
+from benchmarks.views.images import image_url
 from evaluation.runs import metric_runs
 from imagejury.urls import socket_patterns
 from leaderboard.models import Snapshot

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from annotation.studies import lifecycle
-from benchmarks.importing import submissions
 from benchmarks.api import tokens
+from benchmarks.importing import submissions
 from benchmarks.models import ApiToken, Output, Submission
 from tests.annotation.crowd import Person, alphabetical
 from tests.factories import make_benchmark, make_image, png

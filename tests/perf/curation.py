@@ -27,8 +27,8 @@ with tempfile.TemporaryDirectory() as folder:
     archive, started = Archive(stories), time.monotonic()
     path = str(archive.write(Path(folder) / "posts"))
     main(["posts", "add", path, "--benchmark", "b", "--judge", "local", "--wait"])
-    from evaluation.curation.prompt_texts import words
     from evaluation.curation.models import Sample
+    from evaluation.curation.prompt_texts import words
 
     for sample in Sample.objects.order_by("pk"):
         fate = sample.dropped or sample.grade

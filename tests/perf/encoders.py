@@ -72,12 +72,12 @@ def timed(owner, names, spent):
 def measure():
     import torch
 
-    from imagejury.core import jobs
     from benchmarks.models import Benchmark
     from evaluation.encoders import dual_encoder, weights
-    from evaluation.runs import metric_runs
     from evaluation.metrics import spatial_preservation
     from evaluation.models import Embedding
+    from evaluation.runs import metric_runs
+    from imagejury.core import jobs
 
     encoder = dual_encoder.loaded(dual_encoder.DEFAULT)
     dino = spatial_preservation._loaded(DINO, weights.fingerprint(DINO))
@@ -97,7 +97,9 @@ def measure():
             Embedding.objects.all().delete()
             spent.clear()
             started = clocks()
-            jobs.finish(run := metric_runs.start(benchmark, metric, options, name=f"round-{number}"))
+            jobs.finish(
+                run := metric_runs.start(benchmark, metric, options, name=f"round-{number}")
+            )
             ours, started = clocks() - started, clocks()
             with torch.inference_mode():
                 expected = sorted(plain())

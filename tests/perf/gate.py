@@ -14,12 +14,10 @@ BAD_WITHIN, HONEST_FOR = 40, 100  # Tasks.
 
 
 def simulate(slug, rng, **settings):
-    from annotation.review import controls
-    from annotation.rating import leases, raters
-    from annotation.studies import lifecycle
-    from annotation import turns
     from annotation.protocols.labels import Label
-    from imagejury.core import sql
+    from annotation.rating import answers, leases, raters
+    from annotation.review import controls
+    from annotation.studies import lifecycle
 
     study = lifecycle.create(
         large_benchmark(slug, 40), protocol="pairwise", raters_per_task=1000, **settings

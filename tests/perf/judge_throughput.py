@@ -16,10 +16,10 @@ def slow(_):
 
 
 def measure():
-    from imagejury.core import jobs
     from benchmarks.models import Benchmark, Output
-    from evaluation.runs import metric_runs
     from evaluation.judging import server  # noqa: F401  Its import is no part of either run.
+    from evaluation.runs import metric_runs
+    from imagejury.core import jobs
     from tests.evaluation.judge_servers import scripted
 
     main(["import", str(SHARED / "avt"), "--benchmark", "avt"])

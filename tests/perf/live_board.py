@@ -48,8 +48,8 @@ def fill(study, judgments):
     from django.db import connection
     from django.db.models import F
 
-    from annotation.rating import raters
     from annotation.models import Assignment, Judgment
+    from annotation.rating import raters
     from benchmarks.importing import bulk_insert
     from benchmarks.models import Output, Preference
 

@@ -40,8 +40,8 @@ def fresh_install():
 
 def large_benchmark(slug, prompts, models=5):
     """Five models give 10 pairwise tasks a prompt. All outputs share one image."""
-    from imagejury.core import sql
     from benchmarks.models import Benchmark, Output, Prompt
+    from imagejury.core import sql
     from tests.factories import make_image
 
     benchmark, image = Benchmark.objects.create(slug=slug, name=slug), make_image("red")

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.files import paths, pixels
+from benchmarks.files.findings import quoted
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OutputRecord
-from benchmarks.files.findings import quoted
 
 # What generators save beside an image.
 _SIDECARS = {".txt", ".json", ".yaml", ".yml", ".xmp", ".log", ".npy", ".pt", ".csv"}

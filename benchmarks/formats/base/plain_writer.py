@@ -4,7 +4,16 @@ import dataclasses
 from collections import Counter
 
 from benchmarks.files import paths, table_writers
-from benchmarks.formats.base.records import RATINGS, VOTES, OutputRecord, Picture, PromptRecord, ScoreRecord, VoteRecord, join_element
+from benchmarks.formats.base.records import (
+    RATINGS,
+    VOTES,
+    OutputRecord,
+    Picture,
+    PromptRecord,
+    ScoreRecord,
+    VoteRecord,
+    join_element,
+)
 from benchmarks.formats.base.writing import Case, Contents, Export, series_fields
 
 
@@ -40,7 +49,9 @@ def score_fields(score: ScoreRecord) -> dict[str, object]:
 def description(contents: Contents) -> str:
     """The text of benchmark.json."""
     sources = [dataclasses.asdict(source) for source in contents.sources.values()]
-    return table_writers.as_json(dataclasses.asdict(contents.about) | {"sources": sources}, 2) + "\n"
+    return (
+        table_writers.as_json(dataclasses.asdict(contents.about) | {"sources": sources}, 2) + "\n"
+    )
 
 
 class PlainWriter:
@@ -64,7 +75,9 @@ class PlainWriter:
         for vote in case.votes:
             self._add(export, "votes", PREFERENCES, vote_fields(vote))
 
-    def _add(self, export: Export, table: str, columns: table_writers.Columns, record: dict) -> None:
+    def _add(
+        self, export: Export, table: str, columns: table_writers.Columns, record: dict
+    ) -> None:
         self.written[table] += 1
         if not export.alone:
             export.add(f"{self.prefix}{table}.csv", columns, record)

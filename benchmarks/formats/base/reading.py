@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from imagejury.core.errors import InputError
 from benchmarks.files import cells, paths, tables
 from benchmarks.files.encodings import declared_encoding
-from benchmarks.formats.base.sample_numbers import Numbering
-from benchmarks.formats.base.records import OutputRecord, Picture, Where
 from benchmarks.files.findings import Report, quoted
 from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
+from benchmarks.formats.base.records import OutputRecord, Picture, Where
+from benchmarks.formats.base.sample_numbers import Numbering
+from imagejury.core.errors import InputError
 
 # Beside an export's own files, this folder holds what its format has no place for.
 SUPPLEMENT = "imagejury"

@@ -9,9 +9,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from imagejury.core.errors import UserError
 from benchmarks.files import paths, table_writers
-from benchmarks.formats.base.records import About, OutputRecord, Picture, PromptRecord, ScoreRecord, Series, SourceRecord, VoteRecord
+from benchmarks.formats.base.records import (
+    About,
+    OutputRecord,
+    Picture,
+    PromptRecord,
+    ScoreRecord,
+    Series,
+    SourceRecord,
+    VoteRecord,
+)
+from imagejury.core.errors import UserError
 
 T = TypeVar("T")
 

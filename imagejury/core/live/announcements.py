@@ -4,21 +4,12 @@ import asyncio
 import logging
 import secrets
 import threading
-from collections.abc import Sequence
 from functools import cache
-from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
-from channels.db import database_sync_to_async
-from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from channels.layers import get_channel_layer
 from django.db import transaction
 
-from benchmarks import permissions
-from imagejury.core.live import audiences
-
 logger = logging.getLogger(__name__)
-
 
 
 def announce(benchmark_id: int, topic: str = "boards") -> None:
@@ -41,5 +32,3 @@ def _sender() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
-
-

@@ -20,8 +20,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from benchmarks.images import originals
-from imagejury.core.errors import UserError
 from imagejury import install
+from imagejury.core.errors import UserError
 from imagejury.ops.backups import FORMAT, MANIFEST, ROWS_AT_ONCE, Progress, tables
 
 

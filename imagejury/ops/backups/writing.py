@@ -19,8 +19,8 @@ from django.db.models import Model
 from django.utils import timezone
 
 from benchmarks.images import originals
-from imagejury.core.errors import UserError
 from benchmarks.models import Image
+from imagejury.core.errors import UserError
 from imagejury.ops.backups import FORMAT, MANIFEST, ROWS_AT_ONCE, Progress, tables
 
 

@@ -7,8 +7,8 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
-from annotation.studies import lifecycle
 from annotation.models import Assignment, Judgment
+from annotation.studies import lifecycle
 from benchmarks import observations
 from imagejury.core import sql
 from tests.annotation.crowd import Person, alphabetical, counted

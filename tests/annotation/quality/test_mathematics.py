@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from annotation.rating.next_task import CONTROL_SHARE_IN_DOUBT
 from annotation.quality import agreement, gate
 from annotation.quality.consensus import Labels
+from annotation.rating.next_task import CONTROL_SHARE_IN_DOUBT
 
 
 def read(path):

@@ -7,8 +7,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotation.api import routes
-from annotation.studies import lifecycle
 from annotation.models import Assignment, Rater
+from annotation.studies import lifecycle
 from tests.annotation.crowd import Person, alphabetical, counted
 
 PROLIFIC = {

@@ -2,9 +2,9 @@
 
 import pytest
 
+from annotation.models import Judgment, Rater, Task
 from annotation.review import controls
 from annotation.studies import dashboard, lifecycle
-from annotation.models import Judgment, Rater, Task
 from tests.annotation.crowd import Person, alphabetical, contrary, counted
 
 TWO = ("alpha", "beta")

@@ -4,8 +4,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotation.studies import lifecycle
 from annotation.models import Study
+from annotation.studies import lifecycle
 from annotation.studies.presets import PRESETS
 from benchmarks.models import Prompt
 from tests.annotation.crowd import PROTOCOLS, Person, alphabetical, contrary, output_of

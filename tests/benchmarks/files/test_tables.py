@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from imagejury.core.errors import InputError
 from benchmarks.files import cells, columns, json_files, limits
 from benchmarks.files.findings import Report
 from benchmarks.files.tables import Table, write_csv
 from benchmarks.formats.base.vote_tables import WINNERS, read_votes
+from imagejury.core.errors import InputError
 
 CLEAN = 'id,prompt,value\n007,"A café, red",1.5\n1e5,dog,-2.25\nNA,Über cat,3\n'
 ROWS = [("007", "A café, red", 1.5), ("1e5", "dog", -2.25), ("NA", "Über cat", 3.0)]

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.db import connection
 from pytest import approx
 
-from benchmarks.images import originals
 from benchmarks import observations
+from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Judge, Output, Preference, Prompt, Score
 from tests.benchmarks.files import (
     BLUE,

@@ -9,10 +9,10 @@ from django.core.files.storage import default_storage
 from django.test import Client
 from django.utils import timezone
 
-from imagejury.core import jobs
 from benchmarks.files import limits
 from benchmarks.files.tables import Table
 from benchmarks.models import Benchmark, Import, Model, Score
+from imagejury.core import jobs
 from tests.benchmarks import published
 from tests.benchmarks.files import GREY, PLAIN, PLAIN_TOTALS, RED, upload, work
 

@@ -3,11 +3,10 @@ import json
 import pytest
 from django.core.files.storage import default_storage
 
-from benchmarks.images import originals
-from evaluation.curation import post_archives, prompt_texts, reply_trees
 from benchmarks.files.findings import Report
+from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Prompt
-from evaluation.curation import review
+from evaluation.curation import post_archives, prompt_texts, reply_trees, review
 from evaluation.curation.models import Collection, Sample
 from tests.benchmarks.files import write
 from tests.evaluation.curation.archive import Archive
@@ -162,6 +161,8 @@ def test_scrubbing(text, clean):
 
 
 def test_profiles_count_on_samples_of_one_size():
-    ours, theirs = prompt_texts.profiles(["Make it red", "Turn it blue now"], ["A photo of a cat"] * 9)
+    ours, theirs = prompt_texts.profiles(
+        ["Make it red", "Turn it blue now"], ["A photo of a cat"] * 9
+    )
     assert (ours.median_words, ours.vocabulary, ours.openings) == (3.5, 6, 2)
     assert (theirs.prompts, theirs.common_openings) == (9, [("a photo", 2)])

@@ -7,12 +7,12 @@ from itertools import pairwise
 import pytest
 from django.utils import timezone
 
-from imagejury.core.errors import UserError
 from evaluation.judging import judges, reply_parsing
 from evaluation.judging.models import Reply
 from evaluation.judging.questions import GUARD, Question, Unreadable, quoted
 from evaluation.judging.session import OverBudget, Rehearsal, Session
 from evaluation.pictures import Picture
+from imagejury.core.errors import UserError
 from tests.evaluation.judge_servers import (
     Response,
     completion,
@@ -133,7 +133,10 @@ def test_parameters_that_a_server_refuses_are_left_out():
                 return error(400, f"Unsupported parameter: '{name}'.")
         return {"score": 2}
 
-    asked = {"read": reply_parsing.json_object, "schema": reply_parsing.object_schema({"score": {}})}
+    asked = {
+        "read": reply_parsing.json_object,
+        "schema": reply_parsing.object_schema({"score": {}}),
+    }
     with scripted(script, concurrency=1) as server:
         answers = Session().ask([question(text, **asked) for text in "ab"])
     assert [each.value for each in answers] == [{"score": 2}] * 2

@@ -2,10 +2,10 @@
 
 import pytest
 
-from imagejury.core.errors import UserError
 from benchmarks.models import Output
 from evaluation.encoders import dual_encoder, weights
 from evaluation.runs import samples
+from imagejury.core.errors import UserError
 from tests.factories import make_benchmark
 
 pytestmark = pytest.mark.once

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from imagejury.core import jobs
 from benchmarks import observations
 from benchmarks.models import Element, Output, Preference, PromptInput, Score
 from evaluation.runs import metric_runs
+from imagejury.core import jobs
 from tests.evaluation.judge_servers import completion, model_of, scripted
 from tests.factories import add_model, make_benchmark, make_image
 

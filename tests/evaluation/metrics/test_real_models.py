@@ -9,13 +9,13 @@ import PIL.Image
 import pytest
 
 from benchmarks.models import Benchmark
-from evaluation.encoders import dual_encoder
 from evaluation import metrics
-from evaluation.runs import metric_runs
+from evaluation.encoders import dual_encoder
 from evaluation.judging.session import Session
 from evaluation.metrics import spatial_preservation
 from evaluation.metrics.base import Picture, Sample
 from evaluation.models import Embedding
+from evaluation.runs import metric_runs
 from tests.evaluation.judge_servers import need_weights, real_local
 from tests.processes import environment, eventually, serving
 

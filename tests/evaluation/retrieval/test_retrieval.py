@@ -6,13 +6,13 @@ import ir_measures
 import pytest
 
 from annotation.studies import lifecycle
-from imagejury.core.errors import UserError
 from benchmarks.models import Benchmark, Output, Score
-from evaluation.runs import samples
 from evaluation.encoders import weights
 from evaluation.models import Embedding
 from evaluation.retrieval import encoders, searches
 from evaluation.retrieval.models import Collection, Item
+from evaluation.runs import samples
+from imagejury.core.errors import UserError
 from imagejury.demo import scenes
 from tests.annotation.crowd import Person
 from tests.factories import png

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from django.db.models import Count
 from django.utils import timezone
 
-from imagejury.core import jobs
 from benchmarks.models import Preference, Score
-from evaluation.runs import metric_runs
 from evaluation.judging.models import Reply
+from evaluation.runs import metric_runs
+from imagejury.core import jobs
 from tests.evaluation.judge_servers import Response, error, scripted
 from tests.factories import make_benchmark
 from tests.processes import IMAGEJURY, environment, eventually

@@ -5,12 +5,12 @@ import errno
 import pytest
 from django.core.files.storage import default_storage
 
-from benchmarks.images import originals
-from imagejury.core import jobs
 from benchmarks import observations
+from benchmarks.images import originals
 from benchmarks.models import Output, PromptInput, Score
-from evaluation.runs import runner, metric_runs
 from evaluation.metrics.color_shift import ColorShift
+from evaluation.runs import metric_runs, runner
+from imagejury.core import jobs
 from tests.factories import add_model, make_benchmark, make_image
 from tests.processes import eventually
 

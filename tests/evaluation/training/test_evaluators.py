@@ -7,11 +7,19 @@ import pytest
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
-from imagejury.core import jobs
 from benchmarks.models import Benchmark, Score
 from evaluation.runs import samples
-from evaluation.training import backbones, evaluators, examples, fga, training_progress, splits, array_store
+from evaluation.training import (
+    array_store,
+    backbones,
+    evaluators,
+    examples,
+    fga,
+    splits,
+    training_progress,
+)
 from evaluation.training.models import Evaluator
+from imagejury.core import jobs
 from tests.evaluation.scenes import write_scenes
 from tests.factories import make_image
 

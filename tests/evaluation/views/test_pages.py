@@ -9,10 +9,10 @@ from django.db import connection
 from django.urls import reverse
 
 from annotation.studies import lifecycle
-from imagejury.core import jobs
 from benchmarks.api import tokens
 from benchmarks.models import ApiToken, Output, Preference
 from evaluation.runs import metric_runs
+from imagejury.core import jobs
 from tests.evaluation.judge_servers import error, model_of, scripted
 from tests.factories import make_benchmark
 

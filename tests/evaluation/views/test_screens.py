@@ -6,9 +6,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.urls import reverse
 
-from imagejury.core import jobs
 from benchmarks.models import Benchmark, Output
 from evaluation.runs import metric_runs
+from imagejury.core import jobs
 from tests.browser.checks import overflows, serious_findings, sign_in
 from tests.evaluation.judge_servers import scripted
 

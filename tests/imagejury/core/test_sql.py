@@ -6,10 +6,10 @@ import pytest
 from django.db import IntegrityError, OperationalError, connection, transaction
 from django.forms import model_to_dict
 
-from annotation.studies import lifecycle
 from annotation.models import Assignment, Rater, Study
-from imagejury.core import sql
+from annotation.studies import lifecycle
 from benchmarks.models import Change
+from imagejury.core import sql
 from imagejury.core.sql.postgres.pipeline import Pipeline
 from tests.annotation.crowd import Person
 from tests.factories import make_benchmark

@@ -9,8 +9,8 @@ from django.db import OperationalError
 
 from annotation.rating import raters
 from annotation.studies import lifecycle
-from imagejury.core import throttle
 from imagejury.accounts import views
+from imagejury.core import throttle
 from imagejury.ops.models import AuditEntry
 from tests.factories import make_benchmark
 from tests.processes import IMAGEJURY, ROOT, embedded_environment

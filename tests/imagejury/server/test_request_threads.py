@@ -1,4 +1,4 @@
-"""Requests that pass by Django's request handling cannot be told from those that do not."""
+"""Raters' requests have threads of their own, and pass Django and its middleware like any other."""
 
 import asyncio
 import json
@@ -12,12 +12,12 @@ from django.db import OperationalError, connection, connections
 from django.test import Client
 from prometheus_client import REGISTRY
 
+from annotation.api import replies as api_replies
+from annotation.models import Study
+from annotation.protocols.labels import Label
 from annotation.review import controls
 from annotation.studies import lifecycle
-from annotation import turns
-from annotation.protocols.labels import Label
-from annotation.models import Study
-from imagejury.server.request_threads import SmallRequests
+from imagejury.server.request_threads import RequestThreads
 from tests.annotation.crowd import Person, rich_benchmark
 from tests.factories import make_benchmark
 
@@ -35,7 +35,7 @@ class Site:
             return django(environ, start_response)
 
         self.pages = WSGIMiddleware(counting, workers=1)
-        self.application = SmallRequests(self.pages, 1)
+        self.application = RequestThreads(self.pages, 1)
 
     def answer(self, *posts, scheme="http"):
         """Each is a person, a body and perhaps headers. All are sent at once."""
@@ -70,8 +70,7 @@ def study(transactional_db):
 @pytest.fixture
 def site(study):
     yield (made := Site())
-    served = made.application
-    for threads in (made.pages.executor, served.rating, *(each.thread for each in served.grouped)):
+    for threads in (made.pages.executor, made.application.rating):
         threads.submit(connections.close_all).result()
 
 
@@ -80,19 +79,37 @@ def answers_counted():
     return REGISTRY.get_sample_value("imagejury_request_seconds_count", labels)
 
 
-def test_the_reply_has_the_views_headers_and_content_and_is_counted(site, study, monkeypatch):
-    people, sizes, take = [Person(study) for _ in range(3)], [], turns.take_together
-    monkeypatch.setattr(turns, "take_together", lambda g: sizes.append(len(g)) or take(g))
+def test_the_reply_has_the_views_headers_and_content_and_is_counted(site, study):
+    people = [Person(study) for _ in range(3)]
     (by_view,), before = site.answer((people[0], LEFT)), answers_counted()
     replies = site.answer(*((each, LEFT) for each in people))
-    assert (site.through_django, sizes, answers_counted() - before) == (0, [3], 3)
+    assert (site.through_django, answers_counted() - before) == (3, 3)
     for person, reply in zip(people, replies, strict=True):
         assert reply.headers == by_view.headers and "Content-Security-Policy" in reply.headers
         assert reply.content == person.post(f"studies/{study.name}/next").content
     assert study.judgments.count() == 4
 
 
-def test_the_view_says_what_is_wrong_and_the_rest_of_the_group_is_stored(site, study, caplog):
+def stamp(get_response):
+    def middleware(request):
+        response = get_response(request)
+        response.set_cookie("asked", request.path.split("/")[-2 if request.body else 2])
+        return response
+
+    return middleware
+
+
+def test_a_cookie_that_middleware_sets_reaches_only_the_person_it_was_for(study, settings, request):
+    settings.MIDDLEWARE = [f"{__name__}.stamp", *settings.MIDDLEWARE]
+    site, people = request.getfixturevalue("site"), [Person(study) for _ in range(3)]
+    for _ in range(2):
+        asked = [each.task["id"] for each in people]
+        images = site.get(*(each.task["images"][0]["url"] for each in people))
+        answers = site.answer(*((each, LEFT) for each in people))
+        assert [each.cookies["asked"] for each in (*images, *answers)] == asked * 2
+
+
+def test_the_view_says_what_is_wrong_and_an_answer_sent_meanwhile_is_stored(site, study, caplog):
     good, bad = Person(study), Person(study)
     site.answer((good, LEFT))
     wrong = [
@@ -123,7 +140,7 @@ def test_plain_http_is_still_sent_to_https(study, settings, request):
     assert study.judgments.count() == 2
 
 
-def test_what_follows_the_commit_is_done_for_a_group_too(site, study):
+def test_what_follows_the_commit_is_done(site, study):
     site.answer((Person(study), LEFT))
     for task in study.tasks.all():
         low, high = task.outputs
@@ -131,44 +148,44 @@ def test_what_follows_the_commit_is_done_for_a_group_too(site, study):
     Study.objects.update(qualification_tasks=2, consensus=Study.Consensus.MAJORITY)
     person = Person(study)
     site.answer((person, LEFT))
-    assert not site.through_django and person.reply["feedback"]["text"] == "They are alike."
+    assert person.reply["feedback"]["text"] == "They are alike."
     assert person.rater.control_score == 0 and Study.objects.get().consensus_due
 
 
 def test_an_answer_whose_commit_was_not_heard_of_is_stored_once(site, study, monkeypatch):
-    person, take = Person(study), turns.take_together
+    person = Person(study)
     site.answer((person, LEFT))
 
-    def cut_off(group):
-        take(group)
+    def cut_off(answered):
         raise OperationalError
 
-    monkeypatch.setattr(turns, "take_together", cut_off)
+    with monkeypatch.context() as patch:
+        patch.setattr(api_replies, "after_answer", cut_off)
+        assert site.answer((person, LEFT))[0].status_code == 503
     site.answer((person, LEFT))
-    assert site.through_django == 1
     assert person.reply["progress"]["done"] == study.judgments.count() == 2
 
 
-def test_groups_go_on_after_their_connection_was_lost(site, study):
+def test_answers_go_on_after_their_connection_was_lost(site, study):
     if connection.vendor != "postgresql":
         pytest.skip("Needs DATABASE_URL.")
-    person, thread = Person(study), site.application.grouped[0].thread
+    person, thread = Person(study), site.application.rating
     for _ in range(2):
         site.answer((person, LEFT))
     backend = thread.submit(lambda: connection.connection.get_backend_pid()).result()
     connection.cursor().execute("SELECT pg_terminate_backend(%s, 10000)", [backend])
     for _ in range(2):
         assert site.answer((person, LEFT))[0].status_code == 200
-    assert not site.through_django and study.judgments.count() == 4
+    assert study.judgments.count() == 4
 
 
-def test_each_image_of_a_group_is_the_one_that_the_view_gives(site):
+def test_each_image_is_the_one_that_the_view_gives(site):
     study = lifecycle.create(rich_benchmark(slug="rich"), protocol="relevance")
     tasks = [Person(study).task for _ in range(2)]
     paths = [image["url"] for task in tasks for image in task["images"]]
     site.get(*paths)  # Makes the renditions.
     replies = site.get(*paths)
-    assert site.through_django == len(tasks)  # Each has one reference among its outputs.
+    assert site.through_django == len(paths)
     assert len({each.content for each in replies}) >= len(tasks[0]["images"]) > 2
     for path, reply in zip(paths, replies, strict=True):
         by_view = Client().get(path)

@@ -11,10 +11,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from scipy import special, stats
 
-from imagejury.core import jobs
 from benchmarks.api import tokens
 from benchmarks.models import ApiToken, Benchmark, Source
 from evaluation import correlations
+from imagejury.core import jobs
 from leaderboard.agreement import measures
 from leaderboard.agreement.measures import Sides
 from leaderboard.agreement.models import Attempt, Comparison

@@ -5,13 +5,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from benchmarks import permissions, observations
-from imagejury.core import jobs
+from benchmarks import observations, permissions
 from benchmarks.models import Change, Element, Judge, Preference
-from leaderboard.boards import catalogue, array_queries, computing, refresh
-from leaderboard.models import Board
-from leaderboard.boards.selection import Selection
+from imagejury.core import jobs
+from leaderboard.boards import array_queries, catalogue, computing, refresh
 from leaderboard.boards.observation_arrays import Sheet
+from leaderboard.boards.selection import Selection
+from leaderboard.models import Board
 from tests.leaderboard.labels import score, settle, source, vote
 
 API = "/api/v1/benchmarks/shapes/boards/"

@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 from scipy.special import expit
 
+from annotation.models import Assignment, Study
 from annotation.rating import next_task
 from annotation.studies import task_creation
-from annotation.models import Assignment, Study
 from annotation.studies.pair_priorities import pair_key
 from benchmarks import observations
 from benchmarks.models import Output

@@ -9,8 +9,8 @@ from django.urls import reverse
 
 from annotation.models import Study, Task
 from benchmarks import observations
-from benchmarks.views.images import image_url
 from benchmarks.models import Image, Judge, Output, Source
+from benchmarks.views.images import image_url
 from leaderboard.models import Snapshot
 from tests.leaderboard.labels import judged_benchmark, score, settle, source, vote
 
