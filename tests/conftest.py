@@ -10,11 +10,15 @@ from imagejury.cli import main
 from tests.processes import SHARED, environment, serving
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.get_closest_marker("once") and item.nodeid.startswith("tests/evaluation/"):
-            item.add_marker(pytest.mark.models)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all", action="store_true", help="also run the tests that load weights or build packages"
+    )
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("heavy") and not item.config.getoption("--all"):
+        pytest.skip("Loads weights or builds a package: `./run test --all` runs it.")
 
 
 @pytest.fixture
