@@ -6,12 +6,13 @@ class AnnotationConfig(AppConfig):
 
     def ready(self) -> None:
         from annotation.review import consensus_boards
-        from annotation.studies import task_creation
-        from benchmarks import observations
+        from annotation.studies import blindness, task_creation
+        from benchmarks import observations, visibility
         from benchmarks.versions import publishing
         from imagejury.core import jobs
 
         observations.outputs_added.connect(task_creation.extend_running)
         observations.settle.connect(consensus_boards.settle)
         jobs.tick.connect(consensus_boards.queue_stale)
+        visibility.being_judged.connect(blindness.is_being_judged)
         publishing.dropped.connect(task_creation.withdraw_tasks)

@@ -1,4 +1,4 @@
-"""Who may see and run what. Every page, route and download asks here."""
+"""Who may open a benchmark, and who runs it. `visibility` decides what they see inside."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from benchmarks.models import Benchmark, Preference, Score, Source
+from benchmarks.models import Benchmark
 from imagejury.core.errors import UserError
 
 Visitor = AbstractBaseUser | AnonymousUser
@@ -27,6 +27,8 @@ def managed_benchmarks(user: Visitor) -> QuerySet[Benchmark]:
 
 
 def visible_benchmarks(user: Visitor) -> QuerySet[Benchmark]:
+    if not user.is_authenticated:
+        return Benchmark.objects.filter(public=True)
     return Benchmark.objects.filter(Q(public=True) | Q(pk__in=managed_benchmarks(user)))
 
 
@@ -41,30 +43,6 @@ def benchmark_named(slug: str) -> Benchmark:
     known = ", ".join(Benchmark.objects.order_by("slug").values_list("slug", flat=True))
     advice = f"Known: {known}." if known else "Import one first."
     raise UserError(f'There is no benchmark "{slug}". {advice}')
-
-
-def scores(source: Source, *, public: bool) -> QuerySet[Score]:
-    """The source's scores that count, failures included; with `public`, those anyone may see."""
-    rows = Score.objects.filter(source=source, active=True).exclude(judge__excluded=True)
-    if not public:
-        return rows
-    rows = rows.filter(output__model__public=True)
-    hidden = _hidden_splits(source)
-    return rows.exclude(output__prompt__split__in=hidden) if hidden else rows
-
-
-def preferences(source: Source, *, public: bool) -> QuerySet[Preference]:
-    """The source's preferences that count; with `public`, those that anyone may see."""
-    rows = Preference.objects.filter(source=source, active=True).exclude(judge__excluded=True)
-    if not public:
-        return rows
-    rows = rows.filter(model_a__public=True, model_b__public=True)
-    hidden = _hidden_splits(source)
-    return rows.exclude(prompt__split__in=hidden) if hidden else rows
-
-
-def _hidden_splits(source: Source) -> list[str]:
-    return [] if source.kind == Source.Kind.METRIC else source.benchmark.hidden_splits
 
 
 def manages_benchmark(view: View) -> View:

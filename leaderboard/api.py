@@ -10,9 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from benchmarks import visibility
 from leaderboard.boards import catalogue
 from leaderboard.boards.selection import Selection
-from leaderboard.views.board_context import BoardPage, visible_benchmark
+from leaderboard.views.board_context import BoardPage
 
 
 class BoardRowSerializer(serializers.Serializer[None]):
@@ -47,7 +48,7 @@ class BoardList(APIView):
     @extend_schema(operation_id="boards_list", responses=BoardListSerializer)
     def get(self, request: Request, slug: str) -> Response:
         """A benchmark's boards."""
-        entries = catalogue.listed(visible_benchmark(request._request, slug))
+        entries = catalogue.listed(visibility.for_request(request, slug).benchmark)
         return Response({"rows": [{"board": e.name, "by_people": e.by_people} for e in entries]})
 
 

@@ -1,7 +1,7 @@
 from django.urls import path, register_converter
 
 from leaderboard.api import BoardDetail, BoardList
-from leaderboard.views import benchmarks, boards, gallery, models, snapshots
+from leaderboard.views import benchmarks, boards, gallery, head_to_head, models, snapshots
 from leaderboard.views.url_names import NameConverter
 
 register_converter(NameConverter, "name")
@@ -16,7 +16,7 @@ urlpatterns = [
     path(BENCHMARK + "gallery/", gallery.gallery, name="gallery"),
     path(BENCHMARK + "models/<name:name>/", models.model, name="model"),
     path(BOARD, boards.board, name="board"),
-    path(BOARD + "compare/", models.compare, name="compare"),
+    path(BOARD + "compare/", head_to_head.compare, name="compare"),
     path(BOARD + "pairs/", boards.pairs, name="pairs"),
     path(BOARD + "strengths/", boards.breakdown, name="breakdown"),
     path(BOARD + "hardest/", boards.hardest, name="hardest"),

@@ -21,6 +21,11 @@ def pytest_runtest_setup(item):
         pytest.skip("Loads weights or builds a package: `./run test --all` runs it.")
 
 
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings_xdist_suffix():
+    """Overrides pytest-django's renaming: each process has a home and a database of its own."""
+
+
 @pytest.fixture
 def shared():
     """The folder of real data."""

@@ -10,6 +10,7 @@ from annotation.protocols.base import REFERENCE
 from annotation.rating import seats
 from annotation.studies import pair_priorities
 from benchmarks.models import Output, Prompt
+from benchmarks.visibility import Visible
 
 # A gate can only judge from controls, so they come often until it has made up its mind.
 CONTROL_SHARE_IN_DOUBT = 0.9
@@ -113,9 +114,10 @@ def _seated(rater: Rater, claimed: seats.Claimed) -> Choice:
 
 
 def _public(rater: Rater, unseen: QuerySet[Task]) -> Task | None:
+    hidden = Output.objects.filter(model__in=Visible(rater.study.benchmark).hidden_models)
     for _ in range(ARENA_DRAWS):
         task = _any(unseen)
-        if not task or not Output.objects.filter(pk__in=task.outputs, model__public=False).exists():
+        if not task or not hidden.filter(pk__in=task.outputs).exists():
             return task
     return None
 

@@ -11,7 +11,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import generics, serializers
 from rest_framework.authentication import SessionAuthentication
-from rest_framework.exceptions import NotFound, PermissionDenied
+from rest_framework.exceptions import PermissionDenied
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.parsers import MultiPartParser
@@ -19,13 +19,14 @@ from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks import permissions, uploads
+from benchmarks import uploads, visibility
 from benchmarks.api.tokens import TokenAuthentication, WithinScope
 from benchmarks.exporting import prompt_downloads
 from benchmarks.importing import submissions
 from benchmarks.models import Benchmark, Prompt, Submission
 from benchmarks.views.images import image_url
 from benchmarks.views.prompts import download
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 
 FILTERS = [
@@ -67,11 +68,11 @@ class BenchmarkRoute(generics.GenericAPIView[Any]):
     permission_classes: Any = [WithinScope]
     pagination_class = Pages
 
+    def visible(self) -> Visible:
+        return visibility.for_request(self.request, self.kwargs["slug"])
+
     def benchmark(self) -> Benchmark:
-        slug = self.kwargs["slug"]
-        if benchmark := permissions.visible_benchmarks(self.request.user).filter(slug=slug).first():
-            return benchmark
-        raise NotFound(f'There is no benchmark "{slug}".')
+        return self.visible().benchmark
 
 
 class PromptSerializer(serializers.Serializer[Prompt]):
@@ -97,7 +98,7 @@ class PromptList(BenchmarkRoute, generics.ListAPIView[Prompt]):
     queryset = Prompt.objects.none()
 
     def get_queryset(self) -> QuerySet[Prompt]:
-        return prompt_downloads.search(self.benchmark(), self.request.query_params)
+        return prompt_downloads.search(self.visible(), self.request.query_params)
 
 
 class PromptArchive(BenchmarkRoute):
@@ -110,7 +111,7 @@ class PromptArchive(BenchmarkRoute):
     )
     def get(self, request: Request, slug: str) -> HttpResponseBase:
         """prompts.csv with the original input images."""
-        return download(self.benchmark(), request.query_params, "zip")
+        return download(self.visible(), request.query_params, "zip")
 
 
 class UploadSerializer(serializers.Serializer[None]):

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from benchmarks import permissions
 from benchmarks.formats.base.records import (
     About,
     ElementRecord,
@@ -19,7 +18,8 @@ from benchmarks.formats.base.records import (
 )
 from benchmarks.formats.base.writing import Case, Contents
 from benchmarks.images import originals
-from benchmarks.models import Benchmark, Image, Judge, Output, Prompt, Score, Source
+from benchmarks.models import Image, Judge, Output, Prompt, Score, Source
+from benchmarks.visibility import Visible
 
 _PROMPTS = 100
 _VOTES = 5000
@@ -30,28 +30,22 @@ def picture(image: Image) -> Picture:
     return Picture(f"{image.sha256}.{image.format}", partial(originals.read, image))
 
 
-def contents(
-    benchmark: Benchmark, *, public: bool, progress: Callable[[int, int], None] = lambda *_: None
-) -> Contents:
-    """With `public`, only what anyone may see."""
-    reader = _Reader(benchmark, public)
+def contents(visible: Visible, progress: Callable[[int, int], None] = lambda *_: None) -> Contents:
+    reader = _Reader(visible)
     return Contents(reader.about(), reader.records(), reader.dimensions, reader.cases(progress))
 
 
 class _Reader:
-    def __init__(self, benchmark: Benchmark, public: bool) -> None:
-        self.benchmark, self.public = benchmark, public
-        models = benchmark.ranked_models.order_by("pk")
-        self.models = {
-            model.pk: model for model in (models.filter(public=True) if public else models)
-        }
+    def __init__(self, visible: Visible) -> None:
+        self.visible, self.benchmark = visible, (benchmark := visible.benchmark)
+        self.models = {model.pk: model for model in visible.models.order_by("pk")}
         self.judges = {
             pk: facts for pk, *facts in benchmark.judges.values_list("pk", "name", "version")
         }
         self.scores, self.votes, self.dimensions = {}, {}, {}
         for source in benchmark.sources.order_by("pk"):
-            scores = permissions.scores(source, public=public)
-            votes = permissions.preferences(source, public=public)
+            scores = visible.scores(source)
+            votes = visible.preferences(source)
             found = set(scores.values_list("dimension", flat=True).distinct())
             if found:
                 self.scores[source] = scores.order_by("pk")
@@ -84,7 +78,7 @@ class _Reader:
         }
 
     def cases(self, progress: Callable[[int, int], None]) -> Iterator[Case]:
-        prompts = self.benchmark.prompts.order_by("pk").select_related("reference")
+        prompts = self.visible.prompts.order_by("pk").select_related("reference")
         prompts = prompts.prefetch_related("categories", "inputs__image", "elements")
         done, total, last = 0, prompts.count(), 0
         while batch := list(prompts.filter(pk__gt=last)[:_PROMPTS]):
@@ -100,7 +94,7 @@ class _Reader:
         cases = {}
         elements: dict[int, ElementRecord] = {}
         # A format's own fields may be labels too: relevance judgments, or raters' flags.
-        hidden = self.benchmark.hidden_splits if self.public else []
+        hidden = self.visible.hidden_splits
         for prompt in prompts:
             own = {e.pk: (e.text, e.skill) for e in prompt.elements.all()}
             record = PromptRecord(

@@ -16,6 +16,7 @@ from benchmarks.files import pixels, tables
 from benchmarks.formats import registry
 from benchmarks.importing.fetching import scratch_folder
 from benchmarks.models import Benchmark, Export
+from benchmarks.visibility import Visible
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
 from imagejury.core.job_progress import Dropped, Phases
@@ -31,7 +32,7 @@ def export_benchmark(
     public: bool,
     progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> list[str]:
-    """With `public`, hidden labels and private models stay out. Returns notes for the user."""
+    """Write the export, with `public` only what anyone may see. Returns notes for the user."""
     output = output.expanduser().resolve()
     suffix = output.suffix.lower()
     alone = f"export{suffix}" if suffix in tables.SUFFIXES else ""
@@ -47,12 +48,13 @@ def export_benchmark(
     ):
         raise UserError(f"{output} exists already. Name a new or an empty folder, or a zip.")
     output.parent.mkdir(parents=True, exist_ok=True)
-    omitted = omissions(benchmark) if public else []
+    visible = Visible(benchmark, private=not public, version=None)
+    omitted = omissions(visible)
     # Beside the target, so that the last step is a rename.
     with tempfile.TemporaryDirectory(prefix=".export-", dir=output.parent) as draft:
         folder = Path(draft) / "files"
         folder.mkdir()
-        found = contents(benchmark, public=public, progress=lambda *at: progress("Writing", *at))
+        found = contents(visible, progress=lambda *at: progress("Writing", *at))
         notes = registry.write(found, format, folder, omitted, alone)
         if packed:
             progress("Packing", 0, 0)
@@ -90,13 +92,12 @@ def steps(job: Export) -> Iterator[tuple[int, int]]:
         yield 1, 1
 
 
-def omissions(benchmark: Benchmark) -> list[str]:
-    """What a public export leaves out."""
+def omissions(visible: Visible) -> list[str]:
+    """Notes on what an export leaves out."""
     notes = []
-    if benchmark.hidden_splits:
-        splits = ", ".join(benchmark.hidden_splits)
+    if splits := ", ".join(visible.hidden_splits):
         notes.append(f"The human labels of the hidden splits are left out: {splits}.")
-    if benchmark.ranked_models.filter(public=False).exists():
+    if visible.hidden_models:
         notes.append("Private models are left out.")
     return notes
 

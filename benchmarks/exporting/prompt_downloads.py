@@ -10,18 +10,15 @@ from django.db.models import Q, QuerySet
 from benchmarks.exporting.contents import picture
 from benchmarks.files import cells, table_writers
 from benchmarks.files.tables import write_csv
-from benchmarks.models import Benchmark, Image, Prompt, Version
+from benchmarks.models import Image, Prompt
+from benchmarks.visibility import Visible
 
 _COLUMNS = ("id", "prompt", "category", "split", "input")
 
 
-def search(benchmark: Benchmark, query: Mapping[str, Any]) -> QuerySet[Prompt]:
+def search(visible: Visible, query: Mapping[str, Any]) -> QuerySet[Prompt]:
     """`q` is an id, or words that must all occur. `split`, `category` and `skill` are exact."""
-    prompts = benchmark.prompts.order_by("pk")
-    # A model needs outputs for the current version and for the next.
-    current = benchmark.versions.order_by("-number")[:1].values("pk")
-    ranked = Version.prompts.through.objects.filter(version__in=current).values("prompt")
-    prompts = prompts.filter(Q(retired=False) | Q(pk__in=ranked))
+    prompts = visible.listed_prompts.order_by("pk")
     if text := cells.text(query.get("q")):
         words = [Q(text__icontains=word) for word in text.split()[:20]]
         prompts = prompts.filter(Q(*words) | Q(key=text))
@@ -30,7 +27,7 @@ def search(benchmark: Benchmark, query: Mapping[str, Any]) -> QuerySet[Prompt]:
     if category := query.get("category"):
         prompts = prompts.filter(categories__name=category)
     if skill := query.get("skill"):
-        prompts = prompts.filter(pk__in=benchmark.prompts.filter(elements__skill=skill))
+        prompts = prompts.filter(pk__in=visible.benchmark.prompts.filter(elements__skill=skill))
     return prompts.prefetch_related("categories", "inputs__image")
 
 

@@ -12,6 +12,7 @@ from benchmarks.files import cells, limits
 from benchmarks.files.findings import quoted
 from benchmarks.importing import background, submitted_files
 from benchmarks.models import Benchmark, Source, Submission
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 
 # Of one person, in one benchmark. Each holds an upload on the disk until it is decided.
@@ -83,8 +84,10 @@ def results(submission: Submission) -> Iterator[tuple[str, float, int]]:
     """Each metric's board, the model's score and its prompts: no public board has a private one."""
     sources = submission.benchmark.sources.filter(kind=Source.Kind.METRIC).order_by("name")
     for source in sources:
-        own = permissions.scores(source, public=False).filter(
-            output__model__name=submission.model, value__isnull=False
+        own = (
+            Visible(submission.benchmark, private=True)
+            .scores(source)
+            .filter(output__model__name=submission.model, value__isnull=False)
         )
         means: dict[str, list[float]] = {}
         rows = own.values_list("dimension", "output__prompt").annotate(Avg("value"))

@@ -10,9 +10,9 @@ from django.dispatch import Signal
 from benchmarks import observations
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Prompt, Version
+from benchmarks.visibility import DRAFT
 from imagejury.core.errors import UserError
 
-DRAFT = "draft"
 _AT_ONCE = 5000
 
 # Sent with `prompts=`, a query set of those that raters should be given no more.

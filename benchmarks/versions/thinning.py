@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from django.db.models import Avg, QuerySet
 
-from benchmarks import permissions
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Prompt
 from benchmarks.versions import balance, publishing
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 
 FIELDS = {"category": "categories__name", "skill": "elements__skill", "split": "split"}
@@ -64,7 +64,11 @@ def _worth(benchmark: Benchmark, prefer: str, board: str) -> dict[int, float]:
         dimension = board[len(source.name) + 1 :] or source.main_dimension
         if source.board_name(dimension) != board:
             continue
-        scores = permissions.scores(source, public=False).filter(dimension=dimension, state="ok")
+        scores = (
+            Visible.everything(source.benchmark)
+            .scores(source)
+            .filter(dimension=dimension, state="ok")
+        )
         means = defaultdict(list)
         for prompt, _, mean in scores.values_list("output__prompt", "output__model").annotate(
             Avg("value")

@@ -11,6 +11,7 @@ from benchmarks import permissions
 from benchmarks.exporting import exports
 from benchmarks.formats import registry
 from benchmarks.models import Benchmark, Export
+from benchmarks.visibility import Visible
 
 
 class ExportForm(forms.Form):
@@ -33,7 +34,7 @@ def overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "form": form,
         "formats": registry.descriptions(),
         "exports": benchmark.exports.order_by("-pk"),
-        "hides": bool(exports.omissions(benchmark)),
+        "hides": bool(exports.omissions(Visible(benchmark))),
     }
     return render(request, "benchmarks/export.html", context)
 

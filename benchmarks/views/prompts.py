@@ -6,12 +6,13 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from benchmarks import permissions
+from benchmarks import visibility
 from benchmarks.exporting import prompt_downloads
-from benchmarks.models import Benchmark, Element, PromptInput
+from benchmarks.models import Element, PromptInput
+from benchmarks.visibility import Visible
 
 _A_PAGE = 50
 _CHOICES = 500
@@ -19,19 +20,18 @@ _CHOICES = 500
 
 @require_safe
 def browse(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
-    found = prompt_downloads.search(benchmark, request.GET).prefetch_related("elements")
+    visible = visibility.for_request(request, slug)
+    listed = visible.listed_prompts
+    found = prompt_downloads.search(visible, request.GET).prefetch_related("elements")
+    categories = visible.benchmark.categories.filter(prompts__in=listed)
     choices = {
-        "split": ("splits", _distinct(benchmark.prompts.all(), "split")),
-        "category": ("categories", _distinct(benchmark.categories.all(), "name")),
-        "skill": (
-            "skills",
-            _distinct(Element.objects.filter(prompt__benchmark=benchmark), "skill"),
-        ),
+        "split": ("splits", _distinct(listed, "split")),
+        "category": ("categories", _distinct(categories, "name")),
+        "skill": ("skills", _distinct(Element.objects.filter(prompt__in=listed), "skill")),
     }
     context = {
-        "benchmark": benchmark,
-        "manages": permissions.manages(request.user, benchmark),
+        "benchmark": visible.benchmark,
+        "manages": visible.member,
         "listed": Paginator(found, _A_PAGE).get_page(request.GET.get("page")),
         "filters": [
             {"name": name, "plural": plural, "values": values, "chosen": request.GET.get(name)}
@@ -39,19 +39,18 @@ def browse(request: HttpRequest, slug: str) -> HttpResponse:
             if values
         ],
         "filtered": any(request.GET.get(name) for name in ("q", *choices)),
-        "has_inputs": PromptInput.objects.filter(prompt__benchmark=benchmark).exists(),
+        "has_inputs": PromptInput.objects.filter(prompt__in=listed).exists(),
     }
     return render(request, "benchmarks/prompts.html", context)
 
 
 @require_safe
 def file(request: HttpRequest, slug: str, form: str) -> HttpResponseBase:
-    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
-    return download(benchmark, request.GET, form)
+    return download(visibility.for_request(request, slug), request.GET, form)
 
 
-def download(benchmark: Benchmark, query: Mapping[str, Any], form: str) -> HttpResponseBase:
-    found, name = prompt_downloads.search(benchmark, query), f"{benchmark.slug}-prompts"
+def download(visible: Visible, query: Mapping[str, Any], form: str) -> HttpResponseBase:
+    found, name = prompt_downloads.search(visible, query), f"{visible.benchmark.slug}-prompts"
     headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
     if form == "csv":
         return HttpResponse(

@@ -9,12 +9,13 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks import permissions
+from benchmarks import permissions, visibility
 from benchmarks.files import limits
 from benchmarks.files.tables import write_csv
 from benchmarks.importing import background, submissions
 from benchmarks.models import Submission
 from benchmarks.views.guards import person, takes_uploads, telling
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 
 _A_PAGE = 25
@@ -39,7 +40,8 @@ class SubmissionForm(forms.Form):
 
 @takes_uploads
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
+    visible = visibility.for_request(request, slug)
+    benchmark = visible.benchmark
     form = SubmissionForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
     if form.is_valid():
         try:
@@ -51,10 +53,10 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     found = submissions.visible(request.user).filter(benchmark=benchmark)
     context = {
         "benchmark": benchmark,
-        "manages": permissions.manages(request.user, benchmark),
+        "manages": visible.member,
         "form": form,
         "listed": Paginator(found, _A_PAGE).get_page(request.GET.get("page")),
-        "example": benchmark.prompts.order_by("pk").first(),
+        "example": visible.listed_prompts.order_by("pk").first(),
         "limit": limits.UPLOAD_BYTES,
     }
     return render(request, "benchmarks/submissions.html", context)
@@ -80,7 +82,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
             act()
         return redirect("benchmarks:submission", slug, pk)
     found = job.preview or {}
-    missing = found.get("missing", [])
+    missing, listed = found.get("missing", []), Visible(benchmark).listed_prompts
     context = {
         "benchmark": benchmark,
         "submission": submission,
@@ -88,8 +90,8 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "found": found,
         "manages": manages,
         "own": own,
-        "missing": benchmark.prompts.filter(key__in=missing[:_MISSING_SHOWN]).order_by("pk"),
-        "answered": benchmark.prompts.count() - len(missing),
+        "missing": listed.filter(key__in=missing[:_MISSING_SHOWN]).order_by("pk"),
+        "answered": listed.count() - len(missing),
         "results": list(submissions.results(submission)) if job.summary else [],
     }
     return render(request, "benchmarks/submission.html", context)
@@ -99,7 +101,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def missing(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     submission, out = _submission(request, slug, pk), io.StringIO()
     keys = set((submission.job.preview or {}).get("missing", []))
-    rows = submission.benchmark.prompts.order_by("pk").values_list("key", "text")
+    rows = Visible(submission.benchmark).listed_prompts.order_by("pk").values_list("key", "text")
     write_csv(out, ["id", "prompt"], (row for row in rows.iterator() if row[0] in keys))
     headers = {"Content-Disposition": f'attachment; filename="{slug}-missing.csv"'}
     return HttpResponse(out.getvalue(), "text/csv; charset=utf-8", headers=headers)

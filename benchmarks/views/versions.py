@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from benchmarks import permissions
+from benchmarks import permissions, visibility
 from benchmarks.files import cells
 from benchmarks.models import Benchmark
 from benchmarks.versions import publishing
@@ -26,12 +26,14 @@ class BalanceForm(forms.Form):
 
 @require_safe
 def history(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
+    visible = visibility.for_request(request, slug)
+    benchmark = visible.benchmark
     *published, _ = publishing.history(benchmark)
     context = {
         "benchmark": benchmark,
         "steps": published[::-1],
-        "manages": permissions.manages(request.user, benchmark),
+        "manages": visible.member,
+        "listed": set(visible.widest.listed_prompts.values_list("pk", flat=True)),
     }
     return render(request, "benchmarks/versions.html", context)
 

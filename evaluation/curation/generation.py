@@ -12,6 +12,7 @@ from benchmarks.exporting import prompt_downloads
 from benchmarks.files import cells
 from benchmarks.images import originals
 from benchmarks.models import Benchmark, Model, Output, Prompt
+from benchmarks.visibility import Visible
 from evaluation.curation import generators
 from evaluation.curation.models import Generation
 from evaluation.runs import samples
@@ -47,7 +48,9 @@ def counts(job: Generation) -> Counter[str]:
 def steps(job: Generation) -> Iterator[tuple[int, int]]:
     generator = generators.Generator(job.generator, job.model, job.size)
     model, _ = job.benchmark.ranked_models.get_or_create(name=job.model)
-    wanted = prompt_downloads.search(job.benchmark, {}).exclude(sample__decision="withdrawn")
+    wanted = prompt_downloads.search(Visible(job.benchmark), {}).exclude(
+        sample__decision="withdrawn"
+    )
     settled = {
         prompt
         for prompt, state, extra in model.outputs.values_list("prompt", "state", "extra")

@@ -3,8 +3,9 @@
 from typing import Any
 
 from benchmarks.models import Benchmark
+from benchmarks.visibility import Visible
 from evaluation.predictors import catalogue, fits
-from evaluation.predictors.estimates import public_targets
+from evaluation.predictors.estimates import visible_targets
 from evaluation.training.splits import TEST
 
 # Poesina et al., CVPR 2025. Pearson and Kendall on PQPP's test split, by target.
@@ -18,9 +19,9 @@ _PQPP_MODELS = {"sdxl", "glide", "clip", "blip2"}
 _PQPP_TEST_PROMPTS = 2000
 
 
-def trained_targets(benchmark: Benchmark) -> list[str]:
-    names = {name for fit in fits.finished(benchmark) for name in fit.targets}
-    return public_targets(benchmark, list(names))
+def trained_targets(visible: Visible) -> list[str]:
+    names = {name for fit in fits.finished(visible.benchmark) for name in fit.targets}
+    return visible_targets(visible, list(names))
 
 
 def rows(benchmark: Benchmark, target: str) -> list[dict[str, Any]]:
@@ -51,5 +52,5 @@ def _row(name: str, **figures: Any) -> dict[str, Any]:
 def _is_pqpp(benchmark: Benchmark) -> bool:
     """The published figures mean nothing beside other prompts or models."""
     tested = benchmark.prompts.filter(split=TEST, extra__has_key="image_id")
-    models = set(benchmark.ranked_models.filter(public=True).values_list("name", flat=True))
+    models = set(Visible(benchmark).models.values_list("name", flat=True))
     return models == _PQPP_MODELS and tested.count() == _PQPP_TEST_PROMPTS

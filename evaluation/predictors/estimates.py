@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.models import Benchmark
+from benchmarks.visibility import Visible
 from evaluation.predictors import catalogue, fits
 from evaluation.predictors.base import Examples
 from evaluation.predictors.models import Fit
@@ -20,28 +21,27 @@ NEIGHBOUR_SHARE = 0.1
 _load = lru_cache(maxsize=4)(array_store.load)
 
 
-def offered(benchmark: Benchmark, *, member: bool) -> dict[str, Fit]:
-    """By target. A model that learned hidden labels would give them away, so it is for members."""
-    if not member and any(splits.role(each) != splits.TEST for each in benchmark.hidden_splits):
+def offered(visible: Visible) -> dict[str, Fit]:
+    """The trained predictors by target. One that learned hidden labels is for members alone."""
+    if any(splits.role(each) != splits.TEST for each in visible.widest.hidden_splits):
         return {}
-    newest_last = reversed(fits.finished(benchmark).filter(predictor=PREDICTOR))
+    newest_last = reversed(fits.finished(visible.benchmark).filter(predictor=PREDICTOR))
     found = {target: fit for fit in newest_last for target in fit.targets}
-    return {target: found[target] for target in public_targets(benchmark, list(found))}
+    return {target: found[target] for target in visible_targets(visible, list(found))}
 
 
-def public_targets(benchmark: Benchmark, names: list[str]) -> list[str]:
-    """Less those of a model that has been made private since the training."""
-    private = benchmark.ranked_models.filter(public=False).values_list("name", flat=True)
-    endings = tuple(f":{model}" for model in private)
+def visible_targets(visible: Visible, names: list[str]) -> list[str]:
+    """The targets, less those of a model that has been made private since the training."""
+    endings = tuple(f":{model}" for model in visible.hidden_models.values())
     shown = (name for name in names if not name.endswith(endings))
     return sorted(shown, key=lambda name: name.partition(":"))
 
 
-def estimate(benchmark: Benchmark, text: str, *, member: bool) -> list[dict[str, Any]]:
+def estimate(visible: Visible, text: str) -> list[dict[str, Any]]:
     """A row a target. `low` and `high` hold 80% of the validation prompts estimated alike."""
     if not 0 < len(text.strip()) <= MOST_CHARACTERS:
         raise UserError(f"Give a prompt of 1 to {MOST_CHARACTERS:,} characters.")
-    if not (by_target := offered(benchmark, member=member)):
+    if not (by_target := offered(visible)):
         raise UserError(f"Estimates need the predictor {PREDICTOR}, trained on public labels.")
     predictor, typed = catalogue.named(PREDICTOR)(), Examples([text], np.empty((1, 0)))
     said = {
@@ -70,7 +70,7 @@ def estimate(benchmark: Benchmark, text: str, *, member: bool) -> list[dict[str,
 
 def hardness(benchmark: Benchmark, target: str, texts: list[str]) -> list[float]:
     """For commands: higher for a prompt that is expected to score lower on the target."""
-    by_target = offered(benchmark, member=True)
+    by_target = offered(Visible(benchmark, member=True))
     if not (fit := by_target.get(target)):
         known = ", ".join(by_target) or "none"
         raise UserError(

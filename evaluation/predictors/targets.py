@@ -9,6 +9,7 @@ from django.db.models import Avg
 
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Output
+from benchmarks.visibility import Visible
 from evaluation.predictors.base import Table
 from evaluation.training import labels, splits
 from evaluation.training.training_progress import digest
@@ -40,7 +41,7 @@ class Dataset:
 
 def of_board(name: str, board: labels.Scores) -> dict[str, dict[int, float]]:
     """By target and prompt. `BOARD` is the mean over the public models, `BOARD:MODEL` is one."""
-    rows = board.of_outputs().filter(output__model__public=True)
+    rows = board.of_outputs().filter(output__model__in=Visible(board.source.benchmark).models)
     means = rows.values_list("output__model__name", "output__prompt").annotate(Avg("value"))
     found: dict[str, dict[int, float]] = defaultdict(dict)
     every = defaultdict(list)

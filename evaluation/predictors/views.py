@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -11,7 +11,7 @@ from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks import permissions
+from benchmarks import visibility
 from benchmarks.api.routes import BenchmarkRoute
 from evaluation.predictors import board, estimates
 from imagejury.core.errors import UserError
@@ -22,15 +22,15 @@ ESTIMATES = Limit("estimates", 120, 60)
 
 @require_safe
 def page(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
-    member, targets = permissions.manages(request.user, benchmark), board.trained_targets(benchmark)
+    visible = visibility.for_request(request, slug)
+    benchmark, targets = visible.benchmark, board.trained_targets(visible)
     chosen = request.GET.get("target", "")
     target = chosen if chosen in targets else next(iter(targets), "")
     context: dict[str, Any] = {
-        **{"benchmark": benchmark, "manages": member, "targets": targets, "target": target},
+        **{"benchmark": benchmark, "manages": visible.member, "targets": targets, "target": target},
         "rows": [row | _span(row) for row in board.rows(benchmark, target)],
         "table": {"axis": {"ticks": [{"at": 50 * (v + 1), "label": v} for v in (-1, 0, 1)]}},
-        "offered": bool(estimates.offered(benchmark, member=member)),
+        "offered": bool(estimates.offered(visible)),
         "prompt": request.GET.get("prompt", ""),
         "most": estimates.MOST_CHARACTERS,
     }
@@ -39,7 +39,7 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
         if context["prompt"] and (seconds := ESTIMATES.wait(request)):
             raise UserError(f"That is a lot of estimates. Try again in {seconds} seconds.")
         if context["prompt"]:
-            rows = estimates.estimate(benchmark, context["prompt"], member=member)
+            rows = estimates.estimate(visible, context["prompt"])
             context["estimates"] = [
                 row | {"model": row["target"].partition(":")[2]} for row in rows
             ]
@@ -76,8 +76,7 @@ class Estimate(BenchmarkRoute):
     )
     def get(self, request: Request, slug: str) -> Response:
         """How a prompt is likely to score. `low` and `high` hold 80% of prompts estimated alike."""
-        benchmark, text = self.benchmark(), request.query_params.get("prompt", "")
+        visible, text = self.visible(), request.query_params.get("prompt", "")
         if seconds := ESTIMATES.wait(request._request):
             raise Throttled(seconds)
-        member = permissions.manages(request.user, benchmark)
-        return Response({"rows": estimates.estimate(benchmark, text, member=member)})
+        return Response({"rows": estimates.estimate(visible, text)})

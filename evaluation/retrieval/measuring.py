@@ -9,10 +9,11 @@ from django.db.models import Avg
 from annotation.models import Study
 from annotation.protocols.retrieval import RELEVANT
 from annotation.review.consensus_boards import SUFFIX
-from benchmarks import observations, permissions
+from benchmarks import observations
 from benchmarks.formats.trec import measures
 from benchmarks.models import Judge, Output, Prompt, Score, Source
 from benchmarks.models.observations import OVERALL
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 
 ABOUT = {
@@ -75,7 +76,11 @@ def _verdicts(study: Study) -> dict[tuple[int, int], int]:
     """By prompt and image. Over half must find it relevant, unless the study has a consensus."""
     agreed = study.benchmark.sources.filter(name=study.name + SUFFIX).first()
     source = agreed if agreed and study.consensus != Study.Consensus.MEAN else study.source
-    rows = permissions.scores(source, public=False).filter(dimension=RELEVANT.name, state="ok")
+    rows = (
+        Visible.everything(source.benchmark)
+        .scores(source)
+        .filter(dimension=RELEVANT.name, state="ok")
+    )
     shares = rows.values_list("output__prompt", "output__image").annotate(Avg("value"))
     return {(prompt, image): int(share > 0.5) for prompt, image, share in shares}
 

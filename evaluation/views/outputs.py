@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from annotation.blinding import is_blind
-from benchmarks import permissions
+from benchmarks import visibility
 from benchmarks.models import Output
 from evaluation.models import Evaluation
 from evaluation.runs import metric_runs
@@ -16,15 +15,10 @@ from evaluation.views import histograms
 
 @require_safe
 def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
-    # Even without its name, an output's number and scores would tell a rater its model.
-    if is_blind(benchmark, request.user):
-        raise Http404
-    member = permissions.manages(request.user, benchmark)
-    visible = Output.objects.filter(prompt__benchmark=benchmark)
-    visible = visible.select_related("model", "image", "prompt")
-    visible = visible if member else visible.filter(model__public=True)
-    shown = get_object_or_404(visible, pk=pk)
+    visible = visibility.for_request(request, slug).widest
+    benchmark, outputs = visible.benchmark, visible.outputs
+    outputs = outputs.select_related("model", "image", "prompt")
+    shown = get_object_or_404(outputs, pk=pk)
     current = shown.evaluations.filter(judge__in=metric_runs.on_boards(benchmark).values("judge"))
     evaluations = {
         each.source.name: each
@@ -37,11 +31,11 @@ def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "inputs": [each.image for each in shown.prompt.inputs.select_related("image")],
         "names": list(evaluations),
         "name": name,
-        "member": member,
+        "member": visible.member,
     }
     if evaluation := evaluations.get(name):
-        peers = visible.filter(prompt=shown.prompt).in_bulk()
-        scores = permissions.scores(evaluation.source, public=not member)
+        peers = outputs.filter(prompt=shown.prompt).in_bulk()
+        scores = visible.scores(evaluation.source, with_draft=True)
         scores = scores.filter(origin=evaluation.pk, element=None, value__isnull=False)
         shares = evaluation.details.get("histograms")
         context |= {

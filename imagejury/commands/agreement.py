@@ -5,6 +5,7 @@ import json
 import sys
 
 from benchmarks import permissions
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 from imagejury.terminal.row_printing import print_rows
 from leaderboard.agreement import comparing
@@ -20,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     entry = comparing.named(permissions.benchmark_named(args.slug), args.board)
-    found = comparing.printed(comparing.compare(entry, public=not args.private))
+    visible = Visible(entry.source.benchmark, private=args.private)
+    found = comparing.printed(comparing.compare(visible, entry))
     if not found["rows"]:
         raise UserError(f"No metric has scored the outputs that {entry.name} judges. Run one.")
     if found["simulated"]:

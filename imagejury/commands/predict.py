@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmarks import permissions
 from benchmarks.models import Benchmark
+from benchmarks.visibility import Visible
 from evaluation.predictors import board, catalogue, estimates, fits
 from evaluation.predictors.models import Fit
 from evaluation.training.splits import TEST, VALIDATION
@@ -81,7 +82,7 @@ def _board(benchmark: Benchmark, args: argparse.Namespace) -> None:
 
 def _estimate(benchmark: Benchmark, args: argparse.Namespace) -> None:
     """Estimate how a new prompt would score."""
-    rows = estimates.estimate(benchmark, args.prompt, member=True)
+    rows = estimates.estimate(Visible(benchmark, member=True), args.prompt)
     print_rows(list(rows[0]), (list(row.values()) for row in rows), args.format)
 
 

@@ -5,6 +5,7 @@ from dataclasses import astuple, fields
 
 from benchmarks import permissions
 from benchmarks.models import Score, Source
+from benchmarks.visibility import Visible
 from evaluation.metrics.base import Figure
 from evaluation.runs import metric_runs, summaries
 from imagejury.core.errors import UserError
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
         names = ", ".join(known.order_by("name").values_list("name", flat=True))
         advice = f"It has scores of {names}." if names else "Run `evaluate` first."
         raise UserError(f'{args.slug} has no scores of "{args.metric}". {advice}')
-    scores = permissions.scores(source, public=False).order_by(*OUTPUT, "pk")
+    scores = Visible.everything(source.benchmark).scores(source).order_by(*OUTPUT, "pk")
     shown = metric_runs.on_boards(source.benchmark).filter(name=source.name)
     if args.report:
         figures = [astuple(each) for found in shown for each in summaries.figures(found)]
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         reasons = unscored.order_by(*OUTPUT).values_list(*OUTPUT, "state", "reason")
         print_rows([*HEADER, "state", "reason"], reasons.iterator(), args.format)
         return
-    pairs = permissions.preferences(source, public=False).order_by("prompt__key", "pk")
+    pairs = Visible.everything(source.benchmark).preferences(source).order_by("prompt__key", "pk")
     if args.pairs or (pairs.exists() and not scores.exists()):
         votes = pairs.values_list("prompt__key", "model_a__name", "model_b__name", "outcome")
         named = ((*row[:3], WINNERS.get(row[3], row[3])) for row in votes.iterator())

@@ -16,10 +16,11 @@ from benchmarks.files.tables import Table
 from benchmarks.formats.base.records import split_element
 from benchmarks.importing.fetching import scratch_folder
 from benchmarks.models import Benchmark, Element, Output
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 from leaderboard.agreement import comparing
 from leaderboard.agreement.models import Attempt
-from leaderboard.agreement.people import ElementKey, People, Said
+from leaderboard.agreement.people import ElementKey, JudgeScores, People
 
 MOST_BYTES = 50 << 20
 FEWEST_OUTPUTS = 10  # The figures on fewer would all but spell out the labels.
@@ -50,7 +51,7 @@ def attempt(benchmark: Benchmark, user: User, file: File, name: str, board: str 
     if (file.size or 0) > MOST_BYTES:
         raise UserError(f"The file is over {MOST_BYTES >> 20} MB, the limit.")
     entry = comparing.named(benchmark, board)
-    people = People(entry, public=False, hidden=True)
+    people = People(Visible(benchmark, private=True), entry, hidden=True)
     if len(people.labels) < FEWEST_OUTPUTS:
         raise UserError(f"{entry.name} has too few human scores in a hidden split to test on.")
     with scratch_folder() as scratch:
@@ -73,7 +74,7 @@ class _Reader:
     """Rows of `prompt, model, value`, or EvalMuse's records of `img_path, score_result`."""
 
     def __init__(self, benchmark: Benchmark, people: People) -> None:
-        outputs = Output.objects.filter(prompt__benchmark=benchmark, model__public=True)
+        outputs = Output.objects.filter(model__in=Visible(benchmark).models)
         self.people, self.report = people, Report()
         self.by_place: dict[Any, int] = {}
         self.by_file: dict[Any, int] = {}
@@ -87,7 +88,7 @@ class _Reader:
         self.outputs: dict[int, float] = {}
         self.elements: dict[ElementKey, float] = {}
 
-    def read(self, path: Path) -> Said:
+    def read(self, path: Path) -> JudgeScores:
         table = Table(path, ["value"], _COLUMNS, aliases=_ALIASES, report=self.report)
         if "img_path" not in table.columns and not {"prompt", "model"} <= table.columns.keys():
             raise UserError(f"{table.name}: needs the columns prompt and model, or img_path.")
@@ -110,7 +111,7 @@ class _Reader:
                     f"{table.name}: lacks {len(ids):,} of the hidden {kind}, first for the prompt "
                     f"{quoted(key)}, model {quoted(model)}, sample {sample}. Score all of them."
                 )
-        return Said(self.outputs, self.elements)
+        return JudgeScores(self.outputs, self.elements)
 
     def _output(self, row: Row) -> int | None:
         if "img_path" in row.columns:

@@ -9,11 +9,12 @@ from scipy import stats
 
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Element, Judge, Preference, Prompt, Score
+from benchmarks.visibility import Visible
 from evaluation import correlations
 from evaluation.correlations import JSON
 from imagejury.core.errors import UserError
 from leaderboard.agreement import measures
-from leaderboard.agreement.people import People, Said, sign_of
+from leaderboard.agreement.people import JudgeScores, People, sign_of
 from leaderboard.boards import catalogue
 from leaderboard.boards.catalogue import Entry
 
@@ -43,9 +44,9 @@ def named(benchmark: Benchmark, name: str | None) -> Entry:
     raise UserError(f"{benchmark.slug} has no board of people's {quoted(name)}. Known: {names}.")
 
 
-def compare(entry: Entry, *, public: bool) -> JSON:
+def compare(visible: Visible, entry: Entry) -> JSON:
     """Rows come best first: by Spearman or, against votes, by pairwise accuracy."""
-    benchmark, people = entry.source.benchmark, People(entry, public=public)
+    benchmark, people = entry.source.benchmark, People(visible, entry)
     links = Prompt.categories.through.objects.filter(prompt__benchmark=benchmark)
     categories = _grouped(links.values_list("category__name", "prompt"))
     pieces = Element.objects.filter(prompt__benchmark=benchmark).exclude(skill="")
@@ -55,7 +56,7 @@ def compare(entry: Entry, *, public: bool) -> JSON:
     for metric in catalogue.entries(benchmark):
         if metric.by_people or metric.better == "zero" or of_elements(metric):
             continue
-        said = Said.of(metric, public=public)
+        said = JudgeScores.of(visible, metric)
         row = {"metric": metric.name, "better": metric.better, **people.agreement(said)}
         if row["n"]:
             row["categories"] = _by_prompts(people, said, categories)
@@ -103,7 +104,7 @@ def _grouped(rows: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
     return {name: groups[name] for name in sorted(largest)}
 
 
-def _by_prompts(people: People, said: Said, groups: dict[str, list[int]]) -> JSON:
+def _by_prompts(people: People, said: JudgeScores, groups: dict[str, list[int]]) -> JSON:
     """The main measure within each group of prompts."""
     sides = people.voted(said)[0] if people.votes else people.scores(said)[1]
     hits, found = measures.pairs_right(sides)[0], {}
@@ -116,7 +117,7 @@ def _by_prompts(people: People, said: Said, groups: dict[str, list[int]]) -> JSO
     return found
 
 
-def _by_elements(people: People, said: Said, groups: dict[str, list[int]]) -> JSON:
+def _by_elements(people: People, said: JudgeScores, groups: dict[str, list[int]]) -> JSON:
     keys, sides = people.elements(said)
     hits, found = measures.elements_right(sides), {}
     for name, elements in groups.items():
@@ -130,7 +131,7 @@ def _share(hits: correlations.Values, _: correlations.Values) -> float:
     return float(hits.mean())
 
 
-def _cases(people: People, said: Said, metric_sign: int, people_sign: int) -> JSON:
+def _cases(people: People, said: JudgeScores, metric_sign: int, people_sign: int) -> JSON:
     """Points for a scatter plot, and the outputs whose two percentiles lie furthest apart."""
     outputs, sides = people.scores(said)
     ours, theirs = (stats.rankdata(side) / (len(sides) + 1) for side in (sides.said, sides.truth))

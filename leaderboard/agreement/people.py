@@ -8,8 +8,8 @@ from typing import Any
 
 from django.db.models import Avg, Q
 
-from benchmarks import permissions
 from benchmarks.models import Output
+from benchmarks.visibility import Visible
 from evaluation.correlations import JSON
 from evaluation.training.labels import Scores
 from leaderboard.agreement import measures
@@ -21,17 +21,17 @@ _MARGIN = {"a": 1.0, "b": -1.0}
 
 
 @dataclass(frozen=True)
-class Said:
+class JudgeScores:
     """One judge's values, turned so that higher is better."""
 
     outputs: Mapping[int, float]
     elements: Mapping[ElementKey, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, entry: Entry, *, public: bool) -> "Said":
-        scores, sign = Scores(entry.source, entry.dimension), sign_of(entry)
-        whole = scores.of_outputs(public=public).values_list("output").annotate(Avg("value"))
-        parts = scores.of_elements(public=public).values_list("output", "element")
+    def of(cls, visible: Visible, entry: Entry) -> "JudgeScores":
+        scores, sign = Scores(visible, entry.source, entry.dimension), sign_of(entry)
+        whole = scores.of_outputs().values_list("output").annotate(Avg("value"))
+        parts = scores.of_elements().values_list("output", "element")
         return cls(
             {output: sign * value for output, value in whole},
             {(output, part): value for output, part, value in parts.annotate(Avg("value"))},
@@ -43,16 +43,17 @@ def sign_of(entry: Entry) -> int:
 
 
 class People:
-    """With `hidden`, only the hidden splits, of public models."""
+    """People's labels on one board. With `hidden`, only the hidden splits' of public models."""
 
-    def __init__(self, entry: Entry, *, public: bool, hidden: bool = False) -> None:
-        benchmark, scores = entry.source.benchmark, Scores(entry.source, entry.dimension)
+    def __init__(self, visible: Visible, entry: Entry, *, hidden: bool = False) -> None:
+        benchmark, scores = entry.source.benchmark, Scores(visible, entry.source, entry.dimension)
         outputs = Output.objects.filter(prompt__benchmark=benchmark)
         self.place = {pk: (p, m) for pk, p, m in outputs.values_list("pk", "prompt", "model")}
-        within = Q(output__prompt__split__in=benchmark.hidden_splits, output__model__public=True)
+        anyone = Visible(benchmark)
+        within = Q(output__prompt__split__in=anyone.hidden_splits, output__model__in=anyone.models)
         whole, parts = (
             rows.filter(within if hidden else Q()).order_by("output", "pk")
-            for rows in (scores.of_outputs(public=public), scores.of_elements(public=public))
+            for rows in (scores.of_outputs(), scores.of_elements())
         )
         self.labels: dict[int, list[tuple[Any, float]]] = defaultdict(list)
         for output, judge, value in whole.values_list("output", "judge", "value").iterator():
@@ -60,26 +61,24 @@ class People:
         self.marks: dict[ElementKey, list[tuple[Any, float]]] = defaultdict(list)
         for *key, judge, value in parts.values_list("output", "element", "judge", "value"):
             self.marks[key[0], key[1]].append((judge, value or 0.0))
-        self.truth = Said(_means(self.labels), _means(self.marks))
-        votes = permissions.preferences(entry.source, public=public).filter(
-            dimension=entry.dimension
-        )
+        self.truth = JudgeScores(_means(self.labels), _means(self.marks))
+        votes = visible.preferences(entry.source).filter(dimension=entry.dimension)
         columns = ("prompt", "model_a", "model_b", "output_a", "output_b", "outcome")
         voted = votes.exclude(prompt=None).order_by("pk").values_list(*columns)
         self.votes: list[Any] = [] if hidden or self.labels else list(voted)
 
-    def scores(self, said: Said) -> tuple[list[int], Sides]:
+    def scores(self, said: JudgeScores) -> tuple[list[int], Sides]:
         both = [output for output in self.truth.outputs if output in said.outputs]
         return both, Sides.of(
             (said.outputs[o], self.truth.outputs[o], *self.place[o]) for o in both
         )
 
-    def elements(self, said: Said) -> tuple[list[ElementKey], Sides]:
+    def elements(self, said: JudgeScores) -> tuple[list[ElementKey], Sides]:
         truth = self.truth.elements
         both = [key for key in truth if key in said.elements]
         return both, Sides.of((said.elements[key], truth[key], *self.place[key[0]]) for key in both)
 
-    def voted(self, said: Said) -> tuple[Sides, Sides]:
+    def voted(self, said: JudgeScores) -> tuple[Sides, Sides]:
         """The votes as pairs, and each side of each vote, where the judge has scored both."""
         samples = defaultdict(list)
         for output, value in said.outputs.items():
@@ -96,7 +95,7 @@ class People:
                 standings += [(a, margin, prompt, model_a), (b, -margin, prompt, model_b)]
         return Sides.of(pairs), Sides.of(standings)
 
-    def agreement(self, said: Said) -> JSON:
+    def agreement(self, said: JudgeScores) -> JSON:
         if self.votes:
             pairs, standings = self.voted(said)
             return measures.agreement(NOTHING, pairs, standings=standings)

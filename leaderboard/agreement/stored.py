@@ -7,7 +7,8 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from benchmarks.models import Source
+from benchmarks.models import Benchmark, Source
+from benchmarks.visibility import Visible
 from evaluation.correlations import JSON
 from imagejury.core import jobs
 from imagejury.core.models import Job
@@ -32,8 +33,8 @@ def read(entry: Entry) -> Stored:
     row, _ = Comparison.objects.get_or_create(
         source=entry.source, dimension=entry.dimension, defaults={"benchmark": benchmark}
     )
-    # One from before a model or a split was hidden must not be shown.
-    result = row.result if row.visibility == catalogue.visibility(benchmark) else None
+    # One from before a model or a split was hidden, or of another version, must not be shown.
+    result = row.result if row.visibility == _visibility(benchmark) else None
     stale, failed = result is None or row.basis != _basis(entry), row.state == Job.State.FAILED
     rested = row.finished is None or timezone.now() - row.finished > REST
     if stale and not row.unfinished and (rested or not (result or failed)):
@@ -44,10 +45,14 @@ def read(entry: Entry) -> Stored:
 def steps(comparison: Comparison) -> Iterator[tuple[int, int]]:
     entry = Entry(comparison.source, comparison.dimension)
     # Read first, so that the stamp never claims more than the result holds.
-    stamp = {"basis": _basis(entry), "visibility": catalogue.visibility(entry.source.benchmark)}
-    result = comparing.compare(entry, public=True)
+    stamp = {"basis": _basis(entry), "visibility": _visibility(comparison.benchmark)}
+    result = comparing.compare(Visible(comparison.benchmark), entry)
     Comparison.objects.filter(pk=comparison.pk).update(result=result, **stamp)
     yield 1, 1
+
+
+def _visibility(benchmark: Benchmark) -> str:
+    return catalogue.digest(catalogue.visibility(benchmark), Visible(benchmark).version_name)
 
 
 def _basis(entry: Entry) -> str:

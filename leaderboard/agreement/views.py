@@ -10,14 +10,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from benchmarks import permissions, uploads
-from benchmarks.models import Benchmark, Output
+from benchmarks import uploads, visibility
+from benchmarks.visibility import Visible
 from evaluation.correlations import JSON
 from evaluation.views import plots
 from imagejury.core.errors import UserError
 from leaderboard.agreement import attempts, comparing, stored
 from leaderboard.boards import catalogue
-from leaderboard.views.board_context import visible_benchmark
 
 LABELS = {
     "spearman": "Spearman",
@@ -38,7 +37,8 @@ class AttemptForm(forms.Form):
 
 @require_safe
 def board(request: HttpRequest, slug: str) -> HttpResponse:
-    context = _opened(request, slug)
+    visible = visibility.for_request(request, slug)
+    context = _opened(request, visible)
     found = stored.read(context["entry"]) if context["entry"] else None
     if found and found.result and (rows := found.result["rows"]):
         main, ceiling = found.result["main"], found.result["ceiling"]
@@ -52,10 +52,11 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
             "table": _table([*rows, *([ceiling | {"ceiling": True}] if ceiling else [])], main),
             "breakdowns": [_breakdown(rows, key, title) for key, title in breakdowns.items()],
             "chosen": chosen,
+            "blind": visible.blind,
             "plot": plots.plot(chosen["points"], chosen["metric"], "People's mean"),
             "cases": [
-                ("It likes these more than people do", _pictured(chosen["overrated"])),
-                ("It likes these less than people do", _pictured(chosen["underrated"])),
+                ("It likes these more than people do", _pictured(visible, chosen["overrated"])),
+                ("It likes these less than people do", _pictured(visible, chosen["underrated"])),
             ],
         }
     return render(request, "agreement/board.html", context | {"stored": found})
@@ -63,7 +64,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def hidden(request: HttpRequest, slug: str) -> HttpResponse:
-    context, form = _opened(request, slug), AttemptForm()
+    context, form = _opened(request, visibility.for_request(request, slug)), AttemptForm()
     benchmark, name = context["benchmark"], context["entry"].name if context["entry"] else ""
     if request.method == "POST":
         if not isinstance(request.user, User):
@@ -87,14 +88,13 @@ def hidden(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "agreement/hidden.html", context)
 
 
-def _opened(request: HttpRequest, slug: str) -> dict[str, Any]:
-    benchmark: Benchmark = visible_benchmark(request, slug)
+def _opened(request: HttpRequest, visible: Visible) -> dict[str, Any]:
+    benchmark = visible.benchmark
     boards, name = comparing.human_boards(catalogue.listed(benchmark)), request.GET.get("board")
     entry = next((each for each in boards if not name or each.name == name), None)
     if name and entry is None:
         raise Http404("There is no such board of people's.")
-    manages = permissions.manages(request.user, benchmark)
-    return {"benchmark": benchmark, "boards": boards, "entry": entry, "manages": manages}
+    return {"benchmark": benchmark, "boards": boards, "entry": entry, "manages": visible.member}
 
 
 def _table(rows: list[JSON], main: str) -> JSON:
@@ -125,7 +125,7 @@ def _breakdown(rows: list[JSON], key: str, title: str) -> JSON:
     return {"title": title, "groups": groups, "rows": cells}
 
 
-def _pictured(cases: list[JSON]) -> list[JSON]:
-    outputs = Output.objects.select_related("prompt", "model", "image")
+def _pictured(visible: Visible, cases: list[JSON]) -> list[JSON]:
+    outputs = visible.outputs.select_related("prompt", "model", "image")
     found = outputs.in_bulk([case["output"] for case in cases])
     return [case | {"output": found[case["output"]]} for case in cases if case["output"] in found]

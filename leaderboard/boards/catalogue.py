@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Preference, Score, Source
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 from leaderboard.boards.selection import Selection
 from leaderboard.models import Board
@@ -101,9 +102,9 @@ def named(benchmark: Benchmark, name: str | None) -> Entry:
 
 
 def visibility(benchmark: Benchmark) -> str:
-    """Changes when a model or a split is hidden or shown, so that no older board is served."""
-    private = benchmark.ranked_models.filter(public=False).order_by("pk")
-    return digest(sorted(benchmark.hidden_splits), list(private.values_list("pk", flat=True)))
+    """A stamp of what is hidden, so that no board from before a change to that is served."""
+    visible = Visible(benchmark)
+    return digest(sorted(visible.hidden_splits), list(visible.hidden_models))
 
 
 def _sources(benchmark: Benchmark) -> list[Source]:

@@ -10,6 +10,7 @@ from annotation.models import Study
 from benchmarks import permissions
 from benchmarks.models import Judge, Preference, Score
 from benchmarks.observations import settle
+from benchmarks.visibility import Visible
 from leaderboard.boards import array_queries, catalogue
 from leaderboard.boards.observation_arrays import Sheet
 from leaderboard.boards.selection import WIN_RATE, Selection
@@ -30,21 +31,21 @@ class Boards:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet, self.entry = sheet, sheet.entry
         self.benchmark = sheet.entry.source.benchmark
-        self._options: dict[bool, dict[str, list[str]]] = {}
+        self._options: dict[tuple[bool, str], dict[str, list[str]]] = {}
         self._metrics: dict[str, Sheet] = {}
 
-    def options(self, private: bool = False) -> dict[str, list[str]]:
-        if private not in self._options:
+    def options(self, selection: Selection) -> dict[str, list[str]]:
+        if (key := (selection.private, selection.version)) not in self._options:
             metrics = []
             if self.entry.by_people and isinstance(self.sheet.observations, Scores):
                 every = catalogue.entries(self.benchmark)
                 metrics = [each.name for each in every if not each.by_people and each.has(Score)]
             choices = {"metric": metrics, "method": [WIN_RATE]}
-            self._options[private] = self.sheet.options(private) | choices
-        return self._options[private]
+            self._options[key] = self.sheet.options(selection) | choices
+        return self._options[key]
 
     def select(self, selection: Selection) -> "Computation":
-        selection.check(self.options(selection.private))
+        selection.check(self.options(selection))
         if selection.metric and selection.metric not in self._metrics:
             self._metrics[selection.metric] = Sheet(
                 catalogue.named(self.benchmark, selection.metric)
@@ -130,7 +131,7 @@ class Computation:
             or any(source.simulated for source in sources),
             "pools": pools,
             "metrics": [{"name": judge[1], "version": judge[4]} for judge in metrics],
-            "options": self.boards.options(self.selection.private),
+            "options": self.boards.options(self.selection),
         }
 
     @property
@@ -172,7 +173,7 @@ class Computation:
     def _metric_mask(self, sheet: Sheet) -> Mask:
         """People's scores on a hidden split are out, so the metric's there must be too."""
         keep = sheet.mask(replace(self.selection, pool=""))
-        hidden = [] if self.selection.private else self.boards.benchmark.hidden_splits
+        hidden = Visible(self.boards.benchmark, private=self.selection.private).hidden_splits
         return keep & ~np.any([sheet.matching("split", split) for split in hidden], axis=0)
 
 

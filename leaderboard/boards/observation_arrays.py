@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.models import Element, Judge, Output, Preference, Prompt, Score, Source
-from benchmarks.versions.publishing import DRAFT
+from benchmarks.visibility import DRAFT, Visible
 from leaderboard.boards import array_queries
 from leaderboard.boards.catalogue import Entry
 from leaderboard.boards.selection import EVERY_POOL, Selection
@@ -52,11 +52,10 @@ class Sheet:
         if not has_votes:
             every = Output.objects.filter(model__benchmark=benchmark)
             outputs = array_queries.fetch(every, prompt="prompt", model="model")
-        self.models = Lookup(benchmark.ranked_models.values_list("pk", "name", "public"))
-        self.prompts = Lookup(benchmark.prompts.values_list("pk", "key", "split", "retired"))
-        self.versions = [
-            str(n) for n in sorted(benchmark.versions.values_list("number", flat=True))
-        ]
+        self.models = Lookup(benchmark.ranked_models.values_list("pk", "name"))
+        self.prompts = Lookup(benchmark.prompts.values_list("pk", "key", "split"))
+        self._anyone = anyone = Visible(benchmark)
+        self.versions = list(anyone.versions)
         self._outside: dict[str, Mask] = {}
         self.judges = Lookup(
             benchmark.judges.values_list("pk", "name", "pool", "excluded", "version")
@@ -79,18 +78,17 @@ class Sheet:
                 Score.State.NOT_APPLICABLE
             )
 
-        # The rules of benchmarks.access, on arrays.
+        # `Visible.scores` and `Visible.preferences`, on arrays. A test holds the two together.
         self.counted = ~self.judges.flags(self.judges.column(3))[rater]
-        hidden = benchmark.hidden_splits if entry.by_people else []
-        self.public = ~self.prompts.flags(split in hidden for split in self.prompts.column(2))[
-            prompt
-        ]
+        hidden = anyone.hidden_splits_of(entry.source)
+        self.public = ~self.prompts.flags(each in hidden for each in self.prompts.column(2))[prompt]
+        shown = self.models.flags(pk not in anyone.hidden_models for pk in self.models.column(0))
         for side in sides:
-            self.public &= self.models.flags(self.models.column(2))[side]
+            self.public &= shown[side]
 
     def mask(self, selection: Selection) -> Mask:
         """The observations that the selection ranks, and those that were not applicable."""
-        keep = self.visible(selection.private) & ~self._outside_of(self.version(selection))
+        keep = self.visible(selection)
         if selection.pool != EVERY_POOL:
             keep = keep & self._pooled(selection.pool, keep)
         for name in ("category", "skill", "split"):
@@ -99,22 +97,22 @@ class Sheet:
         return keep
 
     def version(self, selection: Selection) -> str:
-        """Empty while none is published."""
-        return selection.version or "".join(self.versions[-1:])
+        """The version that the selection ranks. Empty while none is published."""
+        return selection.version or self._anyone.version_name
 
     def _outside_of(self, version: str) -> Mask:
-        """An observation that names no prompt belongs to every version."""
+        """The observations outside a version. One that names no prompt is in all of them."""
         if version not in self._outside:
-            outside = self.prompts.column(3)
-            if version.isdigit():
-                own = self.entry.source.benchmark.prompts.filter(versions__number=version)
-                inside = set(own.values_list("pk", flat=True))
-                outside = [pk not in inside for pk in self.prompts.column(0)]
+            visible = Visible(self.entry.source.benchmark, version=version or DRAFT)
+            others = set(visible.other_prompts.values_list("pk", flat=True))
+            outside = (pk in others for pk in self.prompts.column(0))
             self._outside[version] = self.prompts.flags(outside)[self.observations.prompt]
         return self._outside[version]
 
-    def visible(self, private: bool) -> Mask:
-        return self.counted if private else self.counted & self.public
+    def visible(self, selection: Selection) -> Mask:
+        """The observations of the selection's view and version, before its filters."""
+        keep = self.counted if selection.private else self.counted & self.public
+        return keep & ~self._outside_of(self.version(selection))
 
     def matching(self, name: str, value: str) -> Mask:
         """By its prompt, unless the observation has a category or an element of its own."""
@@ -127,9 +125,9 @@ class Sheet:
             return same | (found if name == "category" else found & (own == UNKNOWN))
         return found
 
-    def options(self, private: bool = False) -> dict[str, list[str]]:
-        """The values of each filter that would leave some observation."""
-        keep, found = self.visible(private), {}
+    def options(self, selection: Selection) -> dict[str, list[str]]:
+        """The values of each filter that would leave some observation in this view and version."""
+        keep, found = self.visible(selection), {}
         for name, by_value in self._by_prompt.items():
             values, own = self._own.get(name, ([], np.full(len(keep), UNKNOWN)))
             by_prompt = keep if name == "category" else keep & (own == UNKNOWN)

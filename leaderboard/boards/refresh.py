@@ -118,7 +118,7 @@ def _filtered(source: Source, every: list[Boards]) -> Iterator[Computation]:
         (
             Board(source=source, dimension=boards.entry.dimension, selection=ready.query, key=key)
             for boards in every
-            for ready in _kept_ready(boards.options())
+            for ready in _kept_ready(boards.options(Selection()))
             if (key := boards.entry.key(ready)) not in known
         ),
         ignore_conflicts=True,

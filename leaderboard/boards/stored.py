@@ -59,10 +59,11 @@ def read(entry: Entry, selection: Selection) -> Stored:
     """
     source = entry.source
     base = Selection(view=selection.view)
+    versioned = Selection(view=selection.view, version=selection.version)
     visibility = catalogue.visibility(source.benchmark)
-    found = _current(entry, {base, selection}, visibility)
+    found = _current(entry, {base, versioned, selection}, visibility)
     stale = Change.objects.filter(source=source).exists()
-    whole, board = found.get(base), found.get(selection)
+    whole, board = found.get(versioned) or found.get(base), found.get(selection)
     options: dict[str, Any] = whole.summary["options"] if whole and whole.summary else {}
     if whole or not selection.query or selection == base:
         selection.check(options)

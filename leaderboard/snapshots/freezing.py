@@ -1,10 +1,9 @@
 """Freezes a board so that it can be cited."""
 
 import numpy as np
-from django.db.models import QuerySet
 from django.urls import reverse
 
-from benchmarks.models import Benchmark
+from benchmarks.visibility import Visible
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
 from leaderboard.boards import computing
@@ -26,8 +25,9 @@ def freeze(entry: Entry, selection: Selection) -> Snapshot:
     if not summary["rows"]:
         raise UserError(f"{entry.name} has nothing to freeze yet.")
     sheet, observations, benchmark = board.sheet, board.observations, entry.source.benchmark
+    shown = Visible(benchmark).judge_names(sheet.judges.column(0))
     raters = [
-        f"{name}@{version}" if version else name for _, name, _, _, version in sheet.judges.rows
+        f"{shown[pk]}@{version}" if version else shown[pk] for pk, *_, version in sheet.judges.rows
     ]
     names = bundles.Names(sheet.prompts.column(1), raters)
     if isinstance(observations, Votes):
@@ -54,18 +54,10 @@ def freeze(entry: Entry, selection: Selection) -> Snapshot:
     return Snapshot.objects.get_or_create(key=key, defaults={"benchmark": benchmark, **fields})[0]
 
 
-def shown(benchmark: Benchmark, snapshots: QuerySet[Snapshot]) -> list[Snapshot]:
-    """Without those that hold a model or a split which has been hidden since."""
-    found = list(snapshots.defer("bundle").order_by("-pk"))
-    if not found:
-        return []
-    private = set(benchmark.ranked_models.filter(public=False).values_list("name", flat=True))
-    return [
-        snapshot
-        for snapshot in found
-        if private.isdisjoint(snapshot.holds["models"])
-        and set(benchmark.hidden_splits).isdisjoint(snapshot.holds["splits"])
-    ]
+def shown(visible: Visible, **where: str) -> list[Snapshot]:
+    """The snapshots, newest first, less those that hold a model or a split hidden since."""
+    found = visible.benchmark.snapshots.filter(**where).defer("bundle").order_by("-pk")
+    return [each for each in found if visible.shows(**each.holds)]
 
 
 def path(snapshot: Snapshot) -> str:

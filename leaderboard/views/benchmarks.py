@@ -4,14 +4,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from benchmarks import permissions
-from benchmarks.models import Benchmark, Image, Output
+from benchmarks import permissions, visibility
+from benchmarks.models import Benchmark, Image
+from benchmarks.visibility import Visible
 from leaderboard.boards import catalogue, stored
 from leaderboard.boards.selection import Selection
 from leaderboard.rendering import charts, wording
 from leaderboard.rendering.wording import JSON
 from leaderboard.snapshots import freezing
-from leaderboard.views.board_context import link, visible_benchmark
+from leaderboard.views.board_context import link
 
 COVERS = 4
 CARD_ROWS = 8
@@ -20,47 +21,50 @@ CARD_ROWS = 8
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     benchmarks = permissions.visible_benchmarks(request.user).order_by("simulated", "name", "pk")
-    cards = [_card(benchmark) for benchmark in benchmarks]
+    cards = [_card(visibility.for_request(request, benchmark.slug)) for benchmark in benchmarks]
     context = {"cards": cards, "empty_install": not cards and not Benchmark.objects.exists()}
     return render(request, "leaderboard/home.html", context)
 
 
-def _card(benchmark: Benchmark) -> JSON:
+def _card(visible: Visible) -> JSON:
+    benchmark = visible.benchmark
     entries = catalogue.listed(benchmark)
-    boards = (stored.read(entry, Selection()) for entry in entries)
+    boards = (stored.read(entry, _whole(visible)) for entry in entries)
     first = next((board.summary for board in boards if board.rows), None)
     return {
         "benchmark": benchmark,
-        "covers": _covers(benchmark),
-        "size": f"{_size(benchmark)} · {wording.counted(len(entries), 'board')}",
+        "covers": _covers(visible),
+        "size": f"{_size(visible)} · {wording.counted(len(entries), 'board')}",
         "board": first,
         "table": first and charts.interval_table(first, most=3),
     }
 
 
-def _covers(benchmark: Benchmark) -> list[Image]:
-    """One image each of the first prompts, chosen by hash so that it gives no model away."""
-    outputs = Output.objects.filter(model__public=True, image__isnull=False).select_related("image")
-    prompts = benchmark.prompts.order_by("pk").values_list("pk", flat=True)[:COVERS]
-    found = (outputs.filter(prompt=pk).order_by("image__sha256").first() for pk in prompts)
-    return [output.image for output in found if output and output.image]
+def _whole(visible: Visible) -> Selection:
+    return Selection(view=visible.parameters.get("view", ""))
 
 
-def _size(benchmark: Benchmark) -> str:
-    models = benchmark.ranked_models.filter(public=True).count()
-    prompts = benchmark.prompts.count()
+def _covers(visible: Visible) -> list[Image]:
+    """One image each of the first prompts."""
+    prompts = visible.prompts.order_by("pk")[:COVERS]
+    return [image for prompt in prompts for image in visible.unnamed_images(prompt)[:1]]
+
+
+def _size(visible: Visible) -> str:
+    models, prompts = visible.models.count(), visible.prompts.count()
     return f"{wording.counted(models, 'model')} · {wording.counted(prompts, 'prompt')}"
 
 
 @require_safe
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = visible_benchmark(request, slug)
-    boards = [stored.read(entry, Selection()) for entry in catalogue.listed(benchmark)]
+    visible = visibility.for_request(request, slug)
+    benchmark = visible.benchmark
+    boards = [stored.read(entry, _whole(visible)) for entry in catalogue.listed(benchmark)]
     cards = [
         {
             "stored": board,
             "board": board.summary,
-            "link": link("board", board.entry),
+            "link": link("board", board.entry, board.selection),
             "table": board.rows and charts.interval_table(board.summary, most=CARD_ROWS),
             "basis": board.rows and wording.basis(board.summary),
             "direction": board.rows and wording.direction(board.summary),
@@ -78,12 +82,12 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     ]
     context = {
         "benchmark": benchmark,
-        "size": _size(benchmark),
-        "manages": permissions.manages(request.user, benchmark),
+        "size": _size(visible),
+        "manages": visible.member,
         "groups": [group for group in groups if group["cards"] or group["blank"]],
         "ranked": [card for card in cards if card["table"]],
         "side_by_side": list(zip(models, zip(*columns, strict=True), strict=True)),
-        "snapshots": freezing.shown(benchmark, benchmark.snapshots.all()),
+        "snapshots": freezing.shown(visible),
     }
     return render(request, "leaderboard/benchmark.html", context)
 

@@ -7,12 +7,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from benchmarks import permissions
+from benchmarks import visibility
 from benchmarks.models import Benchmark
+from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 from leaderboard.boards import catalogue, stored
 from leaderboard.boards.catalogue import Entry
@@ -30,12 +31,6 @@ TABS = {
 }
 
 
-def visible_benchmark(request: HttpRequest, slug: str) -> Benchmark:
-    if not request.user.is_authenticated:
-        return get_object_or_404(Benchmark, slug=slug, public=True)
-    return get_object_or_404(permissions.visible_benchmarks(request.user), slug=slug)
-
-
 def link(route: str, entry: Entry, selection: Selection | None = None, **extra: str) -> str:
     path = reverse(f"leaderboard:{route}", args=[entry.source.benchmark.slug, entry.name])
     query = urlencode({**(selection.chosen if selection else {}), **extra})
@@ -45,28 +40,27 @@ def link(route: str, entry: Entry, selection: Selection | None = None, **extra: 
 @dataclass
 class BoardPage:
     request: HttpRequest
-    benchmark: Benchmark
+    visible: Visible
     entries: list[Entry]
     entry: Entry
     selection: Selection
 
     @classmethod
     def open(cls, request: HttpRequest, slug: str, name: str) -> "BoardPage":
-        benchmark = visible_benchmark(request, slug)
+        visible = visibility.for_request(request, slug)
+        benchmark = visible.benchmark
         entries = catalogue.listed(benchmark)
         entry = next((each for each in entries if each.name == name), None)
         entry = entry or catalogue.find(benchmark, name)
         if entry is None:
             known = ", ".join(each.name for each in entries) or "none yet"
             raise Http404(f'There is no board "{name}". Known: {known}.')
-        page = cls(request, benchmark, entries, entry, Selection.of(request.GET))
-        if page.selection.view and not page.manages:
-            raise Http404("Only those who run the benchmark see its private view.")
-        return page
+        selection = Selection.of(request.GET.dict() | visible.parameters)
+        return cls(request, visible, entries, entry, selection)
 
-    @cached_property
-    def manages(self) -> bool:
-        return permissions.manages(self.request.user, self.benchmark)
+    @property
+    def benchmark(self) -> Benchmark:
+        return self.visible.benchmark
 
     @cached_property
     def stored(self) -> stored.Stored:
@@ -124,14 +118,13 @@ class BoardPage:
             if chosen
             or not {"metric": self.selection.method, "method": self.selection.metric}.get(name)
         ]
-        if self.manages and (self.selection.view or self._hides_something()):
+        if self.visible.member and (self.selection.view or self._hides_something()):
             view = {"label": "View", "blank": "Public", "values": ["private"]}
             filters.append({"name": "view", "chosen": self.selection.view, **view})
         return filters
 
     def _hides_something(self) -> bool:
-        private = self.benchmark.ranked_models.filter(public=False)
-        return bool(self.benchmark.hidden_splits) or private.exists()
+        return bool(self.visible.hidden_splits or self.visible.hidden_models)
 
 
 def board_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

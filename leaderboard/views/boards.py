@@ -11,7 +11,6 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.clickjacking import xframe_options_exempt
 
-from benchmarks.models import Prompt
 from imagejury.core.errors import UserError
 from leaderboard.boards import stored
 from leaderboard.models import Board
@@ -37,7 +36,6 @@ _TEXT = {
 
 @board_view
 def board(page: BoardPage) -> HttpResponse:
-    frozen = page.benchmark.snapshots.filter(board=page.entry.name)
     rows = page.stored.rows
     return page.render(
         "board",
@@ -50,7 +48,7 @@ def board(page: BoardPage) -> HttpResponse:
         embed=page.request.build_absolute_uri(page.link("embed")),
         embed_height=150 + 42 * len(rows),
         freeze=page.link("freeze"),
-        snapshots=freezing.shown(page.benchmark, frozen.defer("summary")),
+        snapshots=freezing.shown(page.visible, board=page.entry.name),
     )
 
 
@@ -127,12 +125,12 @@ def breakdown(page: BoardPage) -> HttpResponse:
 @board_view
 def hardest(page: BoardPage) -> HttpResponse:
     listed = _details(page).get("hardest", [])
-    prompts = Prompt.objects.in_bulk([pk for pk, _, _ in listed])
+    prompts = page.visible.prompts.in_bulk([pk for pk, _, _ in listed])
     votes = page.summary.get("observed") == "preferences"
     rows = [
         {
             "prompt": prompts[pk],
-            "link": gallery_link(page.benchmark, prompts[pk]),
+            "link": gallery_link(page.visible, prompts[pk]),
             "value": f"{value:.0%}" if votes else f"{value:#.3g}",
             "n": count,
         }

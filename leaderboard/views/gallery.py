@@ -11,26 +11,25 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from annotation.blinding import is_blind
-from benchmarks import permissions
-from benchmarks.models import Benchmark, Judge, Output, Prompt
+from benchmarks import visibility
+from benchmarks.models import Judge, Output, Prompt
+from benchmarks.visibility import Visible
 from leaderboard.rendering.wording import JSON
-from leaderboard.views.board_context import visible_benchmark
 
 PROMPTS_A_PAGE = 30
 SAMPLES_SHOWN = 12
 
 
-def gallery_link(benchmark: Benchmark, prompt: Prompt) -> str:
-    path = reverse("leaderboard:gallery", args=[benchmark.slug])
-    return f"{path}?{urlencode({'prompt': prompt.key})}"
+def gallery_link(visible: Visible, prompt: Prompt) -> str:
+    path = reverse("leaderboard:gallery", args=[visible.benchmark.slug])
+    return f"{path}?{urlencode({'prompt': prompt.key, **visible.parameters})}"
 
 
 def outputs_by_cell(
-    prompts: Iterable[int], models: Iterable[int], most: int
+    visible: Visible, prompts: Iterable[int], models: Iterable[int], most: int
 ) -> dict[tuple[int, int], list[Output]]:
     """The first samples for each prompt and model."""
-    outputs = Output.objects.filter(prompt__in=prompts, model__in=models)
+    outputs = visible.outputs.filter(prompt__in=prompts, model__in=models)
     found: dict[tuple[int, int], list[Output]] = defaultdict(list)
     for output in outputs.select_related("image").order_by("sample"):
         own = found[output.prompt_id, output.model_id]
@@ -40,8 +39,9 @@ def outputs_by_cell(
 
 @require_safe
 def gallery(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = visible_benchmark(request, slug)
-    prompts = benchmark.prompts.order_by("pk")
+    visible = visibility.for_request(request, slug)
+    benchmark, prompts = visible.benchmark, visible.listed_prompts.order_by("pk")
+    categories = benchmark.categories.filter(prompts__in=prompts).order_by("name").distinct()
     search, category = request.GET.get("q", "").strip(), request.GET.get("category", "")
     if search:
         prompts = prompts.filter(Q(text__icontains=search) | Q(key=search))
@@ -49,7 +49,9 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
         prompts = prompts.filter(categories__name=category)
     pages = Paginator(prompts, PROMPTS_A_PAGE)
     if "prompt" in request.GET:
-        prompt: Prompt | None = get_object_or_404(benchmark.prompts, key=request.GET["prompt"])
+        asked = visible.listed_prompts.filter(key=request.GET["prompt"])
+        visible = visible if asked.exists() else visible.widest
+        prompt: Prompt | None = get_object_or_404(visible.listed_prompts, key=request.GET["prompt"])
         assert prompt
         listed = pages.get_page(prompts.filter(pk__lt=prompt.pk).count() // PROMPTS_A_PAGE + 1)
     else:
@@ -57,36 +59,34 @@ def gallery(request: HttpRequest, slug: str) -> HttpResponse:
         prompt = listed[0] if listed else None
     context = {
         "benchmark": benchmark,
-        "manages": permissions.manages(request.user, benchmark),
+        "manages": visible.member,
         "listed": listed,
         "prompt": prompt,
         "search": search,
         "category": category,
-        "categories": benchmark.categories.order_by("name").values_list("name", flat=True),
+        "categories": categories.values_list("name", flat=True),
     }
     if prompt:
-        blind = is_blind(benchmark, request.user)
         context |= {
             "previous": prompts.filter(pk__lt=prompt.pk).last(),
             "next": prompts.filter(pk__gt=prompt.pk).first(),
             "inputs": [each.image for each in prompt.inputs.select_related("image")],
-            "blind": blind,
-            "tiles": _unnamed(prompt) if blind else _named(benchmark, prompt),
+            "blind": visible.blind,
+            "tiles": (_unnamed if visible.blind else _named)(visible, prompt),
+            "query": urlencode(visible.parameters),
         }
     return render(request, "leaderboard/gallery.html", context)
 
 
-def _unnamed(prompt: Prompt) -> list[JSON]:
-    """In the order of their hashes, and without the gaps that would show who failed."""
-    outputs = prompt.outputs.filter(model__public=True, image__isnull=False)
-    images = {output.image for output in outputs.select_related("image") if output.image}
-    return [{"image": image} for image in sorted(images, key=lambda image: image.sha256)][:120]
+def _unnamed(visible: Visible, prompt: Prompt) -> list[JSON]:
+    """Tiles with no names, and none of the gaps that would show which model failed."""
+    return [{"image": image} for image in visible.unnamed_images(prompt)[:120]]
 
 
-def _named(benchmark: Benchmark, prompt: Prompt) -> list[JSON]:
-    models = list(benchmark.ranked_models.filter(public=True).order_by("name"))
-    outputs = outputs_by_cell([prompt.pk], [model.pk for model in models], SAMPLES_SHOWN)
-    scores = _mean_scores(benchmark, [output.pk for own in outputs.values() for output in own])
+def _named(visible: Visible, prompt: Prompt) -> list[JSON]:
+    models = list(visible.models.order_by("name"))
+    outputs = outputs_by_cell(visible, [prompt.pk], [model.pk for model in models], SAMPLES_SHOWN)
+    scores = _mean_scores(visible, [output.pk for own in outputs.values() for output in own])
     evaluated = set(prompt.outputs.exclude(evaluations=None).values_list("pk", flat=True))
     tiles: list[JSON] = []
     for model in models:
@@ -114,10 +114,10 @@ def absence(output: Output | None) -> str:
     )
 
 
-def _mean_scores(benchmark: Benchmark, outputs: list[int]) -> dict[int, list[JSON]]:
-    found = defaultdict(list)
+def _mean_scores(visible: Visible, outputs: list[int]) -> dict[int, list[JSON]]:
+    benchmark, found = visible.benchmark, defaultdict(list)
     for source in benchmark.sources.order_by("pk"):
-        scores = permissions.scores(source, public=True).filter(output__in=outputs)
+        scores = visible.scores(source, with_draft=True).filter(output__in=outputs)
         means = (
             scores.exclude(judge__pool=Judge.Pool.ARENA)
             .values_list("output", "dimension")

@@ -5,7 +5,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from benchmarks import permissions
+from benchmarks import permissions, visibility
 from imagejury.core.errors import UserError
 from leaderboard.models import Snapshot
 from leaderboard.rendering import charts, wording
@@ -17,7 +17,7 @@ from leaderboard.views.boards import DOWNLOADS, file_of
 @require_POST
 def freeze(request: HttpRequest, slug: str, board: str) -> HttpResponse:
     page = BoardPage.open(request, slug, board)
-    if not page.manages:
+    if not page.visible.member:
         raise Http404
     try:
         return redirect(freezing.path(freezing.freeze(page.entry, page.selection)))
@@ -60,7 +60,8 @@ def _bibtex(request: HttpRequest, frozen: Snapshot) -> str:
 
 
 def _visible(request: HttpRequest, key: str) -> Snapshot:
-    benchmark = get_object_or_404(permissions.visible_benchmarks(request.user), snapshots__key=key)
-    for frozen in freezing.shown(benchmark, benchmark.snapshots.filter(key=key)):
+    benchmarks = permissions.visible_benchmarks(request.user)
+    slug = get_object_or_404(benchmarks, snapshots__key=key).slug
+    for frozen in freezing.shown(visibility.for_request(request, slug), key=key):
         return frozen
     raise Http404

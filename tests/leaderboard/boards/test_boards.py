@@ -5,8 +5,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from benchmarks import observations, permissions
+from benchmarks import observations
 from benchmarks.models import Change, Element, Judge, Preference
+from benchmarks.visibility import Visible
 from imagejury.core import jobs
 from leaderboard.boards import array_queries, catalogue, computing, refresh
 from leaderboard.boards.observation_arrays import Sheet
@@ -258,8 +259,8 @@ def test_boards_count_exactly_what_the_access_rules_allow(judged, public):
     observations.set_excluded(Judge.objects.get(name="r1"), True)
     for entry in catalogue.entries(judged):
         sheet = Sheet(entry)
-        allowed = permissions.preferences if entry.name == "votes" else permissions.scores
+        allowed = Visible.preferences if entry.name == "votes" else Visible.scores
         counted = sheet.rows["id"][sheet.mask(Selection(view="" if public else "private"))]
         assert set(counted) == set(
-            allowed(entry.source, public=public).values_list("pk", flat=True)
+            allowed(Visible(judged, private=not public), entry.source).values_list("pk", flat=True)
         )

@@ -77,7 +77,7 @@ def test_a_hidden_splits_human_labels_reach_nothing_public(judged, client, cli):
     assert cli("snapshot", "shapes", "--board=ratings").code == 0
     pages = list(crawl(client, judged).values())
     pages += [client.get(f"{BASE}boards/{b}/compare/?page=2").text for b in ("votes", "ratings")]
-    assert not [text for text in pages if "insider" in text]
+    assert not [text for text in pages if "insider" in text or ">7777<" in text]
     gallery = client.get(BASE + "gallery/?prompt=p11").text
     assert "<dt>distance" in gallery and "<dt>ratings" not in gallery
     assert client.get(BASE + "boards/ratings/?split=test").status_code == 404
@@ -122,7 +122,7 @@ def test_while_raters_may_judge_an_image_no_page_names_its_model(judged, client)
     assert "still judging" in gallery and not re.search("alpha|beta|gamma", gallery)
     by_hash = Image.objects.filter(pk__in=judged.prompts.get(key="p0").outputs.values("image"))
     expected = [image_url(image) for image in by_hash.order_by("sha256")]
-    assert re.findall(r'<img src="(/images/[^"]*)"', gallery) == expected
+    assert re.findall(r'<img\s+src="(/images/[^"]*)"', gallery) == expected
     study.state = Study.State.CLOSED
     study.save()
     for address in ("gallery/", "models/alpha/", "boards/votes/compare/"):

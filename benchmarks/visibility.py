@@ -1,0 +1,210 @@
+"""What a viewer may see of a benchmark. Every page, route, download and export gets its rows here.
+
+    visible = visibility.for_request(request, slug)
+    visible.models, visible.prompts, visible.outputs, visible.scores(source)
+
+Five things are decided here and nowhere else:
+
+- Private models, and people's labels on hidden splits, show only in the private view.
+- Prompts outside the chosen version are left out, with all that was said of them.
+- While people are judging, only members learn which model made an image.
+- Only members see raters' names.
+- An excluded rater's observations, and superseded ones, count for nobody.
+
+`permissions` decides who is a member, and who may open a benchmark at all.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.dispatch import Signal
+from django.http import Http404
+
+from benchmarks import permissions
+from benchmarks.models import (
+    Benchmark,
+    Image,
+    Judge,
+    Model,
+    Output,
+    Preference,
+    Prompt,
+    Score,
+    Source,
+    Version,
+)
+
+PRIVATE = "private"
+DRAFT = "draft"
+
+#: Sent with `benchmark=`. A receiver returns True while people are still judging its outputs.
+being_judged = Signal()
+
+
+@dataclass(frozen=True)
+class Visible:
+    """One viewer's part of a benchmark. By default, what anyone may see.
+
+    It remembers what it has looked up, so make a new one for each request or job.
+    """
+
+    benchmark: Benchmark
+    #: The viewer runs the benchmark.
+    member: bool = False
+    #: With private models and hidden splits.
+    private: bool = False
+    #: A published version's number or "draft". Empty for the latest, and None for every prompt.
+    version: str | None = ""
+
+    @classmethod
+    def everything(cls, benchmark: Benchmark) -> "Visible":
+        return cls(benchmark, member=True, private=True, version=None)
+
+    @property
+    def widest(self) -> "Visible":
+        """All that the viewer may open by its own address, whichever view they came from."""
+        return Visible.everything(self.benchmark) if self.member else self
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """What a link needs in order to stay in this view and version."""
+        chosen = {"view": PRIVATE if self.private else "", "version": self.version}
+        return {name: value for name, value in chosen.items() if value}
+
+    # Private models and hidden splits
+
+    @property
+    def models(self) -> QuerySet[Model]:
+        models = self.benchmark.ranked_models.all()
+        return models if self.private else models.filter(public=True)
+
+    @cached_property
+    def hidden_models(self) -> dict[int, str]:
+        """The names, by id, of the models that are left out."""
+        hidden = self.benchmark.ranked_models.filter(public=False).order_by("pk")
+        return {} if self.private else dict(hidden.values_list("pk", "name"))
+
+    @property
+    def hidden_splits(self) -> list[str]:
+        """The splits on which people's labels are left out. Their prompts and images still show."""
+        return [] if self.private else self.benchmark.hidden_splits
+
+    def hidden_splits_of(self, source: Source) -> list[str]:
+        return [] if source.kind == Source.Kind.METRIC else self.hidden_splits
+
+    def shows(self, models: Iterable[str], splits: Iterable[str]) -> bool:
+        """Whether something stored earlier, of these models and labelled splits, may be shown."""
+        hides_a_model = set(models).intersection(self.hidden_models.values())
+        return not hides_a_model and set(splits).isdisjoint(self.hidden_splits)
+
+    # Versions
+
+    @cached_property
+    def versions(self) -> dict[str, int]:
+        """The ids of the published versions by their numbers, oldest first."""
+        published = self.benchmark.versions.order_by("number").values_list("number", "pk")
+        return {str(number): pk for number, pk in published}
+
+    @property
+    def version_name(self) -> str:
+        """The chosen version, or else the latest. Empty while none is published."""
+        return self.version or next(reversed(self.versions), "")
+
+    @property
+    def prompts(self) -> QuerySet[Prompt]:
+        """The version's prompts, on which models are ranked."""
+        return self.benchmark.prompts.filter(self._in_version)
+
+    @property
+    def listed_prompts(self) -> QuerySet[Prompt]:
+        """The version's prompts and the draft's, since a model needs outputs for both."""
+        if self.version is None:
+            return self.prompts
+        return self.benchmark.prompts.filter(self._in_version | Q(retired=False))
+
+    @property
+    def _in_version(self) -> Q:
+        if self.version is None:
+            return Q()
+        if self.version_name in ("", DRAFT):
+            return Q(retired=False)
+        own = Version.prompts.through.objects.filter(version=self.versions.get(self.version_name))
+        return Q(pk__in=own.values("prompt"))
+
+    @cached_property
+    def other_prompts(self) -> QuerySet[Prompt]:
+        """Those outside the version."""
+        others = self.benchmark.prompts.exclude(self._in_version)
+        return others if self.version is not None and others.exists() else others.none()
+
+    # Blindness
+
+    @cached_property
+    def blind(self) -> bool:
+        """Whether the viewer must not learn which model made an image, as they may yet judge it."""
+        if self.member or self.benchmark.simulated:
+            return False
+        return any(answer for _, answer in being_judged.send(None, benchmark=self.benchmark))
+
+    @property
+    def outputs(self) -> QuerySet[Output]:
+        """Those whose images may be shown with their models or scores: none while blind."""
+        return self._outputs.none() if self.blind else self._outputs
+
+    def unnamed_images(self, prompt: Prompt) -> QuerySet[Image]:
+        """The prompt's images in the order of their hashes, which gives no model away."""
+        own = self._outputs.filter(prompt=prompt)
+        return Image.objects.filter(pk__in=own.values("image")).order_by("sha256")
+
+    @property
+    def _outputs(self) -> QuerySet[Output]:
+        return Output.objects.filter(model__in=self.models, prompt__in=self.listed_prompts)
+
+    # Observations
+
+    def scores(self, source: Source, *, with_draft: bool = False) -> QuerySet[Score]:
+        """The source's scores that count, failures included."""
+        rows = self._counting(Score.objects.all(), source, "output__prompt", "output__model")
+        others = self.other_prompts.filter(retired=True) if with_draft else self.other_prompts
+        return rows.exclude(output__prompt__in=others)
+
+    def preferences(self, source: Source) -> QuerySet[Preference]:
+        """The source's preferences that count. One that names no prompt is in every version."""
+        rows = self._counting(Preference.objects.all(), source, "prompt", "model_a", "model_b")
+        return rows.exclude(prompt__in=self.other_prompts)
+
+    def _counting(
+        self, rows: QuerySet[Any], source: Source, prompt: str, *models: str
+    ) -> QuerySet[Any]:
+        rows = rows.filter(source=source, active=True).exclude(judge__excluded=True)
+        if not self.private:
+            rows = rows.filter(**{f"{model}__public": True for model in models})
+        hidden = self.hidden_splits_of(source)
+        return rows.exclude(**{f"{prompt}__split__in": hidden}) if hidden else rows
+
+    def judge_names(self, judges: Iterable[int | None]) -> dict[int, str]:
+        """By id. To those who are not members a rater is a number, as names may be workers' ids."""
+        named = self.benchmark.judges.order_by("pk").values_list("pk", "name", "kind")
+        wanted, names, raters = set(judges), {}, 0
+        for pk, name, kind in named:
+            raters += (is_rater := kind == Judge.Kind.RATER)
+            if pk in wanted:
+                names[pk] = f"rater {raters}" if is_rater and not self.member else name
+        return names
+
+
+def for_request(request: Any, slug: str) -> Visible:
+    """What a page or route may show, in the `view` and `version` that its address asks for.
+
+    Takes Django's request or the API's. Raises Http404 for what is not the viewer's to open.
+    """
+    benchmark = permissions.visible_benchmarks(request.user).filter(slug=slug).first()
+    if benchmark is None:
+        raise Http404(f'There is no benchmark "{slug}".')
+    member, view = permissions.manages(request.user, benchmark), request.GET.get("view")
+    if view and not member:
+        raise Http404("Only those who run the benchmark see its private view.")
+    return Visible(benchmark, member, view == PRIVATE, request.GET.get("version", ""))
