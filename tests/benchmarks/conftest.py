@@ -3,7 +3,7 @@ import itertools
 import pytest
 from django.test import Client
 
-from tests.benchmarks.files import write
+from tests.benchmarks.sample_files import write
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from benchmarks.files import archives, pixels
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Reading
 from imagejury.core.errors import UserError
-from tests.benchmarks.files import RED, _bytes, write, zipped
 from tests.benchmarks.published import BY_FORMAT, PLAIN
+from tests.benchmarks.sample_files import RED, _bytes, write, zipped
 
 
 def _tarred():

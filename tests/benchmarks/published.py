@@ -6,7 +6,7 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tests.benchmarks.files import BLUE, GREEN, GREY, PLAIN, RED
+from tests.benchmarks.sample_files import BLUE, GREEN, GREY, PLAIN, RED
 
 
 def parquet(rows):

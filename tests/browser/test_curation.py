@@ -10,7 +10,7 @@ from annotation.models import Assignment
 from annotation.studies import lifecycle
 from benchmarks.models import Output, Prompt
 from imagejury.demo import scenes
-from tests.benchmarks.files import zipped
+from tests.benchmarks.sample_files import zipped
 from tests.browser.checks import PHONE, overflows, serious_findings, sign_in
 from tests.browser.rating import begin, press, ready
 from tests.evaluation.curation.archive import Archive

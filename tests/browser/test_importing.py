@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.models import Benchmark, Output, Score
-from tests.benchmarks.files import GREY, PLAIN, RED, holdings, means, write, zipped
+from tests.benchmarks.sample_files import GREY, PLAIN, RED, holdings, means, write, zipped
 from tests.browser.checks import overflows, serious_findings, sign_in
 from tests.factories import png
 from tests.processes import eventually

@@ -10,7 +10,7 @@ from benchmarks.formats import registry
 from benchmarks.importing.run import import_files
 from benchmarks.models import Benchmark, Judge, Model, Output, Score, Source
 from tests.benchmarks import published
-from tests.benchmarks.files import BLUE, GREEN, GREY, PLAIN, RED, holdings, means
+from tests.benchmarks.sample_files import BLUE, GREEN, GREY, PLAIN, RED, holdings, means
 
 # Names and texts that a file system, a spreadsheet or a reader's guess would change.
 AWKWARD = {

@@ -10,8 +10,8 @@ from pytest import approx
 from benchmarks.formats import registry
 from benchmarks.models import Benchmark, Output, Preference, Score
 from tests.benchmarks import published
-from tests.benchmarks.files import BLUE, GREEN, GREY, RED, holdings, means, row_counts
 from tests.benchmarks.published import embedded, lines, parquet
+from tests.benchmarks.sample_files import BLUE, GREEN, GREY, RED, holdings, means, row_counts
 
 
 def sha(*images):

@@ -15,7 +15,7 @@ import pytest
 
 from benchmarks.files import limits
 from tests.benchmarks import published
-from tests.benchmarks.files import PLAIN, PLAIN_TOTALS, row_counts, zipped
+from tests.benchmarks.sample_files import PLAIN, PLAIN_TOTALS, row_counts, zipped
 from tests.processes import IMAGEJURY, embedded_environment
 
 

@@ -10,7 +10,7 @@ from pytest import approx
 from benchmarks import observations
 from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Judge, Output, Preference, Prompt, Score
-from tests.benchmarks.files import (
+from tests.benchmarks.sample_files import (
     BLUE,
     GREEN,
     PLAIN,

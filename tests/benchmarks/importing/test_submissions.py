@@ -7,7 +7,7 @@ from django.test import Client
 from benchmarks import observations
 from benchmarks.models import ApiToken, Benchmark, Model, Output, Score, Submission
 from tests.benchmarks import published
-from tests.benchmarks.files import BLUE, PLAIN, RED, holdings, means, upload, work
+from tests.benchmarks.sample_files import BLUE, PLAIN, RED, holdings, means, upload, work
 
 PAGE = "/benchmarks/b/submissions/"
 API = "/api/v1/benchmarks/b/submissions"

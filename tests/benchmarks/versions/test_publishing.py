@@ -4,7 +4,7 @@ from annotation.studies import lifecycle
 from benchmarks.models import Prompt
 from leaderboard.models import Snapshot
 from tests.annotation.crowd import Person, alphabetical
-from tests.benchmarks.files import write
+from tests.benchmarks.sample_files import write
 from tests.factories import make_benchmark
 
 RATINGS = "prompt,model,rater,dimension,value\n"

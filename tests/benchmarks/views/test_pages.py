@@ -14,7 +14,7 @@ from benchmarks.files.tables import Table
 from benchmarks.models import Benchmark, Import, Model, Score
 from imagejury.core import jobs
 from tests.benchmarks import published
-from tests.benchmarks.files import GREY, PLAIN, PLAIN_TOTALS, RED, upload, work
+from tests.benchmarks.sample_files import GREY, PLAIN, PLAIN_TOTALS, RED, upload, work
 
 IMPORT = "/manage/import/"
 

@@ -12,7 +12,7 @@ import PIL.Image
 import PIL.ImageDraw
 
 from imagejury.demo import scenes
-from tests.benchmarks.files import write
+from tests.benchmarks.sample_files import write
 
 PLATFORMS = ("x", "bluesky", "mastodon", "reddit", "plain")
 KINDS = (

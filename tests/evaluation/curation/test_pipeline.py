@@ -8,7 +8,7 @@ from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Prompt
 from evaluation.curation import post_archives, prompt_texts, reply_trees, review
 from evaluation.curation.models import Collection, Sample
-from tests.benchmarks.files import write
+from tests.benchmarks.sample_files import write
 from tests.evaluation.curation.archive import Archive
 from tests.evaluation.judge_servers import scripted
 
