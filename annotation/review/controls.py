@@ -32,9 +32,9 @@ def forget(task: Task, expert: str) -> None:
 
 
 @transaction.atomic
-def load(study: Study, path: Path, name: str | None = None) -> int:
+def load(study: Study, path: Path, name: str | None = None, report: Report | None = None) -> int:
     """Read known answers, all or none. Returns how many tasks the file gave one."""
-    report = Report()
+    report = report or Report()
     if study.rules.compares:
         table = vote_tables.open_votes(path, report, name=name, optional=_OPTIONAL)
     else:

@@ -15,6 +15,7 @@ from annotation.rating import raters
 from annotation.review import controls, image_reports, screening
 from annotation.views import cards
 from annotation.views.guards import manages_study
+from benchmarks.files.findings import Report
 from benchmarks.models import Output
 from imagejury.core.errors import UserError
 
@@ -88,9 +89,12 @@ def _load(request: HttpRequest, study: Study, upload: UploadedFile) -> None:
         path = Path(folder) / "controls"
         with path.open("wb") as file:
             file.writelines(upload.chunks())
+        report = Report()
         try:
-            count = controls.load(study, path, upload.name)
+            count = controls.load(study, path, upload.name, report)
         except UserError as error:
             messages.error(request, "\n".join(str(error).splitlines()[:12]))
         else:
             messages.success(request, f"Tasks given a known answer: {count:,}.")
+        for warning in report.warnings:
+            messages.warning(request, str(warning))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from benchmarks.files import limits
+from benchmarks.files.encodings import open_text
 from benchmarks.files.findings import Report, refusal
 
 csv.field_size_limit(limits.RECORD_CHARACTERS)
@@ -32,7 +33,7 @@ def csv_grids(path: Path, name: str, encoding: str) -> list[Grid]:
 
 
 def _csv_rows(path: Path, name: str, encoding: str, separator: str, report: Report) -> Rows:
-    with path.open(encoding=encoding, newline="") as file:
+    with open_text(path, name, encoding, newline="") as file:
         # Without `strict`, an unclosed quote would silently swallow the rows after it.
         reader = csv.reader(
             _lines(file, name), delimiter=separator, skipinitialspace=True, strict=True

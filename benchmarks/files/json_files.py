@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from benchmarks.files import limits
-from benchmarks.files.encodings import detect_encoding
+from benchmarks.files.encodings import detect_encoding, open_text
 from benchmarks.files.findings import Report, refusal
 
 _CHUNK = 1 << 20
@@ -27,7 +27,7 @@ def json_records(path: Path, name: str, report: Report) -> Iterator[tuple[int, A
 
     A file that holds one object is one record.
     """
-    with path.open(encoding=detect_encoding(path, name, report)) as file:
+    with open_text(path, name, detect_encoding(path, name, report)) as file:
         start = file.read(_CHUNK)
         data = _skip_preamble(start)
         if not data:

@@ -11,6 +11,8 @@ RECORD_CHARACTERS = 64 * MB
 # A JSON object that has to be parsed in one piece. Lists and JSON Lines are streamed.
 DOCUMENT_BYTES = 256 * MB
 JSON_DEPTH = 64
+# How much of a text file's start is held in memory to find its encoding.
+ENCODING_SAMPLE_BYTES = 16 * MB
 
 ARCHIVE_BYTES = 500 * GB
 ARCHIVE_MEMBERS = 5_000_000

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from benchmarks.files import cells, limits
-from benchmarks.files.encodings import detect_encoding
+from benchmarks.files.encodings import detect_encoding, open_text
 from benchmarks.files.findings import Report, quoted, refusal
 from benchmarks.files.grids import Grid, csv_grids, sheet_grids
 from benchmarks.files.json_files import json_records, looks_like_json
@@ -143,7 +143,7 @@ class Table:
             self._find_header(sheet_grids(self.path, self.name))
             return "xlsx"
         self.encoding = detect_encoding(self.path, self.name, self.report)
-        with self.path.open(encoding=self.encoding) as file:
+        with open_text(self.path, self.name, self.encoding) as file:
             opening = file.read(4096)
         if looks_like_json(opening) or self.path.suffix.lower() in {".json", ".jsonl"}:
             first = (record for _, record in islice(self._json_records(), _HEADER_WITHIN))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths, pixels
-from benchmarks.files.encodings import detect_encoding
+from benchmarks.files.encodings import detect_encoding, open_text
 from benchmarks.files.findings import quoted, refusal
 from benchmarks.formats.base.output_folders import is_image
 from benchmarks.formats.base.reading import Reading
@@ -74,7 +74,7 @@ def _lines(reading: Reading, files: Iterable[Path]) -> Iterator[tuple[str, Where
         with reading.collecting():
             name = reading.name(path)
             reading.opened.add(path)
-            with path.open(encoding=detect_encoding(path, name, reading.report)) as file:
+            with open_text(path, name, detect_encoding(path, name, reading.report)) as file:
                 for number, line in enumerate(map(cells.text, file), 1):
                     if line and not line.startswith(("#", "```")):
                         yield line, (name, number)

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 from benchmarks import observations, permissions
+from benchmarks.files.encodings import detect_encoding, open_text
+from benchmarks.files.findings import Report
 from evaluation import metrics
 from evaluation.judging.session import Usage
 from evaluation.models import Run
@@ -12,6 +14,7 @@ from evaluation.runs import cost_estimates, metric_runs
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
 from imagejury.terminal.job_waiting import wait_for
+from imagejury.terminal.progress_bars import print_warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -93,8 +96,13 @@ def _setting(text: str) -> tuple[str, str]:
         raise argparse.ArgumentTypeError("write it as NAME=VALUE")
     if not value.startswith("@"):
         return name, value
+    path, report = Path(value[1:]).expanduser(), Report()
     try:
-        return name, Path(value[1:]).expanduser().read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "Save it as UTF-8"
-        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {cause}.") from None
+        with open_text(path, value[1:], detect_encoding(path, value[1:], report)) as file:
+            content = file.read()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {error.strerror}.") from None
+    except UserError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    print_warnings(report.warnings)
+    return name, content

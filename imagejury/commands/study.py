@@ -18,8 +18,10 @@ from annotation.studies import lifecycle, spreadsheets
 from annotation.studies.presets import PRESETS
 from annotation.views.forms import WORDING
 from benchmarks import observations, permissions
+from benchmarks.files.findings import Report
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
+from imagejury.terminal.progress_bars import print_warnings
 
 STATES = {"pause": Study.State.PAUSED, "resume": Study.State.OPEN, "close": Study.State.CLOSED}
 _FIXED = ("protocol", "name", "raters_per_task", "split", "sampling", "top")
@@ -153,7 +155,10 @@ def _set_state(args: argparse.Namespace) -> None:
 
 
 def _controls(args: argparse.Namespace) -> None:
-    print(f"Tasks given a known answer: {controls.load(lifecycle.named(args.study), args.file):,}.")
+    report = Report()
+    count = controls.load(lifecycle.named(args.study), args.file, report=report)
+    print_warnings(report.warnings)
+    print(f"Tasks given a known answer: {count:,}.")
 
 
 def _sheet(args: argparse.Namespace) -> None:

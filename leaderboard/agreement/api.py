@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from benchmarks import uploads
 from benchmarks.api.routes import BenchmarkRoute, PagesIfAsked
 from benchmarks.api.tokens import WithinScope
+from benchmarks.files.findings import Report
 from evaluation.correlations import JSON
 from imagejury.core.errors import UserError
 from leaderboard.agreement import attempts, comparing, stored
@@ -64,15 +65,17 @@ class Attempts(BenchmarkRoute):
 
     @extend_schema(operation_id="attempts_create", request=AttemptSerializer, responses={201: ROW})
     def post(self, request: Request, slug: str) -> Response:
-        """Have a file of predictions scored. The reply also has `tries_left`."""
+        """Have a file of predictions scored. The reply also has `tries_left` and `warnings`."""
         if refusal := uploads.too_large(request._request):
             raise UserError(refusal)
         benchmark, upload = self.benchmark(), AttemptSerializer(data=request.data)
         upload.is_valid(raise_exception=True)
         assert isinstance(request.user, User)
-        made = attempts.attempt(benchmark, request.user, **upload.validated_data)
+        report = Report()
+        made = attempts.attempt(benchmark, request.user, report=report, **upload.validated_data)
         left = attempts.tries_left(benchmark, request.user)
-        return Response(_row(made) | {"tries_left": left}, status=201)
+        warnings = list(map(str, report.warnings))
+        return Response(_row(made) | {"tries_left": left, "warnings": warnings}, status=201)
 
 
 def _row(attempt: Attempt) -> JSON:

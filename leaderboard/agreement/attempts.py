@@ -41,7 +41,9 @@ def ranked(benchmark: Benchmark, board: str) -> list[Attempt]:
     return sorted(found.order_by("pk"), key=merit, reverse=True)
 
 
-def attempt(benchmark: Benchmark, user: User, file: File, name: str, board: str = "") -> Attempt:
+def attempt(
+    benchmark: Benchmark, user: User, file: File, name: str, report: Report, board: str = ""
+) -> Attempt:
     """A file that is refused costs no try."""
     name = cells.text(name)
     if not (0 < len(name) <= 100 and name.isprintable()):
@@ -56,7 +58,7 @@ def attempt(benchmark: Benchmark, user: User, file: File, name: str, board: str 
     with scratch_folder() as scratch:
         path = scratch / paths.received(file.name or "")
         path.write_bytes(file.read())
-        said = _Reader(benchmark, people).read(path)
+        said = _Reader(benchmark, people, report).read(path)
     figures = people.agreement(said)
     with transaction.atomic():
         User.objects.select_for_update(no_key=True).get(pk=user.pk)  # Parallel uploads take turns.
@@ -72,9 +74,9 @@ def _check_tries(benchmark: Benchmark, user: User) -> None:
 class _Reader:
     """Rows of `prompt, model, value`, or EvalMuse's records of `img_path, score_result`."""
 
-    def __init__(self, benchmark: Benchmark, people: People) -> None:
+    def __init__(self, benchmark: Benchmark, people: People, report: Report) -> None:
         outputs = Output.objects.filter(prompt__benchmark=benchmark, model__public=True)
-        self.people, self.report = people, Report()
+        self.people, self.report = people, report
         self.by_place: dict[Any, int] = {}
         self.by_file: dict[Any, int] = {}
         for pk, name, *place in outputs.values_list(

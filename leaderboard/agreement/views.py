@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from benchmarks import permissions, uploads
+from benchmarks.files.findings import Report
 from benchmarks.models import Benchmark, Output
 from evaluation.correlations import JSON
 from evaluation.views import plots
@@ -73,7 +74,12 @@ def hidden(request: HttpRequest, slug: str) -> HttpResponse:
             if refusal := uploads.too_large(request):
                 raise UserError(refusal)
             if form.is_valid():
-                made = attempts.attempt(benchmark, request.user, board=name, **form.cleaned_data)
+                report = Report()
+                made = attempts.attempt(
+                    benchmark, request.user, report=report, board=name, **form.cleaned_data
+                )
+                for warning in report.warnings:
+                    messages.warning(request, str(warning))
                 messages.success(request, f"{made.name} is scored.")
                 return redirect(request.get_full_path())
         except UserError as error:

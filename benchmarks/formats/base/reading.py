@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths, tables
-from benchmarks.files.encodings import declared_encoding
+from benchmarks.files.encodings import detect_encoding
 from benchmarks.files.findings import Report, quoted
 from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
@@ -164,11 +164,11 @@ class Reading:
     def opening(self, path: Path, size: int = 4096) -> str:
         """The start of a text file, decoded well enough to recognise it by."""
         try:
-            with path.open("rb") as file:
-                start = file.read(size)
-        except OSError:
+            encoding = detect_encoding(path, path.name, Report(), sample=size)
+            with path.open(encoding=encoding, errors="replace", newline="") as file:
+                return file.read(size)
+        except (OSError, InputError):
             return ""
-        return start.decode(declared_encoding(start) or "utf-8", "replace")
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

@@ -22,6 +22,14 @@ def know(tmp_path):
     return load
 
 
+def test_known_answers_in_a_guessed_code_page_are_warned_of(open_study, tmp_path, cli):
+    open_study("pairwise", models=TWO)
+    text = "prompt,model_a,model_b,winner,feedback\np0,alpha,beta,model_a,Рыжая кошка на крыше\n"
+    (tmp_path / "known.csv").write_bytes(text.encode("cp1251"))
+    outcome = cli("study", "controls", "shapes-pairwise", tmp_path / "known.csv")
+    assert "read as cp1251" in outcome.err
+
+
 def board(cli, name):
     rows = cli("board", "shapes", "--board", name, "--format", "json").json["rows"]
     return {row["model"]: row["score"] for row in rows}

@@ -74,7 +74,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, how):
     [
         ("cp1251", "Рыжая кошка на крыше"),
         ("cp932", "赤い車のイラスト"),
-        ("gbk", "一只红色的猫在屋顶上"),
+        ("gb18030", "一只红色的猫在屋顶上"),
         ("cp949", "지붕 위의 빨간 고양이"),
         ("cp1250", "biały pies i żółta piłka"),
         ("cp1252", "a “red” façade – 5 €"),
@@ -87,8 +87,23 @@ def test_a_windows_code_page_is_recognised_and_warned_of(saved, codec, prompt):
     assert codec in report.warnings[0].cause
 
 
-def test_utf8_with_one_bad_byte_is_refused_by_line(saved):
-    assert "line 5 is not valid UTF-8" in problems(saved(CLEAN.encode() + b"x,\xe9,1\n"))[0]
+def test_utf8_with_one_bad_byte_is_not_read_in_silence(saved):
+    report = Report()
+    Table(saved(CLEAN.encode() + b"x,\xe9,1\n"), ["prompt"], report=report)
+    assert "which is a guess" in report.warnings[0].cause
+
+
+def test_text_past_the_sample_is_utf8_or_is_refused_by_line(saved, monkeypatch):
+    monkeypatch.setattr(limits, "ENCODING_SAMPLE_BYTES", 100)
+    start = b"id,prompt\n" + b"1,dog\n" * 5000
+    assert read(saved(start + "2,café\n".encode()))[-1][1] == "café"
+    assert "line 5002 is not valid UTF-8" in problems(saved(start + b"2,caf\xe9\n"))[0]
+
+
+def test_a_sample_that_ends_inside_a_character_is_still_utf8(saved, monkeypatch):
+    for size in range(20, 26):
+        monkeypatch.setattr(limits, "ENCODING_SAMPLE_BYTES", size)
+        assert read(saved("id,prompt\n1,赤い車のイラスト\n"))[0][1] == "赤い車のイラスト"
 
 
 def test_a_workbook_reads_from_the_sheet_that_has_the_columns(tmp_path):

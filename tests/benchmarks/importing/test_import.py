@@ -202,9 +202,9 @@ HALFWAY = """
 import os, signal, sys
 from imagejury import cli, install
 install.start_django()
-from benchmarks.importing import bulk
-insert = bulk.insert
-bulk.insert = lambda *arguments: (insert(*arguments), os.kill(os.getpid(), signal.SIGSTOP))
+from benchmarks.importing import bulk_insert
+insert = bulk_insert.insert
+bulk_insert.insert = lambda *arguments: (insert(*arguments), os.kill(os.getpid(), signal.SIGSTOP))
 cli.main(sys.argv[1:])
 """
 

@@ -58,12 +58,12 @@ def upload(rated, client):
         ApiToken(user=User.objects.create_user("outsider"), name="t", scope="submit")
     )
 
-    def send(rows, header="prompt,model,value"):
+    def send(rows, header="prompt,model,value", encoding="utf-8"):
         text = "\n".join([header, *(",".join(map(str, row)) for row in rows)])
         body = {
             "name": "mine",
             "board": "ratings.fit",
-            "file": SimpleUploadedFile("p.csv", text.encode()),
+            "file": SimpleUploadedFile("p.csv", text.encode(encoding)),
         }
         path = reverse("api:attempts", args=["rated"])
         return client.post(path, body, headers={"Authorization": f"Bearer {secret}"})
@@ -188,6 +188,16 @@ def test_a_faulty_file_is_refused_and_costs_no_try(upload, last, message):
     response = upload([(*key, v) for key, v in TRUTH.items()][:-1] + last)
     assert response.status_code == 400 and message in response.text
     assert not Attempt.objects.exists()
+
+
+def test_an_attempt_in_a_guessed_code_page_is_warned_of(upload, admin_client):
+    rows = [(*key, v, "Рыжая кошка на крыше") for key, v in TRUTH.items()]
+    header = "prompt,model,value,note"
+    assert "read as cp1251" in upload(rows, header, "cp1251").json()["warnings"][0]
+    text = "\n".join([header, *(",".join(map(str, row)) for row in rows)])
+    body = {"name": "m", "file": SimpleUploadedFile("p.csv", text.encode("cp1251"))}
+    page = reverse("agreement:hidden", args=["rated"]) + "?board=ratings.fit"
+    assert "read as cp1251" in admin_client.post(page, body, follow=True).text
 
 
 def test_evalmuse_predictions_are_scored_with_their_elements(cli, tmp_path, admin_client):
