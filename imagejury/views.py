@@ -44,7 +44,7 @@ def benchmark_overview(request: HttpRequest, benchmark: Benchmark) -> HttpRespon
         ],
         "runs": [(run, metric_runs.counts(run)) for run in metric_runs.latest(benchmark)],
         "metrics": [
-            (each, metric_runs.unfit(benchmark, each)) for each in metrics.known().values()
+            (each, metric_runs.why_unusable(benchmark, each)) for each in metrics.known().values()
         ],
     }
     return render(request, "manage/benchmark.html", context)

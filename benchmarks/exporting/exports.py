@@ -18,7 +18,7 @@ from benchmarks.importing.fetching import scratch_folder
 from benchmarks.models import Benchmark, Export
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
-from imagejury.core.job_progress import Dropped, Phases
+from imagejury.core.job_progress import JobLost, JobProgress
 
 KEPT = 5
 
@@ -79,8 +79,8 @@ def start(benchmark: Benchmark, format: str, with_hidden: bool) -> Export:
 
 
 def steps(job: Export) -> Iterator[tuple[int, int]]:
-    with suppress(Dropped), scratch_folder() as scratch:
-        path, phases = scratch / f"{job.benchmark.slug}-{job.format}.zip", Phases(job)
+    with suppress(JobLost), scratch_folder() as scratch:
+        path, phases = scratch / f"{job.benchmark.slug}-{job.format}.zip", JobProgress(job)
         notes = export_benchmark(
             job.benchmark, job.format, path, public=not job.with_hidden, progress=phases
         )

@@ -12,7 +12,7 @@ class Report:
         self.warnings: list[Problem] = []
         self.unlisted = 0
         # A file may be read twice in one pass, and should complain once.
-        self._said: set[Problem] = set()
+        self._reported: set[Problem] = set()
 
     def problem(self, file: str, cause: str, row: int | None = None) -> None:
         if len(self.problems) >= limits.PROBLEMS_LISTED:
@@ -39,8 +39,8 @@ class Report:
             raise InputError(self.listed())
 
     def _add(self, to: list[Problem], problem: Problem) -> None:
-        if problem not in self._said:
-            self._said.add(problem)
+        if problem not in self._reported:
+            self._reported.add(problem)
             to.append(problem)
 
 

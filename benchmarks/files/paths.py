@@ -33,15 +33,15 @@ def file_name(key: str) -> str:
     return name
 
 
-def fit(*keys: str) -> bool:
+def fit_file_names(*keys: str) -> bool:
     """Is each short enough for a file's name?"""
     return all(0 < len(file_name(key).encode()) <= 220 for key in keys)
 
 
-def received(name: str) -> str:
+def safe_name(name: str) -> str:
     """A harmless name for an uploaded or downloaded file, as near to its own as can be."""
     last = shown(re.split(r"[/\\]", name)[-1]) or "data"
-    return on_disk(file_name(last if fit(last) else last[-40:]))
+    return on_disk(file_name(last if fit_file_names(last) else last[-40:]))
 
 
 def on_disk(name: str) -> str:
@@ -49,7 +49,7 @@ def on_disk(name: str) -> str:
     return os.fsdecode(name.encode())
 
 
-def leaves(name: str) -> bool:
+def escapes_folder(name: str) -> bool:
     """Is the path absolute, or does it climb?"""
     return bool(re.search(r"^([/\\~]|[A-Za-z]:)|(^|[/\\])\.\.([/\\]|$)", name))
 
@@ -58,7 +58,7 @@ def key_of(name: str) -> str:
     return cells.text(unquote(shown(name)))
 
 
-def natural(name: str) -> list[tuple[int, int | str]]:
+def natural_key(name: str) -> list[tuple[int, int | str]]:
     """Sorts gen_2 before gen_10."""
     parts = re.split(r"([0-9]{1,18})", name)
     return [(0, int(part)) if index % 2 else (1, part) for index, part in enumerate(parts)]

@@ -33,7 +33,7 @@ class BadImage(UserError):
 
 
 @dataclass(frozen=True)
-class Facts:
+class ImageInfo:
     """An image's true format, one of `FORMATS`, and its size when upright."""
 
     format: str
@@ -49,13 +49,13 @@ class Facts:
         return f"image/{self.format.lower()}"
 
 
-def check(source: Source) -> Facts:
+def check(source: Source) -> ImageInfo:
     """Decode the whole image, because a truncated file shows only then. Raises BadImage."""
     image = _load(source)
     turned = _orientation(image) in {5, 6, 7, 8}
     width, height = image.size[::-1] if turned else image.size
     # A phone's JPEG with a second picture in it opens as MPO.
-    return Facts("JPEG" if image.format == "MPO" else str(image.format), width, height)
+    return ImageInfo("JPEG" if image.format == "MPO" else str(image.format), width, height)
 
 
 def decode(source: Source) -> Image.Image:

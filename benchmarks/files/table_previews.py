@@ -14,13 +14,13 @@ _TABLES, _ROWS, _COLUMNS, _CHARACTERS = 4, 3, 100, 80
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class TablePreview:
     file: str
     columns: list[str]
     rows: list[list[str]]
 
 
-def glimpses(reading: Reading) -> list[Glimpse]:
+def preview_tables(reading: Reading) -> list[TablePreview]:
     """Of the tables that were read or, if none was, of those that are there."""
     found = []
     for path in ([p for p in reading.data_files if p in reading.opened] or reading.data_files)[
@@ -31,7 +31,9 @@ def glimpses(reading: Reading) -> list[Glimpse]:
             names = list(dict.fromkeys(filter(None, table.header)))[:_COLUMNS]
             rows = [dict(zip(r.header, r.values, strict=True)) for r in islice(table, _ROWS)]
             shown = [[_short(row.get(name)) for name in names] for row in rows]
-            found += [Glimpse(reading.name(path), cells.storable(names), shown)] if names else []
+            found += (
+                [TablePreview(reading.name(path), cells.storable(names), shown)] if names else []
+            )
     return found
 
 

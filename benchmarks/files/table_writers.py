@@ -15,16 +15,16 @@ _ROW_GROUP_BYTES = 64 << 20
 _ROW_GROUP_ROWS = 50_000
 
 
-class Sink(Protocol):
+class TableWriter(Protocol):
     def add(self, record: Mapping[str, Any]) -> None: ...
 
     def close(self) -> None: ...
 
 
-def open_sink(path: Path, columns: Columns) -> Sink:
+def open_writer(path: Path, columns: Columns) -> TableWriter:
     if path.suffix == ".parquet":
-        return _Parquet(path, columns)
-    return _Csv(path, columns) if path.suffix == ".csv" else _Text(path)
+        return _ParquetWriter(path, columns)
+    return _CsvWriter(path, columns) if path.suffix == ".csv" else _TextWriter(path)
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
@@ -41,7 +41,7 @@ def flattened(value: Any) -> Any:
     return int(value) if whole else value
 
 
-class _Csv:
+class _CsvWriter:
     def __init__(self, path: Path, columns: Columns) -> None:
         self.columns = columns
         self.file = path.open("w", encoding="utf-8", newline="")
@@ -55,7 +55,7 @@ class _Csv:
         self.file.close()
 
 
-class _Text:
+class _TextWriter:
     """A JSON list, JSON Lines or, for any other name, each record's `line`."""
 
     def __init__(self, path: Path) -> None:
@@ -74,7 +74,7 @@ class _Text:
         self.file.close()
 
 
-class _Parquet:
+class _ParquetWriter:
     def __init__(self, path: Path, columns: Columns) -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq

@@ -218,13 +218,13 @@ class Table:
         header, columns, width = self.header, self.columns, len(self.header)
         lead = next(index for index, name in enumerate(header) if name)
         totals: Row | None = None
-        for number, values in grid.rows(_Below(report, self.header_row)):
+        for number, values in grid.rows(_BelowHeaderReport(report, self.header_row)):
             if number <= self.header_row:
                 continue
             ordinary = len(values) == width and "" not in values and values[lead] != header[lead]
             if not ordinary or number == self.header_row + 1:
                 texts = [cells.text(value) for value in values]
-                if self._is_furniture(texts, number):
+                if self._is_not_data(texts, number):
                     continue
                 if any(texts[width:]):
                     report.problem(self.name, self._too_wide(texts, grid), number)
@@ -234,14 +234,14 @@ class Table:
                 yield totals
                 totals = None
             row = Row(self, number, values, columns, header)
-            if not ordinary and _TOTAL.fullmatch(cells.text(values[lead])) and _sums(row):
+            if not ordinary and _TOTAL.fullmatch(cells.text(values[lead])) and _is_numeric_row(row):
                 totals = row
             else:
                 yield row
         if totals:
             report.warn(self.name, "was left out as a row of totals.", totals.line)
 
-    def _is_furniture(self, texts: list[str], number: int) -> bool:
+    def _is_not_data(self, texts: list[str], number: int) -> bool:
         """An empty row, a Markdown fence, the header again, or a row of units under it."""
         return (
             "".join(texts) in {"", "```", "\x1a"}
@@ -277,7 +277,7 @@ class Table:
             yield Row(self, number, list(record.values()), columns, keys)
 
 
-class _Below(Report):
+class _BelowHeaderReport(Report):
     """Passes on the faults below the header. A title above it may be any text."""
 
     def __init__(self, report: Report, header_row: int) -> None:
@@ -292,7 +292,7 @@ def _filled(texts: list[str]) -> int:
     return sum(map(bool, texts))
 
 
-def _sums(row: Row) -> bool:
+def _is_numeric_row(row: Row) -> bool:
     """Are all cells after the first numbers or empty?"""
     filled = [text for text in map(cells.text, row.values) if text]
     return not any(re.search(r"[^\W\deE]", text) for text in filled[1:])

@@ -153,7 +153,7 @@ def write(export: Export) -> None:
 
 def _write_outputs(export: Export, case: Case, configuration: str) -> None:
     for output in list(case.outputs):
-        if not output.image or not paths.fit(output.prompt, output.model):
+        if not output.image or not paths.fit_file_names(output.prompt, output.model):
             continue
         model, key = paths.file_name(output.model), paths.file_name(output.prompt)
         if output.model.lower() not in _CONFIGURATIONS:
@@ -166,7 +166,7 @@ def _write_scores(export: Export, case: Case) -> None:
     def fits(score: ScoreRecord) -> bool:
         series = score.series
         plain = not (series.human or score.sample or score.element) and score.applicable
-        return plain and series.dimension == OVERALL and paths.fit(series.source)
+        return plain and series.dimension == OVERALL and paths.fit_file_names(series.source)
 
     for score in case.take_scores(fits):
         record = {"question_id": score.prompt, "model": score.model, "score": score.value}

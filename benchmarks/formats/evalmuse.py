@@ -115,7 +115,7 @@ class _Reader:
         )
         key = row.text("prompt_id") or self.keys.get(text) or reading.key_for(row.need("prompt"))
         self.keys.setdefault(text, key)
-        if paths.leaves(name):
+        if paths.escapes_folder(name):
             row.problem(f"img_path is {quoted(name)}, which is not inside the folder.")
         elif name and "/" not in name and not reading.model():
             row.problem(f"img_path is {quoted(name)}. It should be <model>/<file>.")
@@ -196,7 +196,9 @@ def write(export: Export) -> None:
     ]
     board = RATINGS if RATINGS in fitting or not fitting else fitting[0]
     for case in export.cases():
-        outputs = [output for output in case.outputs if paths.fit(output.prompt, output.model)]
+        outputs = [
+            output for output in case.outputs if paths.fit_file_names(output.prompt, output.model)
+        ]
         if not outputs:
             continue
         split = case.prompt.split if not export.alone else ""
@@ -220,7 +222,9 @@ def write(export: Export) -> None:
 
 def _write_image(export: Export, case: Case, output: OutputRecord) -> str:
     folder, file = paths.file_name(output.model), output.name.partition("/")[2]
-    kept = file and output.name == f"{folder}/{paths.file_name(file)}" and paths.fit(file)
+    kept = (
+        file and output.name == f"{folder}/{paths.file_name(file)}" and paths.fit_file_names(file)
+    )
     suffix = output.image.suffix if output.image else ".png"
     name = (
         output.name
@@ -263,7 +267,9 @@ def _write_predictions(
 ) -> None:
     records: dict[Series, dict[str, Any]] = {}
     for score in case.take_scores(
-        lambda s: not s.series.human and paths.fit(s.series.source) and _of(output, s, OVERALL)
+        lambda s: (
+            not s.series.human and paths.fit_file_names(s.series.source) and _of(output, s, OVERALL)
+        )
     ):
         named = {key: value for key, value in judge_fields(score.series).items() if value}
         record = records.setdefault(score.series._replace(dimension=OVERALL), base | named)

@@ -160,7 +160,7 @@ def write(export: Export) -> None:
     trees: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for case in export.cases():
         key, categories = case.prompt.key, case.prompt.categories
-        if not (case.prompt.text and paths.fit(key, *categories[:1])):
+        if not (case.prompt.text and paths.fit_file_names(key, *categories[:1])):
             continue
         category = categories[0] if categories else ""
         folder = paths.file_name(category or _UNCATEGORISED)
@@ -202,7 +202,7 @@ def _sample(export: Export, prompt: PromptRecord, folder: str, stem: str) -> dic
 
 def _write_outputs(export: Export, case: Case, stem: str) -> None:
     for output in list(case.outputs):
-        if output.image and not output.sample and paths.fit(output.model):
+        if output.image and not output.sample and paths.fit_file_names(output.model):
             name = f"results/{paths.file_name(output.model)}/{stem}{output.image.suffix}"
             export.put(name, output.image)
             case.take_output(output, "image")

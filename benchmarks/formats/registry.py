@@ -15,7 +15,7 @@ from types import ModuleType
 
 from benchmarks.files import paths
 from benchmarks.files.findings import quoted
-from benchmarks.files.table_previews import Glimpse, glimpses
+from benchmarks.files.table_previews import TablePreview, preview_tables
 from benchmarks.formats import plain
 from benchmarks.formats.base import dataset_card, plain_writer
 from benchmarks.formats.base.reading import SUPPLEMENT, Reading
@@ -65,7 +65,7 @@ _NOT_DATA = {"croissant.json", "dataset_infos.json", "dataset_info.json", "bench
 class UnknownColumns(InputError):
     """Tables in no known format. Mapping their columns to ours would make them readable."""
 
-    def __init__(self, tables: list[Glimpse]) -> None:
+    def __init__(self, tables: list[TablePreview]) -> None:
         self.tables = tables
         columns = ", ".join(map(quoted, tables[0].columns[:30]))
         cause = (
@@ -159,7 +159,7 @@ def _unknown(reading: Reading) -> InputError:
     problems += [problem for error in reading.unreadable.values() for problem in error.problems]
     if problems:
         return InputError(problems)
-    if tables := glimpses(reading):
+    if tables := preview_tables(reading):
         return UnknownColumns(tables)
     suffixes = {path.suffix.lower() for path in reading.walk(reading.root)}
     if suffixes & _PICKLES:

@@ -224,7 +224,7 @@ def write(export: Export) -> None:
 
 
 def _is_word(text: str) -> bool:
-    return bool(re.fullmatch(r"[^\s#`=+@-]\S*", text)) and paths.fit(text)
+    return bool(re.fullmatch(r"[^\s#`=+@-]\S*", text)) and paths.fit_file_names(text)
 
 
 def _write_run(export: Export, case: Case, model: str, qrels: Mapping[str, int]) -> None:

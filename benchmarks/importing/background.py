@@ -19,7 +19,7 @@ from benchmarks.importing.run import Summary, save, staged
 from benchmarks.models import Benchmark, Import, Submission
 from imagejury.core import jobs
 from imagejury.core.errors import InputError, UserError
-from imagejury.core.job_progress import Dropped, Phases
+from imagejury.core.job_progress import JobLost, JobProgress
 
 UNCONFIRMED_DAYS = 7
 
@@ -77,23 +77,23 @@ def discard(job: Import) -> None:
 
 def steps(job: Import) -> Iterator[tuple[int, int]]:
     """One step, since an import is all or nothing. Killed before its commit, it starts again."""
-    phases = Phases(job)
-    with suppress(Dropped):
+    progress = JobProgress(job)
+    with suppress(JobLost):
         if job.summary:
             observations.outputs_added.send(None, benchmark=permissions.benchmark_named(job.slug))
         else:
             try:
-                _read(job, phases)
+                _read(job, progress)
             except InputError as error:
-                phases.update(preview=cells.storable(preview.of_refusal(error)), confirmed=False)
+                progress.update(preview=cells.storable(preview.of_refusal(error)), confirmed=False)
         if job.summary:
-            phases("Computing the boards", 0, 0)
+            progress("Computing the boards", 0, 0)
             observations.settle.send(None, benchmark=permissions.benchmark_named(job.slug))
             uploads.remove(job.upload)
         yield 1, 1
 
 
-def _read(job: Import, phases: Phases) -> None:
+def _read(job: Import, progress: JobProgress) -> None:
     submission = Submission.objects.filter(job=job).first()
     if not (submission or may_import(job.user, job.slug)):
         raise UserError(f"{job.user.username} does not run the benchmark {job.slug}.")
@@ -102,20 +102,23 @@ def _read(job: Import, phases: Phases) -> None:
         if not (submission or job.user.is_superuser):
             benchmark.members.add(job.user)
         found = asdict(summary) | {"warnings": list(map(str, summary.warnings))}
-        phases.update(summary=cells.storable(found))
+        progress.update(summary=cells.storable(found))
 
-    sieve = partial(submitted_files.sieve, submission) if submission else None
+    record_filter = partial(submitted_files.filter_records, submission) if submission else None
     with (
         uploads.on_disk(job.upload) if job.upload else nullcontext(job.title) as source,
-        staged(source, job.slug, Options(**job.options), phases, sieve) as (stage, format),
+        staged(source, job.slug, Options(**job.options), progress, record_filter) as (
+            stage,
+            format,
+        ),
     ):
         if job.confirmed:
-            save(stage, job.slug, format, dry_run=False, progress=phases, before_commit=finish)
+            save(stage, job.slug, format, dry_run=False, progress=progress, before_commit=finish)
             job.refresh_from_db(fields=["summary"])
             return
         found = {"missing": submitted_files.missing(submission, stage)} if submission else {}
-        found |= preview.of_stage(stage, job.slug, format, phases)
-        phases.update(preview=cells.storable(found))
+        found |= preview.of_stage(stage, job.slug, format, progress)
+        progress.update(preview=cells.storable(found))
 
 
 def _locked(job: Import, *allowed: str) -> Import:

@@ -40,7 +40,7 @@ def describe(benchmark: Benchmark, stage: Stage, created: bool) -> None:
     benchmark.save()
 
 
-class Catalogue:
+class CatalogueWriter:
     def __init__(self, benchmark: Benchmark, stage: Stage) -> None:
         self.benchmark, self.stage, self.db = benchmark, stage, stage.db
         self.models = dict(benchmark.ranked_models.values_list("name", "pk"))

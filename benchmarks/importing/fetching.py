@@ -71,7 +71,7 @@ def _download(url: str, folder: Path) -> Path:
             if response.headers.get_content_type() == "text/html":
                 raise UserError(f"{url}: is a web page. Give the address of the file itself.")
             named = response.headers.get_filename() or unquote(urlsplit(url).path)
-            path = folder / paths.received(named)
+            path = folder / paths.safe_name(named)
             with path.open("wb") as file:
                 while chunk := response.read(1 << 20):
                     file.write(chunk)
@@ -91,7 +91,7 @@ def _from_the_hub(source: str, scratch: Path) -> Path:
     found = re.fullmatch(
         r"hf://(?:datasets/)?([\w.-]+/[\w.-]+)(?:@([\w.-]+))?(?:/(.*?))?/?", source
     )
-    if not found or paths.leaves(source.removeprefix("hf://")):
+    if not found or paths.escapes_folder(source.removeprefix("hf://")):
         raise UserError(f"{quoted(source)} is no dataset's address. Write hf://owner/name.")
     repository, revision, inside = found.groups()
     folder = scratch / "hub" / repository

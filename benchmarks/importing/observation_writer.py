@@ -58,7 +58,7 @@ _VOTES = _Kind(
 )
 
 
-class Labels:
+class ObservationWriter:
     def __init__(self, benchmark: Benchmark, stage: Stage, models: dict[str, int]) -> None:
         self.benchmark, self.stage, self.db = benchmark, stage, stage.db
         self.sources: dict[str, Source] = {}

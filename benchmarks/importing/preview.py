@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.files import pixels
-from benchmarks.files.table_previews import glimpses
+from benchmarks.files.table_previews import preview_tables
 from benchmarks.formats import registry
 from benchmarks.importing.run import Progress, save
 from benchmarks.importing.stage import Stage
@@ -31,7 +31,7 @@ def of_stage(stage: Stage, slug: str, format: str, progress: Progress) -> dict[s
         "models": list(dict.fromkeys(stage.models()))[:100],
         "sources": list(dict.fromkeys(series.source for series in stage.series))[:100],
         "samples": _samples(stage),
-        "tables": [asdict(table) for table in glimpses(stage.reading)],
+        "tables": [asdict(table) for table in preview_tables(stage.reading)],
     }
     try:
         summary = save(stage, slug, format, dry_run=True, progress=progress)

@@ -20,7 +20,7 @@ from benchmarks.importing import (
     similar_names,
     staged_images,
 )
-from benchmarks.importing.observation_writer import Labels
+from benchmarks.importing.observation_writer import ObservationWriter
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Element, Model, Output, Preference, Prompt, Score
 from imagejury.core.errors import Problem, UserError
@@ -30,7 +30,7 @@ _MANY_ROWS = 1000
 
 # Called with what is being done, how much of it is done, and the total or 0 if that is unknown.
 Progress = Callable[[str, int, int], None]
-Sieve = Callable[[Reading, Iterator[Record]], Iterator[Record]]
+RecordFilter = Callable[[Reading, Iterator[Record]], Iterator[Record]]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,11 @@ def import_files(
 
 @contextmanager
 def staged(
-    source: str | Path, slug: str, options: Options, progress: Progress, sieve: Sieve | None = None
+    source: str | Path,
+    slug: str,
+    options: Options,
+    progress: Progress,
+    record_filter: RecordFilter | None = None,
 ) -> Iterator[tuple[Stage, str]]:
     """The files read and checked, with their format. Problems are left in the stage's report."""
     if not re.fullmatch(SLUG, slug):
@@ -74,7 +78,7 @@ def staged(
         stage = Stage(reading)
         with closing(stage.db):
             stage.gather(
-                sieve(reading, records) if sieve else records,
+                record_filter(reading, records) if record_filter else records,
                 lambda done: progress("Reading", done, 0),
             )
             staged_images.check(stage, lambda done, total: progress("Checking images", done, total))
@@ -116,11 +120,11 @@ def save(
         before = totals(benchmark)
         similar_names.warn_of(stage, benchmark)
         staged_images.register(stage)
-        written = catalogue_writer.Catalogue(benchmark, stage)
+        written = catalogue_writer.CatalogueWriter(benchmark, stage)
         written.write(advance)
         bulk_insert.check_keys()
         catalogue_writer.describe(benchmark, stage, created)
-        labels = Labels(benchmark, stage, written.models)
+        labels = ObservationWriter(benchmark, stage, written.models)
         labels.write(advance)
         report.raise_problems()
         after = totals(benchmark)
@@ -153,7 +157,9 @@ def totals(benchmark: Benchmark) -> dict[str, int]:
     }
 
 
-def _changes(slug: str, written: catalogue_writer.Catalogue, labels: Labels) -> Iterator[Problem]:
+def _changes(
+    slug: str, written: catalogue_writer.CatalogueWriter, labels: ObservationWriter
+) -> Iterator[Problem]:
     for what, count in [*written.replaced.items(), ("labels", labels.superseded)]:
         if count:
             yield Problem(

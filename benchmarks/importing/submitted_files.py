@@ -33,7 +33,9 @@ def name_is_free(benchmark: Benchmark, model: str, user_id: int) -> bool:
     )
 
 
-def sieve(submission: Submission, reading: Reading, records: Iterator[Record]) -> Iterator[Record]:
+def filter_records(
+    submission: Submission, reading: Reading, records: Iterator[Record]
+) -> Iterator[Record]:
     model, report, file = submission.model, reading.report, reading.source_name
     retrieval = submission.benchmark.job == Benchmark.Job.RETRIEVAL
     reading.used_model = True

@@ -20,7 +20,7 @@ dropped = Signal()
 
 
 @dataclass(frozen=True)
-class Step:
+class VersionChanges:
     """A version, or with None the draft, beside the one before it."""
 
     version: Version | None
@@ -33,19 +33,19 @@ class Step:
         return str(self.version.number) if self.version else DRAFT
 
 
-def history(benchmark: Benchmark) -> Iterator[Step]:
+def history(benchmark: Benchmark) -> Iterator[VersionChanges]:
     """Oldest first, and the draft last."""
     before = Prompt.objects.none()
     for version in (*benchmark.versions.order_by("number"), None):
         now = version.prompts.all() if version else benchmark.prompts.filter(retired=False)
         now = now.order_by("pk")
-        yield Step(version, now, now.exclude(pk__in=before), before.exclude(pk__in=now))
+        yield VersionChanges(version, now, now.exclude(pk__in=before), before.exclude(pk__in=now))
         before = now
 
 
 @transaction.atomic
 def publish(benchmark: Benchmark, note: str = "") -> Version:
-    _take_turns(benchmark)
+    _lock(benchmark)
     *published, draft = history(benchmark)
     if not draft.prompts.exists():
         raise UserError(f"The draft of {benchmark.slug} has no prompts.")
@@ -67,7 +67,7 @@ def set_retired(benchmark: Benchmark, keys: Collection[str], retired: bool) -> N
         raise UserError(f"{benchmark.slug} has no prompt {', '.join(map(quoted, unknown[:10]))}.")
     chosen = [ids[key] for key in keys]
     with transaction.atomic():
-        _take_turns(benchmark)
+        _lock(benchmark)
         for start in range(0, len(chosen), _AT_ONCE):
             Prompt.objects.filter(pk__in=chosen[start : start + _AT_ONCE]).update(retired=retired)
         observations.mark_all_changed(benchmark)
@@ -75,6 +75,6 @@ def set_retired(benchmark: Benchmark, keys: Collection[str], retired: bool) -> N
         observations.outputs_added.send(None, benchmark=benchmark)
 
 
-def _take_turns(benchmark: Benchmark) -> None:
+def _lock(benchmark: Benchmark) -> None:
     """With imports, too."""
     Benchmark.objects.select_for_update(no_key=True).get(pk=benchmark.pk)

@@ -69,7 +69,7 @@ def _sample(story: reply_trees.Story, report: Report) -> Sample:
         hashes = []
         for file in post.files[:room]:
             try:
-                hashes.append(post_images.keep_clean(pixels.decode(file)))
+                hashes.append(post_images.store_without_metadata(pixels.decode(file)))
             except pixels.BadImage as error:
                 report.warn(paths.shown(file.name), f"{error} It is left out.")
         room -= len(hashes)

@@ -97,7 +97,7 @@ def _make(
 
 
 @transaction.atomic
-def _store(job: Generation, model: Model, prompt: Prompt, made: generators.Made) -> None:
+def _store(job: Generation, model: Model, prompt: Prompt, made: generators.Generated) -> None:
     # An earlier failure goes with the metrics' records of it, so that they score the new image.
     model.outputs.filter(prompt=prompt, sample=0, state=Output.State.FAILED).delete()
     image = originals.keep(made.image) if made.image else None

@@ -18,7 +18,7 @@ _REFUSALS = ("moderation_blocked", "content_policy_violation", "content_filter")
 
 
 @dataclass(frozen=True)
-class Made:
+class Generated:
     state: str
     image: bytes = b""
     reason: str = ""
@@ -53,7 +53,7 @@ class Generator:
         )
         self.takes_format = True
 
-    def make(self, text: str, inputs: Sequence[Picture]) -> Made:
+    def make(self, text: str, inputs: Sequence[Picture]) -> Generated:
         """Raises `UserError` for a fault that is not this prompt's."""
         import openai
 
@@ -61,22 +61,22 @@ class Generator:
             reply = self._ask(text, inputs)
             data = base64.b64decode(reply.data[0].b64_json, validate=True)
         except (pixels.BadImage, FileNotFoundError) as error:
-            return Made(Output.State.FAILED, reason=fault(error))
+            return Generated(Output.State.FAILED, reason=fault(error))
         except (AttributeError, IndexError, TypeError, binascii.Error, ValueError):
-            return Made(Output.State.FAILED, reason="The reply holds no image in base64.")
+            return Generated(Output.State.FAILED, reason="The reply holds no image in base64.")
         except openai.OpenAIError as error:
             said = cells.text(str(error).replace(self.key or "\0", "…"))[:500]
             code, field = getattr(error, "code", None), getattr(error, "param", None)
             if code in _REFUSALS:
-                return Made(Output.State.REFUSED, reason=said)
+                return Generated(Output.State.REFUSED, reason=said)
             if getattr(error, "status_code", 0) in (400, 413, 422) and field not in self.fields:
-                return Made(Output.State.FAILED, reason=said)
+                return Generated(Output.State.FAILED, reason=said)
             raise UserError(f'The generator "{self.name}" cannot be used: {said}') from None
         try:
             pixels.check(data)
         except pixels.BadImage as error:
-            return Made(Output.State.FAILED, reason=f"The reply's image {error}")
-        return Made(Output.State.OK, data)
+            return Generated(Output.State.FAILED, reason=f"The reply's image {error}")
+        return Generated(Output.State.OK, data)
 
     def _ask(self, text: str, inputs: Sequence[Picture]) -> Any:
         """A reply may name a URL instead, which we never call. Some models refuse the field."""

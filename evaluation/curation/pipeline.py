@@ -34,8 +34,8 @@ def steps(collection: Collection) -> Iterator[tuple[int, int]]:
     )
     row.update(identity=session.identity(collection.judge))
     size = 2 * judges.named(collection.judge).concurrency
-    for stage in stages.ASKED:
-        while batch := list(_alive(collection).filter(stage=stage - 1)[:size]):
+    for stage in stages.JUDGED_STAGES:
+        while batch := list(_remaining(collection).filter(stage=stage - 1)[:size]):
             _advance(batch, stage, session)
             yield _progress(collection)
     _drop_duplicates(collection)
@@ -55,19 +55,19 @@ def resume(collection: Collection, *, budget: int | None, retry_failures: bool) 
     jobs.enqueue(collection)
 
 
-def _alive(collection: Collection) -> QuerySet[Sample]:
+def _remaining(collection: Collection) -> QuerySet[Sample]:
     return collection.samples.filter(dropped="", decision="").order_by("pk")
 
 
 def _progress(collection: Collection) -> tuple[int, int]:
     total = collection.samples.count() * Stage.UNIQUE
-    left = _alive(collection).aggregate(left=Sum(int(Stage.UNIQUE) - F("stage"), default=0))
+    left = _remaining(collection).aggregate(left=Sum(int(Stage.UNIQUE) - F("stage"), default=0))
     return total - left["left"], total
 
 
 def _advance(batch: list[Sample], stage: Stage, session: Session) -> None:
     before = {sample.pk: _sources(sample) for sample in batch}
-    askers = [stages.ASKED[stage](sample) for sample in batch]
+    askers = [stages.JUDGED_STAGES[stage](sample) for sample in batch]
     asked = [next(each) for each in askers]
     answers = iter(session.ask([question for questions in asked for question in questions]))
     split_off: dict[int, list[Sample]] = {}
@@ -97,18 +97,24 @@ def _sources(sample: Sample) -> str:
 
 def _drop_duplicates(collection: Collection) -> None:
     """Of like samples the oldest stays, so nothing that a later post says can displace it."""
-    benchmark, prompts = collection.benchmark, prompt_texts.Lookalikes()
+    benchmark, prompts = collection.benchmark, prompt_texts.NearDuplicates()
     for key, text in benchmark.prompts.values_list("key", "text"):
         prompts.add(key, text)
-    waiting = list(_alive(collection).filter(stage=Stage.GRADED))
+    waiting = list(_remaining(collection).filter(stage=Stage.GRADED))
     earlier = Sample.objects.filter(collection__benchmark=benchmark, stage=Stage.UNIQUE, dropped="")
     samples = [*earlier.exclude(decision=Sample.Decision.WITHDRAWN), *waiting] if waiting else []
     room = sum(len(each.images["output"]) for each in samples)
-    glances, owners = np.zeros((room, 3 * post_images.GLANCE**2 + 1), np.float32), list[str]()
+    fingerprints, owners = (
+        np.zeros((room, 3 * post_images.FINGERPRINT_SIDE**2 + 1), np.float32),
+        list[str](),
+    )
     for sample in samples:
-        own = [post_images.glance(each) for each in post_images.named(sample.images["output"])]
+        own = [post_images.fingerprint(each) for each in post_images.named(sample.images["output"])]
         if sample.stage == Stage.GRADED:
-            alike = (np.flatnonzero(glances[: len(owners)] @ g >= post_images.ALIKE) for g in own)
+            alike = (
+                np.flatnonzero(fingerprints[: len(owners)] @ g >= post_images.DUPLICATE_CORRELATION)
+                for g in own
+            )
             if twin := prompts.find(sample.text):
                 sample.dropped = f"Its prompt repeats another: {twin}"
             elif twin := next((owners[found[0]] for found in alike if len(found)), None):
@@ -117,6 +123,6 @@ def _drop_duplicates(collection: Collection) -> None:
             row.update(stage=Stage.UNIQUE, dropped=sample.dropped)
         if not sample.dropped:
             prompts.add(sample.key, sample.text)
-            for glance in own:
-                glances[len(owners)] = glance
+            for fingerprint in own:
+                fingerprints[len(owners)] = fingerprint
                 owners.append(sample.key)

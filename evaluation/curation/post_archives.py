@@ -63,11 +63,11 @@ def read(path: Path, report: Report) -> list[Post]:
         name = paths.shown(table.name)
         for row, record in json_records(table, name, report):
             try:
-                found = list(_within(record, {}))
+                found = list(_posts_in(record, {}))
             except (AttributeError, KeyError, TypeError, ValueError) as error:
                 report.problem(name, f"a post lacks a field, or has an odd one ({error}).", row)
                 continue
-            if not found and not _passed_over(record):
+            if not found and not _is_ignorable(record):
                 report.problem(
                     name, "is no post of a known kind. A plain one has id and text.", row
                 )
@@ -82,10 +82,10 @@ def read(path: Path, report: Report) -> list[Post]:
     return list(posts.values())
 
 
-def _within(value: Any, media: JSON) -> Iterator[Post]:
+def _posts_in(value: Any, media: JSON) -> Iterator[Post]:
     if isinstance(value, list):
         for each in value:
-            yield from _within(each, media)
+            yield from _posts_in(each, media)
     if not isinstance(value, dict) or _is_repost(value):
         return
     if included := value.get("includes"):
@@ -94,10 +94,10 @@ def _within(value: Any, media: JSON) -> Iterator[Post]:
         made_up = bool(value.get("made_up"))
         yield replace(post, text=cells.text(post.text), time=_time(value), made_up=made_up)
     for name in _WRAPPERS:
-        yield from _within(value.get(name), media)
+        yield from _posts_in(value.get(name), media)
 
 
-def _passed_over(record: Any) -> bool:
+def _is_ignorable(record: Any) -> bool:
     """A repost, or a page of results that has none."""
     return isinstance(record, dict) and (
         _is_repost(record) or any(name in record for name in ("meta", *_WRAPPERS))

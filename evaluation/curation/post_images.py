@@ -12,11 +12,13 @@ from benchmarks.images import originals
 from benchmarks.models import Image
 from evaluation.pictures import Picture
 
-GLANCE = 12  # Pixels a side.
-ALIKE = 0.995  # The correlation of two glances. Resizing and JPEG keep it; an edit seldom does.
+FINGERPRINT_SIDE = 12  # Pixels a side.
+DUPLICATE_CORRELATION = (
+    0.995  # The correlation of two glances. Resizing and JPEG keep it; an edit seldom does.
+)
 
 
-def keep_clean(image: PIL.Image.Image) -> str:
+def store_without_metadata(image: PIL.Image.Image) -> str:
     image.info.clear()
     image.save(out := io.BytesIO(), "PNG", compress_level=3)
     return originals.keep(out.getvalue()).sha256
@@ -26,9 +28,9 @@ def named(hashes: Iterable[str]) -> list[Picture]:
     return [Picture(each, partial(originals.read, Image(sha256=each))) for each in hashes]
 
 
-def glance(picture: Picture) -> NDArray[np.float32]:
+def fingerprint(picture: Picture) -> NDArray[np.float32]:
     """Of length 1. Its last entry keeps flat images of different colours apart."""
-    small = picture.decode().resize((GLANCE, GLANCE), PIL.Image.Resampling.BOX)
+    small = picture.decode().resize((FINGERPRINT_SIDE, FINGERPRINT_SIDE), PIL.Image.Resampling.BOX)
     values = np.asarray(small, np.float32).ravel()
     found = np.append(values - values.mean(), values.mean()).astype(np.float32)
     return found / (np.linalg.norm(found) or np.float32(1))

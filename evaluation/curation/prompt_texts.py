@@ -39,7 +39,7 @@ def is_quoted_from(text: str, source: str) -> bool:
     return sum(word in given for word in own) >= 0.9 * len(own)
 
 
-class Lookalikes:
+class NearDuplicates:
     """Texts seen so far, to find those that a new one nearly repeats."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ def _pairs(text: str) -> set[tuple[str, ...]]:
 
 
 @dataclass(frozen=True)
-class Profile:
+class PromptStatistics:
     prompts: int
     median_words: float
     vocabulary: int
@@ -72,7 +72,7 @@ class Profile:
     common_openings: list[tuple[str, int]]
 
 
-def profiles(*sets: Sequence[str]) -> list[Profile]:
+def statistics(*sets: Sequence[str]) -> list[PromptStatistics]:
     """Distinct words and openings grow with a set, so they are counted on samples of one size."""
     size, found = min(map(len, sets)), []
     for texts in sets:
@@ -81,6 +81,6 @@ def profiles(*sets: Sequence[str]) -> list[Profile]:
         openings = Counter(" ".join(each[:2]) for each in drawn)
         length, vocabulary = median(map(len, split)), len(set().union(*drawn))
         found.append(
-            Profile(len(texts), length, vocabulary, len(openings), openings.most_common(5))
+            PromptStatistics(len(texts), length, vocabulary, len(openings), openings.most_common(5))
         )
     return found

@@ -21,7 +21,7 @@ WITHDRAWN = "(withdrawn by its author)"
 
 
 @dataclass(frozen=True)
-class Level:
+class FunnelStage:
     """One stage of the funnel."""
 
     stage: Stage
@@ -29,7 +29,7 @@ class Level:
     reasons: list[tuple[str, int]]
 
 
-def funnel(collection: Collection) -> list[Level]:
+def funnel(collection: Collection) -> list[FunnelStage]:
     rows = list(collection.samples.values_list("stage", "dropped").annotate(Count("pk")))
     # One that was split off was no story of its own before that.
     extra = collection.samples.filter(key__contains="-").count()
@@ -40,7 +40,9 @@ def funnel(collection: Collection) -> list[Level]:
         for at, dropped, n in rows:
             if at == stage and dropped:
                 reasons[dropped.partition(":")[0].rstrip(".")] += n
-        levels.append(Level(stage, kept - extra * (stage < Stage.SPLIT), reasons.most_common()))
+        levels.append(
+            FunnelStage(stage, kept - extra * (stage < Stage.SPLIT), reasons.most_common())
+        )
     return levels
 
 
@@ -57,7 +59,7 @@ def queue(benchmark: Benchmark) -> QuerySet[Sample]:
 def accept(sample: Sample, text: str | None = None, category: str = "") -> None:
     """Puts it in the benchmark's draft. An admin may overrule the judge, and reword it."""
     benchmark = sample.collection.benchmark
-    sample = _open_to_change(sample)
+    sample = _undo_decision(sample)
     sample.text = cells.text(sample.text if text is None else text.replace("\r\n", "\n"))
     if not sample.text:
         raise UserError("A prompt needs a text.")
@@ -75,12 +77,12 @@ def accept(sample: Sample, text: str | None = None, category: str = "") -> None:
 
 @transaction.atomic
 def reject(sample: Sample) -> None:
-    sample = _open_to_change(sample)
+    sample = _undo_decision(sample)
     sample.decision = Sample.Decision.REJECTED
     sample.save()
 
 
-def _open_to_change(sample: Sample) -> Sample:
+def _undo_decision(sample: Sample) -> Sample:
     """Takes back an earlier decision, as long as nothing rests on it."""
     sample = Sample.objects.select_for_update().get(pk=sample.pk)
     if sample.decision == Sample.Decision.WITHDRAWN:
@@ -106,14 +108,14 @@ def withdraw(benchmark: Benchmark, name: str) -> int:
     with transaction.atomic():
         for sample in samples.order_by("pk") if name else ():
             sources = [*sample.posts, *sample.context]
-            whole = name == sample.key or any(_is(post, name) for post in sources)
-            if not (whole or any(_is(post, name) for post in sample.feedback)):
+            whole = name == sample.key or any(_has_name(post, name) for post in sources)
+            if not (whole or any(_has_name(post, name) for post in sample.feedback)):
                 continue
             touched += 1
             if whole:
                 loose |= _erase(sample)
             for post in (*sources, *sample.feedback):
-                if _is(post, name) or (name == sample.key and post is sample.posts[0]):
+                if _has_name(post, name) or (name == sample.key and post is sample.posts[0]):
                     post.update(text="", theme="none", withdrawn=True)
             sample.save()
         if not touched:
@@ -123,7 +125,7 @@ def withdraw(benchmark: Benchmark, name: str) -> int:
     return touched
 
 
-def _is(post: dict[str, str], name: str) -> bool:
+def _has_name(post: dict[str, str], name: str) -> bool:
     return name in (post["id"], post["id"].partition(":")[2], post["url"])
 
 

@@ -17,7 +17,7 @@ from evaluation.pictures import Picture
 
 JSON = dict[str, Any]
 # It may return further samples that it split off.
-Asking = Generator[list[Question], list[Any], list[Sample] | None]
+StageQuestions = Generator[list[Question], list[Any], list[Sample] | None]
 
 ROLES = ("output", "input", "screenshot", "other")
 THEMES = (
@@ -28,7 +28,7 @@ TONES = ("praise", "complaint", "neutral")
 MOST_SAMPLES = 4
 
 
-def relevance(sample: Sample) -> Asking:
+def relevance(sample: Sample) -> StageQuestions:
     task = (
         f"You sort social media posts. Say whether these are about {sample.collection.topic}, "
         "and show something that the author made that way."
@@ -38,7 +38,7 @@ def relevance(sample: Sample) -> Asking:
     return None
 
 
-def split(sample: Sample) -> Asking:
+def split(sample: Sample) -> StageQuestions:
     task = (
         "One person shared images that they had a model make. List each request that they gave the "
         "model. Copy its words exactly; join its parts if it is spread over posts, and take it "
@@ -61,7 +61,7 @@ def split(sample: Sample) -> Asking:
     return parts[1:]
 
 
-def sort_images(sample: Sample) -> Asking:
+def sort_images(sample: Sample) -> StageQuestions:
     task = (
         "Say what this image from the posts is. output: the model made it. input: the author gave "
         "it to the model to work from. screenshot: it shows a chat or an app with a request in "
@@ -81,7 +81,7 @@ def sort_images(sample: Sample) -> Asking:
     return None
 
 
-def read_screenshots(sample: Sample) -> Asking:
+def read_screenshots(sample: Sample) -> StageQuestions:
     task = (
         "This is a screenshot of somebody using an image model. Copy the request that they typed, "
         "exactly. Then give the box of each picture in it, in percent of the screenshot from its "
@@ -96,13 +96,13 @@ def read_screenshots(sample: Sample) -> Asking:
     for shot, reply in zip(shots, replies, strict=True):
         sample.text = sample.text or prompt_texts.scrub(reply["prompt"])
         for box in reply["pictures"]:
-            if box["role"] in lacking and (cut := _cut(shot, box)):
+            if box["role"] in lacking and (cut := _store_crop(shot, box)):
                 sample.images[box["role"]].append(cut)
     sample.dropped = "" if sample.text else "It gives no prompt."
     return None
 
 
-def fill_template(sample: Sample) -> Asking:
+def fill_template(sample: Sample) -> StageQuestions:
     task = (
         "The prompt is a template. For each of its blanks, in order, give the few words that the "
         "author must have put there to get this image."
@@ -120,7 +120,7 @@ def fill_template(sample: Sample) -> Asking:
     return None
 
 
-def hear_feedback(sample: Sample) -> Asking:
+def sort_feedback(sample: Sample) -> StageQuestions:
     """A question for each reply, so that one which cannot be read spoils no more than itself."""
     task = (
         "This is a reply to an image that a model made. Say which side of the image it remarks on "
@@ -135,7 +135,7 @@ def hear_feedback(sample: Sample) -> Asking:
     return None
 
 
-def grade(sample: Sample) -> Asking:
+def grade(sample: Sample) -> StageQuestions:
     task = (
         "Grade this request to an image model. benchmark: it is clear, complete with the inputs "
         "shown, harmless, and any model could be given it as it stands. analysis: it shows how "
@@ -157,13 +157,13 @@ def grade(sample: Sample) -> Asking:
     return None
 
 
-ASKED: dict[Stage, Callable[[Sample], Asking]] = {
+JUDGED_STAGES: dict[Stage, Callable[[Sample], StageQuestions]] = {
     Stage.RELEVANT: relevance,
     Stage.SPLIT: split,
     Stage.SORTED: sort_images,
     Stage.TRANSCRIBED: read_screenshots,
     Stage.FILLED: fill_template,
-    Stage.HEARD: hear_feedback,
+    Stage.HEARD: sort_feedback,
     Stage.GRADED: grade,
 }
 
@@ -175,14 +175,14 @@ def _story(sample: Sample) -> list[str]:
     ]
 
 
-def _cut(shot: Picture, box: JSON) -> str:
+def _store_crop(shot: Picture, box: JSON) -> str:
     if min(box["right"] - box["left"], box["bottom"] - box["top"]) < 5:
         return ""
     image = shot.decode()
     left, right = (round(box[edge] * image.width / 100) for edge in ("left", "right"))
     top, bottom = (round(box[edge] * image.height / 100) for edge in ("top", "bottom"))
     cut = image.crop((left, top, right, bottom))
-    return post_images.keep_clean(cut) if min(cut.size) else ""
+    return post_images.store_without_metadata(cut) if min(cut.size) else ""
 
 
 def _ask(

@@ -150,7 +150,7 @@ def analysis(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         ],
         "others": others,
         "other": other,
-        "profiles": list(zip(sets, prompt_texts.profiles(*sets.values()), strict=True))
+        "profiles": list(zip(sets, prompt_texts.statistics(*sets.values()), strict=True))
         if sets
         else [],
     }
@@ -178,7 +178,7 @@ def generate(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 
 def _collect(benchmark: Benchmark, archive: Any, **settings: Any) -> HttpResponse:
-    title, upload = paths.received(archive.name), uploads.keep(archive)
+    title, upload = paths.safe_name(archive.name), uploads.keep(archive)
     jobs.enqueue(benchmark.collections.create(title=title, upload=upload, **settings))
     return redirect("curation:posts", benchmark.slug)
 

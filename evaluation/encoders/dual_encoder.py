@@ -62,7 +62,7 @@ class DualEncoder:
 
 
 def space(name: str) -> str:
-    """Its name for `embeddings.Store`."""
+    """Its name for `embeddings.EmbeddingStore`."""
     return f"dual-encoder:{weights.fingerprint(name)}"
 
 

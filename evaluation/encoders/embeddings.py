@@ -10,7 +10,7 @@ from evaluation.models import Embedding
 Vector = NDArray[np.float32]
 
 
-class Store:
+class EmbeddingStore:
     """`recall` and `keep` use the database. Looking up is safe on any thread.
 
     It holds the last two batches that were recalled: one being scored, one being prepared.

@@ -25,7 +25,7 @@ LANDMARKS = np.array(
 Floats = NDArray[np.float32]
 
 
-class Faces:
+class FaceEncoder:
     def __init__(self, name: str, detector: str, recogniser: str) -> None:
         import onnxruntime
 
@@ -102,11 +102,11 @@ def _overlap(one: tuple[complex, complex], other: tuple[complex, complex]) -> fl
     return shared / (_area(*one) + _area(*other) - shared) if shared else 0
 
 
-def loaded(name: str, detector: str, recogniser: str) -> Faces:
+def loaded(name: str, detector: str, recogniser: str) -> FaceEncoder:
     """A worker loads each set of weights once."""
     return _loaded(name, detector, recogniser, weights.fingerprint(name, detector))
 
 
 @lru_cache(maxsize=2)
-def _loaded(name: str, detector: str, recogniser: str, fingerprint: str) -> Faces:
-    return Faces(name, detector, recogniser)
+def _loaded(name: str, detector: str, recogniser: str, fingerprint: str) -> FaceEncoder:
+    return FaceEncoder(name, detector, recogniser)

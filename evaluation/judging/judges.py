@@ -14,7 +14,7 @@ LOCAL_WEIGHTS = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
 @dataclass(frozen=True)
-class Settings:
+class JudgeSettings:
     name: str
     url: str = field(default="", repr=False)  # Without one, the model runs in this process.
     key: str = field(default="", repr=False)
@@ -40,7 +40,7 @@ def names() -> list[str]:
     return [*sorted(found - {LOCAL}), LOCAL]
 
 
-def named(name: str) -> Settings:
+def named(name: str) -> JudgeSettings:
     prefix = f"IMAGEJURY_JUDGE_{name.upper().replace('-', '_')}_"
     if name not in names():
         raise UserError(
@@ -50,7 +50,7 @@ def named(name: str) -> Settings:
     image_size = _number(prefix + "IMAGE_SIZE", 1024, least=32)
     weights = _text(prefix + "WEIGHTS")
     if not _text(prefix + "URL") and (weights or name == LOCAL):
-        return Settings(name, model=weights or LOCAL_WEIGHTS, image_size=image_size)
+        return JudgeSettings(name, model=weights or LOCAL_WEIGHTS, image_size=image_size)
     if name == KRIS and not _text(prefix + "URL"):
         model = _text("KRIS_BENCH_JUDGE_MODEL_NAME") or _text("KRIS_BENCH_EVAL_MODEL_NAME")
         url, key = _url("KRIS_BENCH_BASE_URL"), _key("KRIS_BENCH_API_KEY")
@@ -63,7 +63,7 @@ def named(name: str) -> Settings:
         retries = _number(prefix + "RETRIES", 3)
         rate = _number(prefix + "CALLS_PER_MINUTE", 0.0)
         delay = 60 / rate if rate else 0
-    return Settings(
+    return JudgeSettings(
         name,
         url=url,
         key=key,

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.encoders import weights
-from evaluation.judging.judges import Settings
-from evaluation.judging.questions import NoReply, Question, Said
+from evaluation.judging.judges import JudgeSettings
+from evaluation.judging.questions import NoReply, Question, RawReply
 from evaluation.pictures import Picture
 
 _one_at_a_time = threading.Lock()
 
 
-class Local:
-    def __init__(self, settings: Settings) -> None:
+class LocalJudge:
+    def __init__(self, settings: JudgeSettings) -> None:
         self.settings = settings
 
     def identity(self) -> dict[str, str]:
@@ -24,7 +24,7 @@ class Local:
         shown = Path(name).name if Path(name).expanduser().is_dir() else name
         return {"model": shown, "fingerprint": weights.fingerprint(name)}
 
-    def ask(self, question: Question, stopped: threading.Event) -> Said:
+    def ask(self, question: Question, stopped: threading.Event) -> RawReply:
         size = self.settings.image_size
         parts = [p.within(size) if isinstance(p, Picture) else p for p in question.parts]
         with _one_at_a_time:
@@ -35,7 +35,7 @@ class Local:
             return chat.reply(inputs, question.max_tokens, question.schema, question.pattern)
 
 
-class Chat:
+class ChatModel:
     def __init__(self, name: str) -> None:
         import torch
         from transformers import AutoModelForImageTextToText, AutoProcessor
@@ -73,26 +73,26 @@ class Chat:
         with torch.inference_mode():
             return self.model(**inputs, logits_to_keep=1).logits[0, -1].float().log_softmax(-1)
 
-    def yes_or_no(self, inputs: Any) -> Said:
+    def yes_or_no(self, inputs: Any) -> RawReply:
         logprobs = self.next_logprobs(inputs)
         yes, no = (logprobs[self._spellings(word)].logsumexp(0) for word in ("yes", "no"))
         text = self.tokenizer.decode([int(logprobs.argmax())])
-        return Said(text, float((yes - no).sigmoid()), "", inputs["input_ids"].shape[1], 1)
+        return RawReply(text, float((yes - no).sigmoid()), "", inputs["input_ids"].shape[1], 1)
 
     def reply(
         self, inputs: Any, max_tokens: int, schema: Mapping[str, Any] | None, pattern: str
-    ) -> Said:
+    ) -> RawReply:
         import torch
 
         length = inputs["input_ids"].shape[1]
-        guides = [Guide(self._vocabulary, schema, pattern)] if schema or pattern else []
+        guides = [ReplyConstraint(self._vocabulary, schema, pattern)] if schema or pattern else []
         with torch.inference_mode():
             made = self.model.generate(
                 **inputs, do_sample=False, max_new_tokens=max_tokens, logits_processor=guides
             )[0, length:].tolist()
         fault = "" if made[-1] in self._ends else "The reply was cut off."
         text = self.tokenizer.decode(made, skip_special_tokens=True).strip()
-        return Said(text, None, fault, length, len(made))
+        return RawReply(text, None, fault, length, len(made))
 
     def _text(self, text: str) -> dict[str, str]:
         """A marker such as <image> is broken up, to be read as the letters that it is."""
@@ -122,7 +122,7 @@ class Chat:
         return from_tokenizer(self.tokenizer, n_vocab=size, eos_token=self._ends[0])
 
 
-class Guide:
+class ReplyConstraint:
     """Rules out each token that would break the reply's form. Among the rest the model chooses."""
 
     def __init__(self, vocabulary: Any, schema: Mapping[str, Any] | None, pattern: str) -> None:
@@ -152,11 +152,11 @@ class Guide:
         return scores.masked_fill(allowed[: scores.shape[-1]].to(scores.device) == 0, -torch.inf)
 
 
-def loaded(name: str) -> Chat:
+def loaded(name: str) -> ChatModel:
     """A worker loads each set of weights once."""
     return _loaded(name, weights.fingerprint(name))
 
 
 @lru_cache(maxsize=3)
-def _loaded(name: str, fingerprint: str) -> Chat:
-    return Chat(name)
+def _loaded(name: str, fingerprint: str) -> ChatModel:
+    return ChatModel(name)

@@ -50,7 +50,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Said:
+class RawReply:
     """A reply as a back end hands it over. Tokens are None where it does not count them."""
 
     text: str = ""

@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 
 import openai
 
-from evaluation.judging.judges import Settings
-from evaluation.judging.questions import NoReply, Question, Said, Unreachable
+from evaluation.judging.judges import JudgeSettings
+from evaluation.judging.questions import NoReply, Question, RawReply, Unreachable
 from evaluation.pictures import Picture
 from imagejury.core.errors import UserError
 
@@ -32,12 +32,12 @@ FATAL = {401: "refused the key", 402: "wants payment", 403: "forbade the request
 FAULTS = {"length": "The reply was cut off.", "content_filter": "A filter stopped the reply."}
 
 
-class Garbled(Exception):
+class NotJSON(Exception):
     """A 200 whose body is not JSON, as from a proxy in trouble."""
 
 
-class Server:
-    def __init__(self, settings: Settings) -> None:
+class ServerJudge:
+    def __init__(self, settings: JudgeSettings) -> None:
         self.settings, self.model = settings, settings.model
         self.client = openai.OpenAI(
             base_url=settings.url,
@@ -62,10 +62,10 @@ class Server:
             except (NoReply, LookupError, TypeError) as error:
                 if not self.model:
                     cause = error if isinstance(error, NoReply) else "The list is empty."
-                    raise self._stop(f"does not list its models. {cause}") from None
+                    raise self._fatal(f"does not list its models. {cause}") from None
         return {"model": self.model}
 
-    def ask(self, question: Question, stopped: threading.Event) -> Said:
+    def ask(self, question: Question, stopped: threading.Event) -> RawReply:
         content = [self._part(part) for part in question.parts]
         request: dict[str, Any] = {
             "model": self.model,
@@ -83,7 +83,7 @@ class Server:
             request["response_format"] = {"type": "json_schema", "json_schema": form}
         elif question.pattern and self.settings.patterns:
             request["structured_outputs"] = {"regex": question.pattern}
-        return self._said(question, self._call(request, stopped))
+        return self._parse_reply(question, self._call(request, stopped))
 
     def _part(self, part: str | Picture) -> dict[str, Any]:
         if isinstance(part, str):
@@ -97,20 +97,20 @@ class Server:
         tries = 0
         while True:
             self._wait_for_turn(stopped)
-            sent = request and self._accepted(request)
+            sent = request and self._without_refused(request)
             try:
                 return self._send(sent)
             except openai.APIStatusError as error:
                 if sent and error.status_code in (400, 422) and self._adapt(sent, error):
                     continue
-                cause = self._passing_cause(error)
+                cause = self._retryable_cause(error)
                 if pause := _retry_after(error.response.headers.get("retry-after", "")):
                     self._paused_until = max(self._paused_until, time.monotonic() + pause)
             except openai.APITimeoutError:
                 cause = "No reply came in time"
             except openai.APIConnectionError:
                 cause = "The connection to the server failed"
-            except Garbled:
+            except NotJSON:
                 cause = "The server's reply is not JSON"
             if (tries := tries + 1) > self.settings.retries:
                 raise Unreachable(f"{cause} (try {tries} of {tries}).")
@@ -126,7 +126,7 @@ class Server:
         try:
             return response.json()
         except ValueError:
-            raise Garbled from None
+            raise NotJSON from None
 
     def _wait_for_turn(self, stopped: threading.Event) -> None:
         """Calls are spaced by the delay, and one Retry-After holds them all back."""
@@ -140,7 +140,7 @@ class Server:
             if time.monotonic() >= self._paused_until:
                 return
 
-    def _accepted(self, request: dict[str, Any]) -> dict[str, Any]:
+    def _without_refused(self, request: dict[str, Any]) -> dict[str, Any]:
         refused = set(self._refused)
         sent = {name: value for name, value in request.items() if name not in refused}
         if "max_tokens" in refused:
@@ -158,40 +158,40 @@ class Server:
                 return True
         return False
 
-    def _passing_cause(self, error: openai.APIStatusError) -> str:
+    def _retryable_cause(self, error: openai.APIStatusError) -> str:
         """Raises for a status that another try would not change."""
         status = error.status_code
         # These messages are left out because they often quote a part of the key.
         if status in FATAL:
-            raise self._stop(f"{FATAL[status]} ({status}).") from None
+            raise self._fatal(f"{FATAL[status]} ({status}).") from None
         if status == 429 and re.search(SPENT, error.message, re.I):
-            raise self._stop("says that its quota is spent (429).") from None
+            raise self._fatal("says that its quota is spent (429).") from None
         if status == 404:
-            raise self._stop("has no such model or address (404).") from None
+            raise self._fatal("has no such model or address (404).") from None
         if status in (408, 409, 429) or status >= 500:
             return f"The server answered {status}"
         said = error.body.get("message") if isinstance(error.body, dict) else error.body
         raise NoReply(f"The server answered {status}: {self._clean(str(said))[:300]}") from None
 
-    def _said(self, question: Question, body: Any) -> Said:
-        choice = _at(body, "choices", 0)
-        text, refusal = (_at(choice, "message", name) for name in ("content", "refusal"))
-        text = self._clean(text) if isinstance(text, str) else ""
-        finish, yes, fault = str(_at(choice, "finish_reason")), None, ""
+    def _parse_reply(self, question: Question, body: Any) -> RawReply:
+        choice = _lookup(body, "choices", 0)
+        text, refusal = (_lookup(choice, "message", name) for name in ("content", "refusal"))
+        text = self._redact(text) if isinstance(text, str) else ""
+        finish, yes, fault = str(_lookup(choice, "finish_reason")), None, ""
         if refusal:
-            text, fault = self._clean(str(refusal)), "The judge refused."
+            text, fault = self._redact(str(refusal)), "The judge refused."
         elif finish in FAULTS and not (question.yes_no and finish == "length"):
             fault = FAULTS[finish]
         elif not text.strip():
             fault = "The reply is empty."
         elif question.yes_no:
-            yes = self._yes(_at(choice, "logprobs", "content", 0, "top_logprobs"))
+            yes = self._yes_probability(_lookup(choice, "logprobs", "content", 0, "top_logprobs"))
             fault = "The reply gives no probability of yes or no." if yes is None else ""
-        used = (_at(body, "usage", name) for name in ("prompt_tokens", "completion_tokens"))
+        used = (_lookup(body, "usage", name) for name in ("prompt_tokens", "completion_tokens"))
         counts = [each if type(each) is int and 0 <= each < 2**31 else None for each in used]
-        return Said(text, yes, fault, *counts)
+        return RawReply(text, yes, fault, *counts)
 
-    def _yes(self, likeliest: Any) -> float | None:
+    def _yes_probability(self, likeliest: Any) -> float | None:
         if not likeliest or not isinstance(likeliest, list):
             if self._gave_logprobs:
                 return None
@@ -199,21 +199,24 @@ class Server:
         self._gave_logprobs = True
         mass = {"yes": 0.0, "no": 0.0}
         for each in likeliest:
-            word, logprob = str(_at(each, "token")).strip(" ▁Ġ").lower(), _at(each, "logprob")
+            word, logprob = (
+                str(_lookup(each, "token")).strip(" ▁Ġ").lower(),
+                _lookup(each, "logprob"),
+            )
             if word in mass and isinstance(logprob, int | float) and logprob < 1e-3:
                 mass[word] += math.exp(logprob)
         return mass["yes"] / total if (total := sum(mass.values())) else None
 
     def _lacks_logprobs(self) -> UserError:
-        return self._stop(
+        return self._fatal(
             "gives no log-probabilities, and a plain yes or no cannot stand in for them. "
             "Choose another judge."
         )
 
-    def _stop(self, what: str) -> UserError:
+    def _fatal(self, what: str) -> UserError:
         return UserError(f'The server of the judge "{self.settings.name}" {what}')
 
-    def _clean(self, text: str) -> str:
+    def _redact(self, text: str) -> str:
         address = urlsplit(self.settings.url)
         for secret in (self.settings.key, address.password, address.query):
             # A stand-in such as "x" is no secret, and removing it would spoil replies.
@@ -222,7 +225,7 @@ class Server:
         return text
 
 
-def _at(value: Any, *path: str | int) -> Any:
+def _lookup(value: Any, *path: str | int) -> Any:
     for step in path:
         try:
             value = value[step]

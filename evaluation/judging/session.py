@@ -25,7 +25,7 @@ from evaluation.judging.questions import (
     Answer,
     NoReply,
     Question,
-    Said,
+    RawReply,
     Unreachable,
     Unreadable,
     storable,
@@ -44,7 +44,7 @@ class OverBudget(UserError):
 class Backend(Protocol):
     def identity(self) -> dict[str, str]: ...
 
-    def ask(self, question: Question, stopped: threading.Event) -> Said: ...
+    def ask(self, question: Question, stopped: threading.Event) -> RawReply: ...
 
 
 @dataclass
@@ -64,15 +64,15 @@ class Usage:
 
 
 @cache
-def _backend(settings: judges.Settings) -> Backend:
+def _backend(settings: judges.JudgeSettings) -> Backend:
     """One for each judge and process, which holds its connections and its rate limit."""
     if settings.url:
-        from evaluation.judging.server import Server
+        from evaluation.judging.server import ServerJudge
 
-        return Server(settings)
-    from evaluation.judging.local import Local
+        return ServerJudge(settings)
+    from evaluation.judging.local import LocalJudge
 
-    return Local(settings)
+    return LocalJudge(settings)
 
 
 class Session:
@@ -131,7 +131,7 @@ class Session:
         for key, question in questions.items():
             waiting.setdefault(question.judge, deque()).append(key)
         settings = {name: judges.named(name) for name in waiting}
-        flying: dict[Future[Said], tuple[str, int]] = {}  # With its key and its tokens at most.
+        flying: dict[Future[RawReply], tuple[str, int]] = {}  # With its key and its tokens at most.
         busy: Counter[str] = Counter()
         found: dict[str, Reply | Answer] = {}
         stopped = threading.Event()
@@ -171,7 +171,7 @@ class Session:
     def _affords(self, tokens: int) -> bool:
         return self.budget is None or self.usage.tokens + tokens <= self.budget
 
-    def _receive(self, key: str, question: Question, future: Future[Said]) -> Reply | Answer:
+    def _receive(self, key: str, question: Question, future: Future[RawReply]) -> Reply | Answer:
         try:
             said = future.result()
         except (BadImage, FileNotFoundError) as error:
@@ -194,7 +194,7 @@ class Session:
             "fault": said.fault,
             "input_tokens": used[0],
             "output_tokens": used[1],
-            "guessed_tokens": _guess(question),
+            "guessed_tokens": _guess_input_tokens(question),
             "created": timezone.now(),
         }
         reply = Reply(key=key, **fields)
@@ -205,7 +205,7 @@ class Session:
         if self.paid:
             self.paid(*used)
         if used[0] > self._expected(question)[0]:
-            ratio = used[0] / _guess(question)
+            ratio = used[0] / _guess_input_tokens(question)
             self._rates[question.judge] = ratio, self._rates[question.judge][1]
         return reply
 
@@ -218,7 +218,9 @@ class Session:
             ratio = sum(row[0] for row in rows) / sum(row[1] for row in rows) if rows else 1
             self._rates[question.judge] = ratio, sum(lengths) / len(lengths)
         ratio, length = self._rates[question.judge]
-        return round(ratio * _guess(question)), min(round(length), _longest_reply(question))
+        return round(ratio * _guess_input_tokens(question)), min(
+            round(length), _longest_reply(question)
+        )
 
 
 class Rehearsal(Session):
@@ -249,7 +251,7 @@ def _answer(question: Question, reply: Reply | Answer) -> Answer:
         return Answer(text=reply.text, failure=str(error))
 
 
-def _guess(question: Question) -> int:
+def _guess_input_tokens(question: Question) -> int:
     parts = (_text_tokens(p) if isinstance(p, str) else IMAGE_TOKENS for p in question.parts)
     return _text_tokens(question.system) + sum(parts)
 

@@ -24,7 +24,7 @@ class ClipScore(Metric):
     def identity(self) -> dict[str, Any]:
         self.encoder = dual_encoder.loaded(self.options["weights"])
         fingerprint = weights.fingerprint(self.options["weights"])
-        self.vectors = embeddings.Store(dual_encoder.space(self.options["weights"]))
+        self.vectors = embeddings.EmbeddingStore(dual_encoder.space(self.options["weights"]))
         self.meanings: dict[str, dual_encoder.Vectors] = {}
         return self.options | {"fingerprint": fingerprint}
 

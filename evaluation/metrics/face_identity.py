@@ -31,7 +31,7 @@ class FaceIdentity(Assigned):
         self.faces = faces.loaded(name, *files)
         fingerprint = weights.fingerprint(name, files[0])
         digest = hashlib.sha256(repr((fingerprint, files, self.revision)).encode()).hexdigest()
-        self.vectors = embeddings.Store(f"face:{digest}")
+        self.vectors = embeddings.EmbeddingStore(f"face:{digest}")
         return self.options | {"fingerprint": fingerprint}
 
     def screen(self, batch: Sequence[Sample]) -> Sequence[Result | None]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from evaluation.encoders import weights
 from evaluation.metrics.base import OVERALL, Dimension, Metric, Option, Result, Sample
-from evaluation.training import array_store, backbones, fga, gradient_descent, splits
+from evaluation.training import array_store, backbones, fga_network, gradient_descent, splits
 from imagejury.core.errors import UserError
 
 SEEN = "The evaluator learned from this prompt, or was tuned on it."
@@ -37,17 +37,21 @@ class Fga(Metric):
 
     def screen(self, batch: Sequence[Sample]) -> list[Result | None]:
         seen = Result.not_applicable(SEEN)
-        return [seen if splits.mark(each.text) in self.seen else None for each in batch]
+        return [seen if splits.text_hash(each.text) in self.seen else None for each in batch]
 
     def prepare(self, sample: Sample) -> Sample:
         sample.image.decode()  # Here a bad image fails alone, and not with its batch.
         return sample
 
     def score(self, batch: Sequence[Sample]) -> list[Result]:
-        pairs = [fga.Pair(s.text, s.image, [each.text for each in s.elements]) for s in batch]
+        pairs = [
+            fga_network.Pair(s.text, s.image, [each.text for each in s.elements]) for s in batch
+        ]
         learned_elements, results = self.card["splits"][splits.TRAIN]["elements"], []
-        for sample, said in zip(batch, fga.judge(self.backbone, pairs), strict=True):
-            value = float(np.interp(said.overall, (fga.LOW, fga.HIGH), self.card["scale"]))
+        for sample, said in zip(batch, fga_network.predict(self.backbone, pairs), strict=True):
+            value = float(
+                np.interp(said.overall, (fga_network.LOW, fga_network.HIGH), self.card["scale"])
+            )
             elements = {
                 element.id: score
                 for element, score in zip(sample.elements, said.elements, strict=True)
@@ -58,7 +62,7 @@ class Fga(Metric):
 
 
 @lru_cache(maxsize=1)
-def _loaded(kind: str, pretrained: str, file: str) -> fga.Backbone:
+def _loaded(kind: str, pretrained: str, file: str) -> fga_network.Backbone:
     backbone = backbones.build(kind, pretrained)
     gradient_descent.restore(backbone.module, array_store.load(file))
     return backbone

@@ -10,7 +10,7 @@ from evaluation.predictors import catalogue, fits
 from evaluation.predictors.base import Examples
 from evaluation.predictors.models import Fit
 from evaluation.training import array_store, splits
-from evaluation.training.gradient_descent import part
+from evaluation.training.gradient_descent import from_prefix
 from imagejury.core.errors import UserError
 
 PREDICTOR = "ngrams"
@@ -45,7 +45,7 @@ def estimate(benchmark: Benchmark, text: str, *, member: bool) -> list[dict[str,
         raise UserError(f"Estimates need the predictor {PREDICTOR}, trained on public labels.")
     predictor, typed = catalogue.named(PREDICTOR)(), Examples([text], np.empty((1, 0)))
     said = {
-        fit.file: predictor.predict(part(_load(fit.file), "model"), typed)[0]
+        fit.file: predictor.predict(from_prefix(_load(fit.file), "model"), typed)[0]
         for fit in set(by_target.values())
     }
     rows = []
@@ -77,5 +77,5 @@ def hardness(benchmark: Benchmark, target: str, texts: list[str]) -> list[float]
             f'{benchmark.slug} has no {PREDICTOR} predictor of "{target}". It has: {known}.'
         )
     examples = Examples(texts, np.empty((len(texts), 0)))
-    said = catalogue.named(PREDICTOR)().predict(part(_load(fit.file), "model"), examples)
+    said = catalogue.named(PREDICTOR)().predict(from_prefix(_load(fit.file), "model"), examples)
     return [-float(value) for value in said[:, fit.targets.index(target)]]

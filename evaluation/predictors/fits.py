@@ -17,7 +17,7 @@ from evaluation.predictors.base import Examples, Predictor
 from evaluation.predictors.models import Fit
 from evaluation.retrieval import collection_index, encoders
 from evaluation.training import array_store, training_progress
-from evaluation.training.gradient_descent import under
+from evaluation.training.gradient_descent import with_prefix
 from evaluation.training.splits import TEST, TRAIN, VALIDATION
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
@@ -89,7 +89,7 @@ def steps(fit: Fit) -> Iterator[tuple[int, int]]:
     }
     if predictor.sees != "text":
         examples = yield from _with_images(fit, predictor, data, examples)
-    learned = yield from training_progress.follow(
+    learned = yield from training_progress.run_fitting(
         fit,
         basis_of(fit.benchmark, predictor, data),
         lambda checkpoint: predictor.fit(examples[TRAIN], examples[VALIDATION], checkpoint),
@@ -107,7 +107,7 @@ def steps(fit: Fit) -> Iterator[tuple[int, int]]:
         "held": said[VALIDATION] * spread + mean,
         "truth": data.parts[VALIDATION].values,
     }
-    arrays = under("model", learned) | scale
+    arrays = with_prefix("model", learned) | scale
     training_progress.finish(fit, arrays, targets=data.targets, results=results)
     # Earlier fits that this one replaces for every target would only fill the disk.
     for old in finished(fit.benchmark).filter(predictor=fit.predictor, pk__lt=fit.pk):

@@ -10,7 +10,7 @@ from scipy import linalg, optimize, sparse
 
 from evaluation.predictors import linguistic, ngrams, sentences
 from evaluation.predictors.base import Examples, Predictor, Table
-from evaluation.training.gradient_descent import Arrays, Fitting, Step, part, under
+from evaluation.training.gradient_descent import Arrays, Fitting, Step, from_prefix, with_prefix
 
 MOST_PROMPTS = 10_000  # Memory goes with the square of this.
 PENALTIES = (0.5, 1.5)
@@ -113,7 +113,7 @@ def _remember(texts: Sequence[str], vectors: list[Matrix]) -> Arrays:
         rarity = ngrams.rarity(matrix)
         by_gram = ngrams.weighted(matrix, rarity).T.tocsr()
         stored = {"data": by_gram.data, "texts": by_gram.indices, "starts": by_gram.indptr}
-        state |= under(name, stored | {"rarity": rarity})
+        state |= with_prefix(name, stored | {"rarity": rarity})
     for place, each in enumerate(vectors):
         centre = each.mean(0)
         state |= {f"centre{place}": centre, f"vectors{place}": _unit(each - centre)}
@@ -122,7 +122,7 @@ def _remember(texts: Sequence[str], vectors: list[Matrix]) -> Arrays:
 
 def _likeness(state: Arrays, texts: Sequence[str], vectors: list[Matrix]) -> Likeness:
     def cosines(name: str) -> Any:
-        stored, shape = part(state, name), (ngrams.WIDTH, len(state["form"]))
+        stored, shape = from_prefix(state, name), (ngrams.WIDTH, len(state["form"]))
         by_gram = sparse.csr_array((stored["data"], stored["texts"], stored["starts"]), shape)
         ours = ngrams.weighted(ngrams.present(texts, GRAMS[name]), stored["rarity"])
         return (ours @ by_gram).toarray()

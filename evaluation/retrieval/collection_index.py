@@ -6,7 +6,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmarks.models import Image
-from evaluation.encoders.embeddings import Store
+from evaluation.encoders.embeddings import EmbeddingStore
 from evaluation.models import Embedding
 from evaluation.retrieval.encoders import Encoder, Vectors
 from evaluation.runs import samples
@@ -21,7 +21,9 @@ def fill(encoder: Encoder, images: QuerySet[Image]) -> Iterator[tuple[int, int]]
     for start in range(0, len(left), BATCH):
         batch = left[start : start + BATCH]
         found = encoder.images([samples.picture(image).decode() for image in batch])
-        Store(encoder.space).keep({each.sha256: v for each, v in zip(batch, found, strict=True)})
+        EmbeddingStore(encoder.space).keep(
+            {each.sha256: v for each, v in zip(batch, found, strict=True)}
+        )
         yield total - len(left) + start + len(batch), total
 
 

@@ -45,7 +45,7 @@ def add(
         reading = Reading(folder, scratch)
         files = _files(reading)
     report = reading.report
-    said = _captions(captions, files, report) if captions else {}
+    captioned = _captions(captions, files, report) if captions else {}
     stored = Item.objects.filter(collection__name=name)
     before = dict(stored.values_list("name", "image__sha256"))
     found: dict[str, Image] = {}
@@ -64,7 +64,7 @@ def add(
     for done, (key, image) in enumerate(found.items()):
         originals.store(files[key], key, image.sha256)
         progress("Storing images", done + 1, len(files))
-    return _save(name, found, said), report.warnings
+    return _save(name, found, captioned), report.warnings
 
 
 def _files(reading: Reading) -> dict[str, Path]:
@@ -72,14 +72,14 @@ def _files(reading: Reading) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for path in filter(is_image, reading.walk(reading.boundary)):
         shown = paths.shown(path.relative_to(reading.boundary))
-        if files.setdefault(_document(shown), path) != path:
+        if files.setdefault(_document_id(shown), path) != path:
             reading.report.problem(shown, "differs from another file only in spaces. Rename it.")
     if not files:
         reading.report.problem(reading.source_name, "holds no images.")
     return files
 
 
-def _document(name: str) -> str:
+def _document_id(name: str) -> str:
     return re.sub(r"\s", "_", paths.key_of(name).replace("\\", "/"))
 
 
@@ -90,7 +90,7 @@ def _captions(path: Path, files: dict[str, Path], report: Report) -> dict[str, l
         by_stem[key.rpartition(".")[0]].append(key)
     found: dict[str, list[str]] = defaultdict(list)
     for row in Table(path, list(_ALIASES), aliases=_ALIASES, report=report):
-        key, caption = _document(row.need("image")), row.need("caption")
+        key, caption = _document_id(row.need("image")), row.need("caption")
         meant = [key] if key in files else by_stem[key]
         if len(meant) == 1:
             found[meant[0]].append(caption)
@@ -102,7 +102,7 @@ def _captions(path: Path, files: dict[str, Path], report: Report) -> dict[str, l
 
 
 @transaction.atomic
-def _save(name: str, found: dict[str, Image], said: dict[str, list[str]]) -> Collection:
+def _save(name: str, found: dict[str, Image], captioned: dict[str, list[str]]) -> Collection:
     collection, _ = Collection.objects.select_for_update(no_key=True).get_or_create(name=name)
     keys = list(found)
     for start in range(0, len(keys), BATCH):
@@ -115,7 +115,7 @@ def _save(name: str, found: dict[str, Image], said: dict[str, list[str]]) -> Col
                     collection=collection,
                     name=key,
                     image=stored[found[key].sha256],
-                    captions=said.get(key) or earlier.get(key, []),
+                    captions=captioned.get(key) or earlier.get(key, []),
                 )
                 for key in batch
             ],

@@ -44,7 +44,7 @@ def start(
 
 def configured(benchmark: Benchmark, metric: str, options: Mapping[str, Any] | None) -> Metric:
     found = metrics.named(metric)(options)
-    if why := unfit(benchmark, type(found)):
+    if why := why_unusable(benchmark, type(found)):
         raise UserError(why)
     for judge in found.judges():
         judges.named(judge)
@@ -58,7 +58,7 @@ def check_allowed(metric: str, options: Mapping[str, Any], *, admin: bool) -> No
             raise UserError(f"Only an admin may set {option.name}.")
 
 
-def unfit(benchmark: Benchmark, metric: type[Metric]) -> str:
+def why_unusable(benchmark: Benchmark, metric: type[Metric]) -> str:
     """Why the metric cannot run on the benchmark, if it cannot."""
     if not samples.scorable(benchmark).filter(image__isnull=False).exists():
         return f"{benchmark.slug} has no images to score. Import its outputs."

@@ -58,7 +58,7 @@ def screened(
         if not each.image
     }
     rows = [each for each in rows if each.image]
-    found = samples.of(rows)
+    found = samples.for_outputs(rows)
     if Needs.INPUT_IMAGE in metric.needs:
         lacking = Result.not_applicable("The prompt has no input image.")
         known |= {pk: lacking for pk, sample in found.items() if not sample.inputs}

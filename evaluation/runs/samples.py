@@ -18,7 +18,7 @@ def scorable(benchmark: Benchmark) -> QuerySet[Output]:
     return outputs.filter(Q(image__isnull=False) | ~Q(state=Output.State.OK))
 
 
-def of(outputs: Sequence[Output]) -> dict[int, Sample]:
+def for_outputs(outputs: Sequence[Output]) -> dict[int, Sample]:
     """By id, for the outputs that have an image."""
     prompts = Prompt.objects.select_related("reference")
     prompts = prompts.prefetch_related("inputs__image", "categories", "elements")

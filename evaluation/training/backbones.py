@@ -6,7 +6,7 @@ from typing import Any
 
 from evaluation.encoders import dual_encoder, weights
 from evaluation.retrieval import encoders
-from evaluation.training.fga import Backbone, Pair, mask_head
+from evaluation.training.fga_network import Backbone, Pair, mask_head
 
 WIDTH = 128
 QUERIES = 4
@@ -14,7 +14,7 @@ GRID = 7
 KEPT_BYTES = 2 << 30
 
 
-class Kept:
+class FeatureCache:
     """What frozen towers made of images and texts, so that later epochs need not run them.
 
     Once full it takes no more: each epoch reads everything, so evicting would keep nothing.
@@ -38,10 +38,10 @@ class Kept:
         return [each.to(weights.device()).float() for each in found]
 
 
-kept = Kept()
+features = FeatureCache()
 
 
-class Blip2(Backbone):
+class Blip2Backbone(Backbone):
     """As published: the vision tower is frozen, and the Q-Former and the heads learn."""
 
     def __init__(self, name: str) -> None:
@@ -71,19 +71,19 @@ class Blip2(Backbone):
             query_embeds=model.embeddings(input_ids=padded.input_ids, query_embeds=queries),
             query_length=count,
             attention_mask=torch.cat([attended.new_ones(len(pairs), count), attended], 1),
-            encoder_hidden_states=torch.stack([self._seen(pair) for pair in pairs]),
+            encoder_hidden_states=torch.stack([self._image_states(pair) for pair in pairs]),
         )[0]
         return states[:, :count], states[:, count:]
 
-    def _seen(self, pair: Pair) -> Any:
+    def _image_states(self, pair: Pair) -> Any:
         def make() -> list[Any]:
             pixels = self.processor.image_processor(pair.image.decode(), return_tensors="pt")
             return [self.model.vision_model(pixels.pixel_values.to(self.model.device))[0][0]]
 
-        return kept.get(self.fingerprint, f"image {pair.image.sha256}", make)[0]
+        return features.get(self.fingerprint, f"image {pair.image.sha256}", make)[0]
 
 
-class Small(Backbone):
+class SmallBackbone(Backbone):
     """CLIP or SigLIP, frozen, under one transformer layer in the Q-Former's place.
 
     The queries start from the towers' cosine, so that few labels already give a usable judge.
@@ -126,20 +126,24 @@ class Small(Backbone):
         return list(self.encoder.processor.tokenizer(text.lower(), **cut).input_ids)
 
     def calibrate(self, pairs: Sequence[Pair]) -> None:
-        whole, given, match = self._whole(pairs), self.module["given"], self.module["match"]
+        whole, given, match = (
+            self._global_features(pairs),
+            self.module["given"],
+            self.module["match"],
+        )
         given["centre"].data = whole.mean(0)
         given["spread"].data = whole.std(0, correction=0).clamp(min=1e-3)
         towards = (match.weight[1] - match.weight[0]).detach()
         given["cosine"].data = towards / towards.square().sum()
 
     def baseline(self, pairs: Sequence[Pair]) -> list[float]:
-        return [100 * float(self._whole([pair])[0, -1]) for pair in pairs]
+        return [100 * float(self._global_features([pair])[0, -1]) for pair in pairs]
 
     def read(self, pairs: Sequence[Pair]) -> tuple[Any, Any]:
         import torch
 
         net, given = self.module, self.module["given"]
-        whole = (self._whole(pairs) - given["centre"].detach()) / given["spread"].detach()
+        whole = (self._global_features(pairs) - given["centre"].detach()) / given["spread"].detach()
         image, cosine = net["image"](whole[:, None, :-1]), whole[:, None, -1:] * given["cosine"]
         ids = [torch.tensor(self.tokens(pair.text), device=whole.device) for pair in pairs]
         padded = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True, padding_value=-1)
@@ -155,7 +159,7 @@ class Small(Backbone):
         states = net["norm"](states)
         return states[:, :QUERIES] + cosine, states[:, QUERIES:]
 
-    def _whole(self, pairs: Sequence[Pair]) -> Any:
+    def _global_features(self, pairs: Sequence[Pair]) -> Any:
         """Each image's embedding, then its cosine with the prompt's."""
         import torch
 
@@ -163,7 +167,7 @@ class Small(Backbone):
             def make() -> list[Any]:
                 return [torch.tensor(self.encoder.texts([text])[0])]
 
-            return kept.get(self.fingerprint, f"text {text}", make)[0]
+            return features.get(self.fingerprint, f"text {text}", make)[0]
 
         images = torch.stack([self._image(pair)[0] for pair in pairs])
         texts = torch.stack([meaning(pair.text) for pair in pairs])
@@ -184,11 +188,11 @@ class Small(Backbone):
             pooled = functional.adaptive_avg_pool2d(grid, min(side, GRID)).flatten(1).T
             return [functional.normalize(found.pooler_output[0], dim=0), pooled]
 
-        return kept.get(self.fingerprint, f"image {pair.image.sha256}", make)
+        return features.get(self.fingerprint, f"image {pair.image.sha256}", make)
 
 
 def build(kind: str, name: str) -> Backbone:
     import torch
 
     torch.manual_seed(0)
-    return Blip2(name) if kind == "blip2" else Small(name)
+    return Blip2Backbone(name) if kind == "blip2" else SmallBackbone(name)

@@ -13,7 +13,7 @@ from benchmarks.models import Benchmark
 from evaluation import correlations
 from evaluation.encoders import dual_encoder, weights
 from evaluation.retrieval import encoders
-from evaluation.training import backbones, examples, fga, training_progress
+from evaluation.training import backbones, examples, fga_network, training_progress
 from evaluation.training.gradient_descent import Arrays, Fitting, batches, descend, restore
 from evaluation.training.models import Evaluator
 from evaluation.training.splits import TEST, TRAIN, VALIDATION
@@ -86,13 +86,13 @@ def steps(evaluator: Evaluator) -> Iterator[tuple[int, int]]:
         return descend(
             backbone.module,
             batches([0] * len(train), evaluator.batch, evaluator.epochs),
-            lambda rows: fga.loss(backbone, [train[row] for row in rows]),
+            lambda rows: fga_network.loss(backbone, [train[row] for row in rows]),
             lambda: _validation(backbone, held),
             rate=evaluator.rate,
             checkpoint=checkpoint,
         )
 
-    learned = yield from training_progress.follow(
+    learned = yield from training_progress.run_fitting(
         evaluator, training_progress.digest(fingerprint, data.digest), fit
     )
     if learned is not None:
@@ -123,11 +123,13 @@ def _card(evaluator: Evaluator, data: examples.Examples, fingerprint: str) -> di
     }
 
 
-def _elements(part: Sequence[fga.Labelled], said: Sequence[fga.Said]) -> Any:
+def _elements(
+    part: Sequence[fga_network.Labelled], predicted: Sequence[fga_network.Prediction]
+) -> Any:
     """Three rows: whether the evaluator saw each element, whether people did, and its prompt."""
     rows = [
         (ours > 0.5, theirs > 0.5, each.prompt)
-        for each, found in zip(part, said, strict=True)
+        for each, found in zip(part, predicted, strict=True)
         for ours, theirs in zip(found.elements, each.elements, strict=True)
         if ours is not None and theirs is not None
     ]
@@ -138,18 +140,26 @@ def _accuracy(ours: correlations.Values, theirs: correlations.Values) -> float:
     return float((ours == theirs).mean())
 
 
-def _validation(backbone: fga.Backbone, part: Sequence[fga.Labelled]) -> float:
+def _validation(backbone: fga_network.Backbone, part: Sequence[fga_network.Labelled]) -> float:
     """Spearman or, where elements are labelled, its mean with their accuracy."""
-    said = fga.judge(backbone, [each.pair for each in part])
-    overall = correlations.spearman(*(np.array([e.overall for e in side]) for side in (said, part)))
-    ours, theirs, _ = _elements(part, said)
+    predicted = fga_network.predict(backbone, [each.pair for each in part])
+    overall = correlations.spearman(
+        *(np.array([e.overall for e in side]) for side in (predicted, part))
+    )
+    ours, theirs, _ = _elements(part, predicted)
     return (np.nan_to_num(overall) + _accuracy(ours, theirs)) / 2 if len(ours) else overall
 
 
-def _test(backbone: fga.Backbone, part: Sequence[fga.Labelled]) -> dict[str, Any]:
+def _test(backbone: fga_network.Backbone, part: Sequence[fga_network.Labelled]) -> dict[str, Any]:
     pairs, prompts = [each.pair for each in part], [each.prompt for each in part]
-    said, truth = fga.judge(backbone, pairs), np.array([each.overall for each in part])
-    judges = {"evaluator": [each.overall for each in said], "clip-score": backbone.baseline(pairs)}
+    predicted, truth = (
+        fga_network.predict(backbone, pairs),
+        np.array([each.overall for each in part]),
+    )
+    judges = {
+        "evaluator": [each.overall for each in predicted],
+        "clip-score": backbone.baseline(pairs),
+    }
     found = {
         name: {
             measure.__name__: correlations.by_prompt(measure, np.array(values), truth, prompts)
@@ -158,7 +168,7 @@ def _test(backbone: fga.Backbone, part: Sequence[fga.Labelled]) -> dict[str, Any
         for name, values in judges.items()
         if values
     }
-    ours, theirs, prompt = _elements(part, said)
+    ours, theirs, prompt = _elements(part, predicted)
     if len(ours):
         commoner = np.full_like(theirs, theirs.mean() > 0.5)
         for name, guess in (("evaluator", ours), ("majority class", commoner)):

@@ -10,7 +10,7 @@ from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Element, Judge, Output
 from evaluation.runs import samples
 from evaluation.training import labels, splits
-from evaluation.training.fga import HIGH, LOW, Labelled, Pair
+from evaluation.training.fga_network import HIGH, LOW, Labelled, Pair
 from evaluation.training.training_progress import digest
 from imagejury.core.errors import UserError
 
@@ -41,7 +41,7 @@ class Examples:
     @property
     def seen(self) -> set[str]:
         learned = [*self.parts[splits.TRAIN], *self.parts[splits.VALIDATION]]
-        return {splits.mark(each.pair.text) for each in learned}
+        return {splits.text_hash(each.pair.text) for each in learned}
 
 
 def learnable(benchmark: Benchmark) -> dict[str, labels.Scores]:
@@ -73,10 +73,10 @@ def gather(benchmark: Benchmark, board: str, *, variance_weight: bool = True) ->
         by_prompt[output.prompt].append(output)
     assigned = splits.assign({each.pk: (each.text, each.split) for each in by_prompt})
     # A text that is also tested is not learned.
-    tested = {splits.mark(each.text) for each in by_prompt if assigned[each.pk] == splits.TEST}
+    tested = {splits.text_hash(each.text) for each in by_prompt if assigned[each.pk] == splits.TEST}
     parts: dict[str, list[Labelled]] = {split: [] for split in splits.SPLITS}
     for prompt, its in by_prompt.items():
-        if assigned[prompt.pk] != splits.TEST and splits.mark(prompt.text) in tested:
+        if assigned[prompt.pk] != splits.TEST and splits.text_hash(prompt.text) in tested:
             continue
         values = np.interp([means[each.pk] for each in its], (low, high), (LOW, HIGH))
         weight = float(np.exp(values.var(ddof=1))) if variance_weight and len(its) > 1 else 1.0

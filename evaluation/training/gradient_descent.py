@@ -57,12 +57,12 @@ def descend(
     done, best_score, best = 0, -np.inf, {}
     if checkpoint:
         done, best_score = int(checkpoint["done"][0]), float(checkpoint["best_score"][0])
-        best = part(checkpoint, "best")
-        restore(module, part(checkpoint, "now"))
+        best = from_prefix(checkpoint, "best")
+        restore(module, from_prefix(checkpoint, "now"))
         moments = {
             index: {key: torch.tensor(value) for key, value in found.items()}
             for index in range(len(learned))
-            if (found := part(checkpoint, f"adam.{index}"))
+            if (found := from_prefix(checkpoint, f"adam.{index}"))
         }
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
 
@@ -113,7 +113,7 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": value for name, value in arrays.items()}
 
 
-def part(arrays: Arrays, prefix: str) -> Arrays:
+def from_prefix(arrays: Arrays, prefix: str) -> Arrays:
     start = f"{prefix}."
     return {name.removeprefix(start): v for name, v in arrays.items() if name.startswith(start)}
 

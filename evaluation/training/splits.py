@@ -9,7 +9,7 @@ _NAMES |= dict.fromkeys((VALIDATION, "val", "valid", "dev"), VALIDATION)
 HELD_SHARE = 0.2
 
 
-def mark(text: str) -> str:
+def text_hash(text: str) -> str:
     """The same for two prompts that differ only in case or spacing, in any benchmark."""
     return hashlib.sha256(" ".join(text.casefold().split()).encode()).hexdigest()[:20]
 
@@ -24,7 +24,7 @@ def assign(prompts: Mapping[int, tuple[str, str]]) -> dict[int, str]:
     If that leaves no validation or no test prompts, a fifth of the training texts become them.
     """
     found = {pk: role(split) or TRAIN for pk, (_, split) in prompts.items()}
-    marks = {pk: mark(prompts[pk][0]) for pk, split in found.items() if split == TRAIN}
+    marks = {pk: text_hash(prompts[pk][0]) for pk, split in found.items() if split == TRAIN}
     free = sorted(set(marks.values()))
     moved: dict[str, str] = {}
     size = round(len(free) * HELD_SHARE)

@@ -23,7 +23,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def follow(
+def run_fitting(
     job: Training, basis: str, fit: Callable[[Arrays | None], Fitting]
 ) -> Generator[tuple[int, int], None, Arrays | None]:
     """Returns what was learned, or None if the job was cancelled or taken over.

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from imagejury.ops.backups import describe, writing
+from imagejury.ops.backups import creating, describe
 from imagejury.terminal import progress_bars
 
 
@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with progress_bars.Bars() as bars:
-        manifest = writing.write(args.file, bars)
+    with progress_bars.ProgressBars() as bars:
+        manifest = creating.write(args.file, bars)
     progress_bars.print_warnings(
         [f"{name} is missing from the store." for name in manifest["missing"]]
     )

@@ -3,7 +3,7 @@
 import argparse
 
 from imagejury.core.errors import UserError
-from imagejury.ops.checks import CHECKS, Note
+from imagejury.ops.checks import CHECKS, CheckWarning
 
 NEEDS_DATABASE = False  # To say that it is down, and go on.
 NAMED = {check.__name__.replace("_", "-"): check for check in CHECKS}
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
         try:
             verdict, found = "ok", NAMED[name]()
         except Exception as error:  # Each service's client has its own kinds.
-            verdict = "note" if isinstance(error, Note) and not args.strict else "FAILED"
+            verdict = "note" if isinstance(error, CheckWarning) and not args.strict else "FAILED"
             found = str(error).strip().partition("\n")[0] or type(error).__name__
         print(f"{verdict:7}{name:12}{found}", flush=True)
         failed += [name] * (verdict == "FAILED")

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import permissions
 from benchmarks.exporting.exports import export_benchmark
 from benchmarks.formats import registry
-from imagejury.terminal.progress_bars import Bars, print_warnings
+from imagejury.terminal.progress_bars import ProgressBars, print_warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     benchmark = permissions.benchmark_named(args.slug)
-    with Bars() as progress:
+    with ProgressBars() as progress:
         notes = export_benchmark(
             benchmark, args.format, args.output, public=not args.include_hidden, progress=progress
         )

@@ -12,7 +12,7 @@ from benchmarks.files import cells
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Options
 from benchmarks.importing.run import import_files
-from imagejury.terminal.progress_bars import Bars, print_warnings
+from imagejury.terminal.progress_bars import ProgressBars, print_warnings
 
 # Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
 MOST_SETTLED = 500_000
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     model, board = cells.text(args.model), cells.text(args.board)
     options = Options(args.format or "", model, board, dict(args.column), args.append)
-    with Bars() as progress:
+    with ProgressBars() as progress:
         summary = import_files(
             args.path, args.benchmark, options, dry_run=args.dry_run, progress=progress
         )

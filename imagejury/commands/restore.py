@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with progress_bars.Bars() as bars:
+    with progress_bars.ProgressBars() as bars:
         manifest = (restoring.check if args.check else restoring.restore)(args.file, bars)
     progress_bars.print_warnings(
         [f"{name} was missing at the backup." for name in manifest["missing"]]

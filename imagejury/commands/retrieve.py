@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _add(args: argparse.Namespace) -> None:
     """Add a folder of images to a collection, which is made if need be."""
-    with progress_bars.Bars() as bars:
+    with progress_bars.ProgressBars() as bars:
         collection, warnings = collections.add(args.collection, args.folder, args.captions, bars)
     progress_bars.print_warnings(warnings)
     print(f"{collection.name} holds {collection.items.count():,} images.")

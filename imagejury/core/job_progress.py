@@ -13,11 +13,11 @@ from imagejury.core.models import Job
 _GAP_SECONDS = 0.5
 
 
-class Dropped(Exception):
+class JobLost(Exception):
     """The job was cancelled, or another worker has it now."""
 
 
-class Phases:
+class JobProgress:
     def __init__(self, job: Job) -> None:
         self.held = type(job)._default_manager.filter(pk=job.pk, holder=job.holder)
         self.phase, self.written = "", 0.0
@@ -34,4 +34,4 @@ class Phases:
         """Also renews the lease, which nothing else can while SQLite is in a long transaction."""
         due = timezone.now() + timedelta(seconds=jobs.LEASE_SECONDS)
         if not self.held.update(due=due, **fields):
-            raise Dropped
+            raise JobLost

@@ -22,7 +22,7 @@ from imagejury.ops import heartbeats
 LEAST_FREE_BYTES = 500 * 10**6
 
 
-class Note(Exception):
+class CheckWarning(Exception):
     """Worth knowing, and yet no fault."""
 
 
@@ -80,13 +80,15 @@ def live_pages() -> str:
 def workers() -> str:
     alive = heartbeats.alive()
     if missing := [queue for queue, count in alive.items() if not count]:
-        raise Note(f"none serves {' or '.join(missing)}; start `imagejury serve` or `worker`")
+        raise CheckWarning(
+            f"none serves {' or '.join(missing)}; start `imagejury serve` or `worker`"
+        )
     return ", ".join(f"{count} on {queue}" for queue, count in alive.items())
 
 
 def models() -> str:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise Note("torch or transformers is not installed here, which only workers need")
+        raise CheckWarning("torch or transformers is not installed here, which only workers need")
     from evaluation.encoders import weights
 
     return f"torch runs on {weights.device()}"
@@ -94,7 +96,7 @@ def models() -> str:
 
 def security() -> str:
     if not settings.SITE_URL.startswith("https://"):
-        raise Note("IMAGEJURY_URL is no https address, so keep the site off the internet")
+        raise CheckWarning("IMAGEJURY_URL is no https address, so keep the site off the internet")
     if found := checks.run_checks(tags=["security"], include_deployment_checks=True):
         raise UserError(" ".join(str(each.msg) for each in found))
     return "Django's deployment checks pass"

@@ -9,7 +9,7 @@ from tqdm import tqdm
 WARNINGS_SHOWN = 20
 
 
-class Bars:
+class ProgressBars:
     """One progress bar for each phase of the work, where stderr is a terminal."""
 
     def __init__(self) -> None:

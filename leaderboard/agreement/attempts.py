@@ -56,7 +56,7 @@ def attempt(
     if len(people.labels) < FEWEST_OUTPUTS:
         raise UserError(f"{entry.name} has too few human scores in a hidden split to test on.")
     with scratch_folder() as scratch:
-        path = scratch / paths.received(file.name or "")
+        path = scratch / paths.safe_name(file.name or "")
         path.write_bytes(file.read())
         said = _Reader(benchmark, people, report).read(path)
     figures = people.agreement(said)

@@ -10,7 +10,7 @@ import PIL.Image
 from insightface.app.common import Face
 from insightface.model_zoo import get_model
 
-from evaluation.encoders.faces import SIZE, THRESHOLD, Faces
+from evaluation.encoders.faces import SIZE, THRESHOLD, FaceEncoder
 from tests.processes import SHARED
 
 
@@ -29,7 +29,7 @@ def main(folder, *files):
     paths = [edits / "inputs/face_identity.jpg", *sorted(edits.glob("outputs/*/face_identity.jpg"))]
     images = [PIL.Image.open(path).convert("RGB") for path in paths]
     cosines = []
-    for embed in (Faces(folder, *files).embed, theirs):
+    for embed in (FaceEncoder(folder, *files).embed, theirs):
         before, *after = map(embed, images)
         cosines.append(np.array(after) @ before)
         print(np.round(cosines[-1], 3))

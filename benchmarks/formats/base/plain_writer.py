@@ -104,7 +104,7 @@ class PlainWriter:
 
     def _output(self, export: Export, output: OutputRecord, several: bool) -> None:
         image = ""
-        if output.image and paths.fit(output.prompt, output.model):
+        if output.image and paths.fit_file_names(output.prompt, output.model):
             stem = f"{paths.file_name(output.model)}/{paths.file_name(output.prompt)}"
             stem += f"/{output.sample}" if several else ""
             export.put(f"{self.prefix}outputs/{stem}{output.image.suffix}", output.image)

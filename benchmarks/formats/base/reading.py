@@ -81,7 +81,7 @@ class Reading:
             self.report.problem(paths.shown(folder.name), f"cannot be read: {error.strerror}.")
             return []
         kept = []
-        for entry in sorted(found, key=lambda entry: paths.natural(entry.name)):
+        for entry in sorted(found, key=lambda entry: paths.natural_key(entry.name)):
             path = Path(entry.path)
             if entry.is_symlink() and not self._is_inside(path):
                 name = paths.shown(path.relative_to(self.boundary))
@@ -201,7 +201,7 @@ class Reading:
             path = folder / paths.on_disk(name)
             if os.path.isfile(path) and self._is_inside(path):  # noqa: PTH113 (never raises)
                 return Path(os.path.normpath(path.parent.resolve() / path.name))
-        for folder in folders if not paths.leaves(name) else ():
+        for folder in folders if not paths.escapes_folder(name) else ():
             if found := self._find_loosely(folder, name):
                 return found
         return None
@@ -228,7 +228,7 @@ class Reading:
             return self.picture(path, row.where)
         if re.match(r"[a-z][a-z0-9+]+://", name):
             row.problem(f"{quoted(name)} is an address. Download the image, and give its path.")
-        elif paths.leaves(name):
+        elif paths.escapes_folder(name):
             row.problem(f"{quoted(name)} is not inside the folder. Copy the image in.")
         else:
             row.problem(f"there is no file {quoted(name)}.")

@@ -83,7 +83,7 @@ class Export:
         self.tables: dict[str, table_writers.Columns] = {}
         self.images_left_out = 0
         self._leftovers = leftovers
-        self._sinks: dict[str, table_writers.Sink] = {}
+        self._sinks: dict[str, table_writers.TableWriter] = {}
 
     def cases(self) -> Iterator[Case]:
         for case in self.contents.cases:
@@ -93,7 +93,7 @@ class Export:
     def add(self, name: str, columns: table_writers.Columns, record: Mapping[str, Any]) -> None:
         """Add a record to a table, which is made on first use."""
         if name not in self._sinks:
-            self._sinks[name] = table_writers.open_sink(self._path(name), columns)
+            self._sinks[name] = table_writers.open_writer(self._path(name), columns)
             self.tables[name] = columns
         self._sinks[name].add(record)
 

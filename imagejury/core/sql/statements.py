@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
 if TYPE_CHECKING:
-    from imagejury.core.sql.postgres.pipeline import Pipeline
+    from imagejury.core.sql.postgres.pipelining import Pipeline
 
 Rows = list[tuple[Any, ...]]
 

@@ -20,7 +20,7 @@ def colour(data, at=(0, 0)):
 @pytest.mark.parametrize("format", pixels.FORMATS)
 def test_every_format_is_known_by_its_content(format):
     data = saved(Image.new("RGB", (32, 16), (200, 30, 40)), format)
-    assert pixels.check(data) == pixels.Facts(format, 32, 16)
+    assert pixels.check(data) == pixels.ImageInfo(format, 32, 16)
     assert colour(data) == pytest.approx((200, 30, 40), abs=4)
 
 

@@ -161,7 +161,7 @@ def test_scrubbing(text, clean):
 
 
 def test_profiles_count_on_samples_of_one_size():
-    ours, theirs = prompt_texts.profiles(
+    ours, theirs = prompt_texts.statistics(
         ["Make it red", "Turn it blue now"], ["A photo of a cat"] * 9
     )
     assert (ours.median_words, ours.vocabulary, ours.openings) == (3.5, 6, 2)

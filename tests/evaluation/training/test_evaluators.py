@@ -14,7 +14,7 @@ from evaluation.training import (
     backbones,
     evaluators,
     examples,
-    fga,
+    fga_network,
     splits,
     training_progress,
 )
@@ -49,7 +49,7 @@ def test_splits_keep_a_text_together_and_fill_in_only_what_is_missing():
 def test_the_loss_is_the_papers_on_a_case_worked_by_hand():
     import torch
 
-    class Fixed(fga.Backbone):
+    class Fixed(fga_network.Backbone):
         """Its states are the logits of the match; the mask says 0.5 everywhere."""
 
         module = {"match": lambda states: states, "mask": lambda states: states * 0}
@@ -61,10 +61,10 @@ def test_the_loss_is_the_papers_on_a_case_worked_by_hand():
             chances = ([0.25, 0.75], [0.5, 0.8, 0.6, 0.1])
             return [torch.tensor([[[1 - p, p] for p in each]]).log() for each in chances]
 
-    pair = fga.Pair("a red wet cube", None, ["red wet", "cube", "absent"])
-    labelled = fga.Labelled(pair, 0, overall=4, elements=[1, 0, 1], weight=2)
+    pair = fga_network.Pair("a red wet cube", None, ["red wet", "cube", "absent"])
+    labelled = fga_network.Labelled(pair, 0, overall=4, elements=[1, 0, 1], weight=2)
     wanted = 2 * (abs(3 - 4) + 0.1 * (0.2 + 0.4 + 0.1) / 3 + 0.1 * 0.5)
-    assert fga.loss(Fixed(), [labelled]).item() == pytest.approx(wanted)
+    assert fga_network.loss(Fixed(), [labelled]).item() == pytest.approx(wanted)
 
 
 def test_a_prompt_weighs_the_exponent_of_its_variance_unless_that_is_turned_off(scenes):
@@ -106,7 +106,8 @@ def test_before_training_blip2_gives_the_logits_of_the_published_matching_head(d
 
     backbone, picture = backbones.build("blip2", tiny_blip2), samples.picture(make_image("red"))
     pairs = [
-        fga.Pair(text, picture) for text in ("two red circles", "a square on a dark background")
+        fga_network.Pair(text, picture)
+        for text in ("two red circles", "a square on a dark background")
     ]
     ours = backbone.module["match"](backbone.read(pairs)[0]).mean(1)[0]
     pixels = backbone.processor.image_processor(picture.decode(), return_tensors="pt").pixel_values

@@ -10,7 +10,7 @@ from annotation.models import Assignment, Rater, Study
 from annotation.studies import lifecycle
 from benchmarks.models import Change
 from imagejury.core import sql
-from imagejury.core.sql.postgres.pipeline import Pipeline
+from imagejury.core.sql.postgres.pipelining import Pipeline
 from tests.annotation.crowd import Person
 from tests.factories import make_benchmark
 

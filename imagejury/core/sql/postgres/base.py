@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.db.backends.postgresql import base
 
-from imagejury.core.sql.postgres.pipeline import Pipeline
+from imagejury.core.sql.postgres.pipelining import Pipeline
 
 HEALTHY_FOR_SECONDS = 1
 

@@ -44,7 +44,7 @@ def write(path: Path, progress: Progress) -> dict[str, Any]:
 
 def _fill(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]:
     manifest: dict[str, Any] = {"format": FORMAT, "made": timezone.now().isoformat(), "tables": {}}
-    with _one_moment():
+    with _consistent_read():
         manifest["migrations"] = sorted(MigrationRecorder(connection).applied_migrations())
         known = tables(apps)
         for done, (name, model) in enumerate(known.items(), 1):
@@ -70,7 +70,7 @@ def _fill(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]:
 
 
 @contextmanager
-def _one_moment() -> Iterator[None]:
+def _consistent_read() -> Iterator[None]:
     """Not `atomic`, which on SQLite would take the write lock and keep raters waiting."""
     postgres = connection.vendor == "postgresql"
     with connection.cursor() as cursor:

@@ -29,7 +29,7 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class Said:
+class Prediction:
     overall: float
     elements: list[float | None]  # None for an element that has no token in the prompt.
 
@@ -71,7 +71,7 @@ def locate(element: Sequence[int], prompt: Sequence[int]) -> list[int]:
     return [place for place, token in enumerate(prompt) if token in element]
 
 
-def places(backbone: Backbone, pair: Pair) -> list[list[int]]:
+def element_positions(backbone: Backbone, pair: Pair) -> list[list[int]]:
     prompt = backbone.tokens(pair.text)
     return [locate(backbone.tokens(each, special=False), prompt) for each in pair.elements]
 
@@ -90,24 +90,26 @@ def loss(backbone: Backbone, batch: Sequence[Labelled]) -> Any:
     wanted, labelled, inside, real = np.zeros((4, *scores.shape), dtype=np.float32)
     for row, each in enumerate(batch):
         real[row, : len(backbone.tokens(each.pair.text))] = bool(each.pair.elements)
-        for where, value in zip(places(backbone, each.pair), each.elements, strict=True):
+        for where, value in zip(element_positions(backbone, each.pair), each.elements, strict=True):
             inside[row, where] = 1
             if value is not None:
                 wanted[row, where], labelled[row, where] = value, 1
 
-    def apart(said: Any, truth: Any, counted: Any) -> Any:
-        counted = said.new_tensor(counted)
-        return ((said - said.new_tensor(truth)).abs() * counted).sum(1) / counted.sum(1).clamp(1)
+    def mean_distance(predicted: Any, truth: Any, counted: Any) -> Any:
+        counted = predicted.new_tensor(counted)
+        return ((predicted - predicted.new_tensor(truth)).abs() * counted).sum(1) / counted.sum(
+            1
+        ).clamp(1)
 
     each_loss = (
         (overall - overall.new_tensor([each.overall for each in batch])).abs()
-        + ELEMENT_WEIGHT * apart(scores, wanted, labelled)
-        + MASK_WEIGHT * apart(mask, inside, real)
+        + ELEMENT_WEIGHT * mean_distance(scores, wanted, labelled)
+        + MASK_WEIGHT * mean_distance(mask, inside, real)
     )
     return (each_loss * overall.new_tensor([each.weight for each in batch])).mean()
 
 
-def judge(backbone: Backbone, pairs: Sequence[Pair], batch: int = 16) -> list[Said]:
+def predict(backbone: Backbone, pairs: Sequence[Pair], batch: int = 16) -> list[Prediction]:
     import torch
 
     backbone.module.eval()
@@ -117,6 +119,8 @@ def judge(backbone: Backbone, pairs: Sequence[Pair], batch: int = 16) -> list[Sa
         with torch.no_grad():
             overall, scores, _ = forward(backbone, some)
         for pair, value, row in zip(some, overall.tolist(), scores.cpu().numpy(), strict=True):
-            elements = [float(row[at].mean()) if at else None for at in places(backbone, pair)]
-            found.append(Said(value, elements))
+            elements = [
+                float(row[at].mean()) if at else None for at in element_positions(backbone, pair)
+            ]
+            found.append(Prediction(value, elements))
     return found
