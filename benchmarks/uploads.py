@@ -16,7 +16,7 @@ from imagejury.core.errors import UserError
 
 
 def too_large(request: HttpRequest) -> str | None:
-    """A refusal that needs only the headers, and so comes before the body is read."""
+    """Say why an upload is too large, if it is. Reads only the headers, not the body."""
     length = request.META.get("CONTENT_LENGTH", "")
     if length.isascii() and length.isdigit() and float(length) > limits.UPLOAD_BYTES:
         return (
@@ -26,7 +26,10 @@ def too_large(request: HttpRequest) -> str | None:
 
 
 def keep(file: File, kind: str = "uploads") -> str:
-    """Each gets a folder of its own, because an import looks for images beside its file."""
+    """Put a file in storage, and return its name there.
+
+    Each gets a folder of its own, because an import looks for images beside its file.
+    """
     return default_storage.save(
         f"{kind}/{uuid.uuid4().hex}/{paths.received(file.name or '')}", file
     )
@@ -34,6 +37,7 @@ def keep(file: File, kind: str = "uploads") -> str:
 
 @contextmanager
 def on_disk(name: str) -> Iterator[Path]:
+    """Give a local path to a stored file, copying it from an object store if need be."""
     if not default_storage.exists(name):
         raise UserError("The upload is no longer there. Upload it again.")
     if isinstance(default_storage, FileSystemStorage):

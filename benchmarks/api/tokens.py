@@ -44,7 +44,7 @@ class TokenAuthentication(BaseAuthentication):
 
 
 class WithinScope(BasePermission):
-    """For routes with a benchmark's `slug`."""
+    """Holds a token to its scope and its benchmark. The route must have a `slug`."""
 
     message = "This token's scope does not allow that."
 

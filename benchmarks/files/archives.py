@@ -18,6 +18,7 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOF
 
 
 def archive_kind(path: Path) -> str | None:
+    """Tell by content whether a file is a "zip", "tar" or "gzip". An xlsx file is none of them."""
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -36,7 +37,7 @@ def archive_kind(path: Path) -> str | None:
 
 
 def unpack(path: Path, into: Path, name: str) -> Path:
-    """The folder that now holds the archive's files or, for a gzip file, the one file."""
+    """Unpack an archive. Returns the folder or, for a gzip file, the one file."""
     into.mkdir(parents=True)
     unpacker = _Unpacker(path, into, name)
     try:
@@ -46,7 +47,7 @@ def unpack(path: Path, into: Path, name: str) -> Path:
     except (*_DAMAGE, gzip.BadGzipFile) as error:
         raise refusal(name, f"is damaged or cut off ({error}). Download it again.") from None
     except OSError as error:
-        # A damaged offset seeks before the start, and a damaged bzip2 stream has no number.
+        # Damage also shows as EINVAL, from a bad offset, or as no errno, from a bzip2 stream.
         if error.errno not in (errno.EINVAL, None):
             raise
         raise refusal(name, "is damaged or cut off. Download it again.") from None
@@ -73,7 +74,7 @@ class _Unpacker:
     def from_zip(self) -> Path:
         with zipfile.ZipFile(self.path) as archive:
             members = archive.infolist()
-            # A member cannot give more than it declares, so this refuses before any work.
+            # No member unpacks to more than its declared size, so the limits can be tried first.
             self._check(sum(member.file_size for member in members), len(members))
             for member in members:
                 name = _zip_name(member)
@@ -148,7 +149,10 @@ class _Unpacker:
 
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 names without saying so, and zipfile then takes them as cp437."""
+    """Decode a member's name.
+
+    macOS writes UTF-8 names without saying so, and zipfile then takes them as cp437.
+    """
     try:
         unmarked = not member.flag_bits & 0x800
         return member.filename.encode("cp437").decode() if unmarked else member.filename

@@ -51,7 +51,7 @@ def storable(value: Any) -> Any:
 
 
 def header_key(name: object) -> str:
-    """`Model A`, `model_a` and `modelA` name one column."""
+    """Normalise a column's name, so that `Model A`, `model_a` and `modelA` are equal."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text(name)).casefold())
 
 
@@ -74,9 +74,9 @@ def decimal_mark(cell: str) -> str | None:
 
 
 def number(value: object, mark_in_use: Callable[[], str | None] | None = None) -> float | None:
-    """A finite number, or None for an empty cell or a word such as NA. Else a ValueError.
+    """Parse a finite number, or raise ValueError. An empty cell or a word such as NA is None.
 
-    `mark_in_use` is asked only about a value like 1,234, which its neighbours have to settle.
+    `mark_in_use` gives the file's decimal mark. It is asked only about a value like 1,234.
     """
     if isinstance(value, int | float):
         return None if value != value else _finite(value, value)

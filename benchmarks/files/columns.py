@@ -18,7 +18,10 @@ ARROW_FROM_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Column:
-    """Row i holds `values[codes[i]]`. Values are distinct, and "" stands for an empty cell."""
+    """A column in which row i holds `values[codes[i]]`.
+
+    Values are distinct, and "" is an empty cell.
+    """
 
     codes: NDArray[np.int32]
     values: list[str]
@@ -44,7 +47,10 @@ def _row_by_row(table: "Table") -> dict[str, Column]:
 
 
 def _through_arrow(table: "Table") -> dict[str, Column] | None:
-    """None wherever Arrow might read the file otherwise than `Table` does, or finds a fault."""
+    """Read the columns with Arrow.
+
+    Returns None if Arrow finds a fault, or might read the file otherwise than `Table` does.
+    """
     import pyarrow as pa
 
     try:

@@ -1,11 +1,14 @@
-"""What one pass over a user's files has to say about them."""
+"""Collects the problems and warnings that reading a user's files turns up."""
 
 from benchmarks.files import limits
 from imagejury.core.errors import InputError, Problem
 
 
 class Report:
-    """Problems stop the work once the pass is over. Warnings say what was assumed or left out."""
+    """The problems and warnings of one pass over a user's files.
+
+    Problems stop the work once the pass is over. Warnings say what was assumed or left out.
+    """
 
     def __init__(self) -> None:
         self.problems: list[Problem] = []
@@ -45,7 +48,7 @@ class Report:
 
 
 def refusal(file: str, cause: str, row: int | None = None) -> InputError:
-    """For a fault after which the rest of a file cannot be read."""
+    """Make the error for a fault after which the rest of a file cannot be read."""
     return InputError([Problem(file, cause, row)])
 
 

@@ -96,7 +96,7 @@ def _sheet_rows(path: Path, name: str, title: str, report: Report) -> Rows:
 
 
 def _shown(cell: Any) -> Any:
-    """The id 007 is often the number 7 in a cell formatted as 000."""
+    """A cell's value, with the leading zeros of its format: the id 007 is often stored as 7."""
     if cell.value is None:
         return ""
     if type(cell.value) is int and set(cell.number_format or "") == {"0"}:

@@ -55,7 +55,7 @@ def json_object(path: Path, name: str, report: Report) -> dict[str, Any]:
 
 
 def parse_json(source: str) -> Any:
-    """A JSON text, such as one inside a cell. A ValueError says what is wrong with it."""
+    """Parse a JSON text, such as one inside a cell. A ValueError says what is wrong with it."""
     value, end = _decode(source, _end(_SPACE, source, 0))
     if source[end:].strip(" \t\n,`"):
         raise json.JSONDecodeError("Extra data", source, end)
@@ -134,7 +134,7 @@ def _lines(file: TextIO, name: str, report: Report) -> Iterator[tuple[int, Any]]
 
 
 def _list_items(file: TextIO, buffer: str, line: int, name: str) -> Iterator[tuple[int, Any]]:
-    """`buffer` starts after the list's bracket, on `line`."""
+    """Stream the items of a JSON list. `buffer` starts after the list's bracket, on `line`."""
     position, row = 0, 1
     while True:
         try:

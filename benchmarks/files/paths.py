@@ -14,7 +14,7 @@ _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def is_junk(name: str) -> bool:
-    """What operating systems, editors and version control leave behind."""
+    """Is this a file that an operating system, an editor or version control leaves behind?"""
     return name.startswith((".", "~$")) or name.lower() in _JUNK
 
 
@@ -34,7 +34,7 @@ def file_name(key: str) -> str:
 
 
 def fit_file_names(*keys: str) -> bool:
-    """Is each short enough for a file's name?"""
+    """Is each key short enough to be a file's name?"""
     return all(0 < len(file_name(key).encode()) <= 220 for key in keys)
 
 
@@ -50,7 +50,7 @@ def on_disk(name: str) -> str:
 
 
 def escapes_folder(name: str) -> bool:
-    """Is the path absolute, or does it climb?"""
+    """Is the path absolute, or does it hold `..`?"""
     return bool(re.search(r"^([/\\~]|[A-Za-z]:)|(^|[/\\])\.\.([/\\]|$)", name))
 
 
@@ -59,6 +59,6 @@ def key_of(name: str) -> str:
 
 
 def natural_key(name: str) -> list[tuple[int, int | str]]:
-    """Sorts gen_2 before gen_10."""
+    """A sort key that puts gen_2 before gen_10."""
     parts = re.split(r"([0-9]{1,18})", name)
     return [(0, int(part)) if index % 2 else (1, part) for index, part in enumerate(parts)]

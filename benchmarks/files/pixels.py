@@ -29,7 +29,7 @@ Source = bytes | Path | BinaryIO
 
 
 class BadImage(UserError):
-    """The message continues a sentence that starts with the file's name."""
+    """An image that cannot be read. The message continues a sentence that starts with its name."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _orientation(image: Image.Image) -> int:
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips 16-bit grey to white."""
+    """Scale deep grey levels to 8 bits. Pillow's own conversion would clip them to white."""
     import numpy as np
 
     levels = np.nan_to_num(np.asarray(image, np.float32))

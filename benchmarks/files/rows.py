@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class Row:
-    """`line` counts as a spreadsheet shows it. A bad cell is reported, and sets `faulty`."""
+    """A table's row. Asking for a bad cell reports it, and sets `faulty`.
+
+    `line` is the row's number as a spreadsheet shows it.
+    """
 
     __slots__ = ("columns", "faulty", "header", "line", "table", "values")
 

@@ -21,7 +21,7 @@ class TablePreview:
 
 
 def preview_tables(reading: Reading) -> list[TablePreview]:
-    """Of the tables that were read or, if none was, of those that are there."""
+    """Preview the tables that were read or, if none was, those that are there."""
     found = []
     for path in ([p for p in reading.data_files if p in reading.opened] or reading.data_files)[
         :_TABLES

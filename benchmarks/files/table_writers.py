@@ -1,4 +1,4 @@
-"""Tables being written, a record at a time, in the form that their names end in."""
+"""Writes tables a record at a time, in the format that the file's suffix names."""
 
 import csv
 import json
@@ -56,7 +56,7 @@ class _CsvWriter:
 
 
 class _TextWriter:
-    """A JSON list, JSON Lines or, for any other name, each record's `line`."""
+    """Writes a JSON list, JSON Lines or, for any other suffix, each record's `line`."""
 
     def __init__(self, path: Path) -> None:
         self.suffix, self.empty = path.suffix, True

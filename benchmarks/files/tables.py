@@ -45,7 +45,10 @@ _REFUSED = {
 
 
 class Table:
-    """`aliases` gives a column's other names, best first. Case and spacing never matter."""
+    """A table in a file, whose rows are read by column name. Case and spacing never matter.
+
+    `aliases` gives a column's other names, best first.
+    """
 
     def __init__(
         self,
@@ -102,7 +105,7 @@ class Table:
         return read_columns(self)
 
     def row_of(self, record: Mapping[str, Any], line: int) -> Row:
-        """For a JSON object that a format has found by itself, inside the file's one record."""
+        """Wrap as a row a JSON object that a format found inside the file's one record."""
         return Row(self, line, list(record.values()), self._locate(list(record)), list(record))
 
     def likely_names(self) -> set[str]:
@@ -165,7 +168,7 @@ class Table:
         return located
 
     def _find_header(self, grids: list[Grid]) -> None:
-        """The first row with the most wanted names; failing those, the first full row."""
+        """Take as header the first row with the most wanted names, or else the first full one."""
         best: tuple[int, int, int] | None = None
         complete = []
         for grid in grids:
@@ -242,7 +245,7 @@ class Table:
             report.warn(self.name, "was left out as a row of totals.", totals.line)
 
     def _is_not_data(self, texts: list[str], number: int) -> bool:
-        """An empty row, a Markdown fence, the header again, or a row of units under it."""
+        """Is this an empty row, a Markdown fence, the header again, or a row of units under it?"""
         return (
             "".join(texts) in {"", "```", "\x1a"}
             or texts[: len(self.header)] == self.header
@@ -258,7 +261,7 @@ class Table:
     def _json_records(self) -> Iterator[tuple[int, Any]]:
         for number, record in json_records(self.path, self.name, self.report):
             only = list(record.values()) if number == 1 and isinstance(record, dict) else []
-            # As in {"rows": [...]}.
+            # An object that only wraps a list, as {"rows": [...]} does, stands for that list.
             if len(only) == 1 and isinstance(only[0], list):
                 yield from enumerate(only[0], 1)
             else:

@@ -31,7 +31,10 @@ def keep(data: bytes) -> Image:
 
 
 def examine(path: Path) -> Image | str:
-    """The file's unsaved row, or the rest of a sentence that says what is wrong with it."""
+    """Check an image file.
+
+    Returns its unsaved row, or the rest of a sentence that says what is wrong with it.
+    """
     try:
         if path.stat().st_size > limits.IMAGE_BYTES:
             return f"is over {limits.size(limits.IMAGE_BYTES)}, the limit for an image."
@@ -43,7 +46,7 @@ def examine(path: Path) -> Image | str:
 
 
 def store(path: Path, shown: str, sha256: str) -> None:
-    """For a file that was examined. No page can reach it until a committed row names it."""
+    """Store a file that `examine` passed. No page can reach it until a committed row names it."""
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != sha256:
         raise UserError(f"{shown}: changed while it was being imported. Import it again.")
@@ -51,9 +54,9 @@ def store(path: Path, shown: str, sha256: str) -> None:
 
 
 def register(unsaved: Iterable[Image]) -> dict[str, Image]:
-    """The saved rows, by hash."""
+    """Save the rows that are new, and return all of them by hash."""
     rows = {each.sha256: each for each in unsaved}
-    # In one order everywhere, so that two imports of the same images queue up.
+    # Insert in order of hash, or two imports of the same images could deadlock.
     Image.objects.bulk_create([rows[key] for key in sorted(rows)], ignore_conflicts=True)
     return Image.objects.in_bulk(list(rows), field_name="sha256")
 

@@ -16,7 +16,7 @@ SIZES = {"thumb": 480, "screen": 1600, "full": None}
 
 
 def response(image: Image, size: str) -> HttpResponse:
-    """No validator or file name goes out: either would tie the reply to a stored file."""
+    """Serve a rendition. It has no ETag or file name, which would identify the stored file."""
     headers = {"Cache-Control": "private, max-age=86400, immutable"}
     media_type = "image/png" if size == "full" else "image/jpeg"
     return HttpResponse(rendition(image, size), media_type, headers=headers)
@@ -25,7 +25,7 @@ def response(image: Image, size: str) -> HttpResponse:
 def rendition(image: Image, size: str) -> bytes:
     if (data := _stored(image.sha256, size)) is None:
         data = _render(pixels.decode(originals.read(image)), size)
-        with suppress(OSError):  # Only a cache: rating goes on when the disk is full.
+        with suppress(OSError):  # This is only a cache, so a full disk must not stop rating.
             originals.put(_name(image.sha256, size), data)
     return data
 

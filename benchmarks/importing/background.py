@@ -31,7 +31,7 @@ def may_import(user: User, slug: str) -> bool:
 
 
 def prepare(user: User, slug: str, source: File | str, options: Options) -> Import:
-    """An unsaved job, with its upload in storage. That may be slow: call it in no transaction."""
+    """Store the upload and return an unsaved job. That may be slow: call it in no transaction."""
     _discard_abandoned()
     job = Import(user=user, slug=slug, options=asdict(options))
     if isinstance(source, str):
@@ -76,7 +76,7 @@ def discard(job: Import) -> None:
 
 
 def steps(job: Import) -> Iterator[tuple[int, int]]:
-    """One step, since an import is all or nothing. Killed before its commit, it starts again."""
+    """Check or store the import, in one step. If killed before its commit, it starts again."""
     progress = JobProgress(job)
     with suppress(JobLost):
         if job.summary:

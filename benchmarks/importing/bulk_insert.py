@@ -9,7 +9,7 @@ from django.db import connection, models
 
 
 def insert(model: type[models.Model], columns: Sequence[str], rows: Sequence[Any]) -> None:
-    """Call it inside a transaction, after all that the rows refer to is written."""
+    """Insert rows of plain values. Call it in a transaction, after writing all they refer to."""
     quote = connection.ops.quote_name
     table = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor:
@@ -41,7 +41,7 @@ def check_keys() -> None:
 
 
 def analyse(*tables: type[models.Model]) -> None:
-    """Until autovacuum comes by, Postgres plans joins as if the new rows were not there."""
+    """Refresh Postgres's statistics, or its plans ignore the new rows until autovacuum runs."""
     if connection.vendor == "postgresql":
         names = ", ".join(connection.ops.quote_name(table._meta.db_table) for table in tables)
         with connection.cursor() as cursor:

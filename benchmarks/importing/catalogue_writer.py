@@ -25,7 +25,10 @@ _BATCH = 250
 
 
 def describe(benchmark: Benchmark, stage: Stage, created: bool) -> None:
-    """What an admin has typed is kept. What is hidden, in the files or here, stays hidden."""
+    """Fill in the benchmark's description and settings from the files.
+
+    What an admin has typed is kept. What is hidden, in the files or here, stays hidden.
+    """
     about = stage.about
     for field, length in (("description", None), ("licence", 200), ("credit", None)):
         setattr(benchmark, field, getattr(benchmark, field) or getattr(about, field)[:length])
@@ -189,7 +192,7 @@ class CatalogueWriter:
 
 
 def _assign(row: Prompt | Output, values: dict[str, Any]) -> bool:
-    """Set the values that say something. True if any of them differs."""
+    """Set the values that are not empty. Returns whether any of them changed."""
     differing = {name: v for name, v in values.items() if v and v != getattr(row, name)}
     for name, value in differing.items():
         setattr(row, name, value)
@@ -197,7 +200,7 @@ def _assign(row: Prompt | Output, values: dict[str, Any]) -> bool:
 
 
 def _judged(scores: Q, preferences: Q) -> bool:
-    """Has a rater or a metric on this install looked at it? Their word would no longer fit."""
+    """Has a rater or a metric on this install judged it? If so, it must not be replaced."""
     return (
         Score.objects.filter(scores, origin__isnull=False).exists()
         or Preference.objects.filter(preferences, origin__isnull=False).exists()

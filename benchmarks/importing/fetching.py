@@ -1,4 +1,4 @@
-"""Brings what a user named, whatever it is, to files on this machine."""
+"""Turns a path, an archive, a URL or a Hugging Face dataset into files on this machine."""
 
 import re
 import shutil
@@ -23,7 +23,10 @@ _HUB_PAGE = r"https://huggingface\.co/datasets/([\w.-]+/[\w.-]+)(/|/tree/main/?)
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """In the home, because /tmp is often small. Those of killed processes are cleared away."""
+    """Give a temporary folder, and clear away those of killed processes.
+
+    It lies in IMAGEJURY_HOME, because /tmp is often small.
+    """
     parent = settings.HOME / "scratch"
     parent.mkdir(exist_ok=True)
     with FileLock(parent / "lock"):
@@ -41,7 +44,10 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def fetch(source: str | Path, scratch: Path) -> Path:
-    """A folder or one data file, downloaded and unpacked as need be. A `Path` is never a URL."""
+    """Download and unpack as need be.
+
+    Returns a folder or one data file. A `Path` is never a URL.
+    """
     if isinstance(source, str):
         if page := re.fullmatch(_HUB_PAGE, source):
             source = f"hf://{page[1]}"
@@ -85,7 +91,7 @@ def _download(url: str, folder: Path) -> Path:
 
 
 def _from_the_hub(source: str, scratch: Path) -> Path:
-    """hf://owner/name, optionally with @revision, and then a folder or a file in it."""
+    """Download hf://owner/name, which may go on with @revision and then a folder or a file."""
     from huggingface_hub import snapshot_download
 
     found = re.fullmatch(
@@ -119,7 +125,10 @@ def _from_the_hub(source: str, scratch: Path) -> Path:
 
 
 def _link(snapshot: Path, wanted: list[str], folder: Path) -> None:
-    """The cache may hold more than was asked for, and archives must not be unpacked into it."""
+    """Link the wanted files out of the hub's cache.
+
+    The cache may hold more than was asked for, and archives must not be unpacked into it.
+    """
     for path in snapshot.rglob("*"):
         name = path.relative_to(snapshot).as_posix()
         if path.is_file() and any(fnmatchcase(name, pattern) for pattern in wanted):
@@ -131,7 +140,7 @@ def _link(snapshot: Path, wanted: list[str], folder: Path) -> None:
 
 
 def _unpack_in_place(folder: Path) -> None:
-    """Datasets often keep their images in an archive beside the table that names them."""
+    """Unpack the archives at the top of a dataset, where images often lie beside their table."""
     for path in [*folder.glob("*.zip"), *folder.glob("*.tar*"), *folder.glob("*.tgz")]:
         target = folder / path.name.partition(".")[0]
         if archives.archive_kind(path) in {"zip", "tar"} and not target.exists():

@@ -24,7 +24,10 @@ _BATCH = 10_000
 
 @dataclass(frozen=True)
 class _Kind:
-    """`query` gives the columns `identity`, `content` and `rest`, in this order."""
+    """How scores or votes are stored.
+
+    `query` selects `identity`, `content` and `rest`, in order.
+    """
 
     model: type[Score] | type[Preference]
     identity: tuple[str, ...]
@@ -148,7 +151,10 @@ class ObservationWriter:
             self.superseded += kind.model.objects.filter(pk__in=ids).update(active=False)
 
     def _new_rows(self, kind: _Kind, query: str, stored: Any, stale: list[int]) -> Iterator[Any]:
-        """Sorts the stored and the staged rows together, and compares those of one identity."""
+        """Yield the staged rows that are not stored, and add to `stale` the ids they supersede.
+
+        It sorts the stored and the staged rows together, and compares those of one identity.
+        """
         columns = [*kind.identity, *kind.content, *kind.rest]
         identity, compared = len(kind.identity), len(kind.identity) + len(kind.content)
         self.db.execute("DROP TABLE IF EXISTS compared")

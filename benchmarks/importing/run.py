@@ -35,7 +35,7 @@ RecordFilter = Callable[[Reading, Iterator[Record]], Iterator[Record]]
 
 @dataclass(frozen=True)
 class Summary:
-    """`totals` are the benchmark's afterwards, and `added` is how much of each is new."""
+    """What an import did. `totals` are the benchmark's afterwards, and `added` the new part."""
 
     format: str
     totals: dict[str, int]
@@ -67,7 +67,10 @@ def staged(
     progress: Progress,
     record_filter: RecordFilter | None = None,
 ) -> Iterator[tuple[Stage, str]]:
-    """The files read and checked, with their format. Problems are left in the stage's report."""
+    """Read and check the files.
+
+    Gives the stage, whose report holds any problems, and the format.
+    """
     if not re.fullmatch(SLUG, slug):
         raise UserError(f"{quoted(slug)} cannot name a benchmark. Use letters, digits, - and _.")
     with fetching.scratch_folder() as scratch:
@@ -100,7 +103,10 @@ def save(
     progress: Progress,
     before_commit: Callable[[Benchmark, Summary], None] = lambda *_: None,
 ) -> Summary:
-    """A dry run does the same writes and takes them back, so that it finds the same faults."""
+    """Write a stage to the database, in one transaction.
+
+    A dry run does the same writes and takes them back, so that it finds the same faults.
+    """
     report = stage.report
     report.raise_problems()
     if not dry_run:
@@ -114,7 +120,7 @@ def save(
 
     advance(0)
     with transaction.atomic():
-        # Imports into one benchmark take turns. This lock lets raters go on meanwhile.
+        # The lock makes imports into one benchmark take turns. With no_key, raters can go on.
         benchmarks = Benchmark.objects.select_for_update(no_key=True)
         benchmark, created = benchmarks.get_or_create(slug=slug, defaults={"name": slug})
         before = totals(benchmark)
@@ -138,7 +144,7 @@ def save(
     if not dry_run and sum(added.values()) >= _MANY_ROWS:
         bulk_insert.analyse(Model, Prompt, Element, Output, Score, Preference)
     advance(total - done)
-    # Also if nothing is new: an earlier run may have been killed just before this line.
+    # Send it even if nothing is new: an earlier run may have been killed just before this line.
     if not dry_run and (stage.count("pictures") or stage.count("elements")):
         observations.outputs_added.send(None, benchmark=benchmark)
     return summary

@@ -10,7 +10,10 @@ from benchmarks.models import Benchmark, Judge
 
 
 def warn_of(stage: Stage, benchmark: Benchmark) -> None:
-    """Only a warning, because names such as a crowd platform's ids do differ by case alone."""
+    """Warn of names that look alike.
+
+    They are not merged, because names such as a crowd platform's ids do differ by case alone.
+    """
     categories, splits = set(), set()
     for (encoded,) in stage.db.execute("SELECT fields FROM prompts"):
         fields = json.loads(encoded)

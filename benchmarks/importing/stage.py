@@ -1,4 +1,4 @@
-"""Everything that a pass has read, held on disk until all of it is known to be sound."""
+"""Holds an import's records in a temporary SQLite file until all of them are known to be sound."""
 
 import json
 import os
@@ -39,7 +39,7 @@ CREATE TABLE votes (series, prompt, model_a, model_b, sample_a, sample_b, winner
                     file, row);
 """
 _BATCH = 5000
-_BETWEEN = "\0"  # No text holds it.
+_BETWEEN = "\0"  # Safe as a separator, because cells are stripped of NULs.
 
 
 def element_label(element: ElementRecord) -> str:
@@ -225,7 +225,7 @@ class Stage:
             self._prompt(PromptRecord(key))
 
     def _add_what_is_implied(self) -> None:
-        """A score says that its output and its element exist."""
+        """Add the outputs and elements that only a score names, and check the models' names."""
         self.db.executescript(
             """
             INSERT OR IGNORE INTO outputs (prompt, model, sample, file, row)

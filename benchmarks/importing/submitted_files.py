@@ -22,7 +22,10 @@ def options(benchmark: Benchmark, model: str) -> Options:
 
 
 def name_is_free(benchmark: Benchmark, model: str, user_id: int) -> bool:
-    """Its owner may add to a model. Nobody else may, nor take a name that differs only in case."""
+    """May this user submit under the model's name?
+
+    Its owner may add to a model. Nobody else may, nor take a name that differs only in case.
+    """
     named = benchmark.submissions.filter(model__iexact=model)
     if named.filter(model=model, job__user=user_id, job__summary__isnull=False).exists():
         return True
@@ -36,6 +39,7 @@ def name_is_free(benchmark: Benchmark, model: str, user_id: int) -> bool:
 def filter_records(
     submission: Submission, reading: Reading, records: Iterator[Record]
 ) -> Iterator[Record]:
+    """Pass on one model's outputs under the submitted name, and report what else there is."""
     model, report, file = submission.model, reading.report, reading.source_name
     retrieval = submission.benchmark.job == Benchmark.Job.RETRIEVAL
     reading.used_model = True

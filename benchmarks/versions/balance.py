@@ -28,6 +28,8 @@ SEARCH_NODES = 200  # Not a time limit, so that the same pool always gives the s
 
 @dataclass(frozen=True)
 class Dimension:
+    """One kind of label, such as style, and which rows have each of its labels."""
+
     name: str
     labels: list[str]
     has: sparse.csr_array  # Labels by rows.
@@ -48,11 +50,15 @@ class Dimension:
         return np.asarray(counts / max(counts.sum(), 1))
 
     def distance(self, rows: Rows | slice = slice(None)) -> float:
-        """From even, in total variation: the share of the labels that would have to change."""
+        """The total variation from even: the share of the labels that would have to change."""
         return float(np.abs(self.shares(rows) - 1 / len(self.labels)).sum() / 2)
 
     def targets(self, size: int) -> Floats:
-        """Equal, but that a label which the pool lacks leaves its share to the others."""
+        """How often a sample of `size` rows should hold each label.
+
+        The counts are equal, except that a label too rare in the pool leaves the rest to the
+        others.
+        """
         held = self.has.sum(axis=1)
         left, targets = held.sum() * size / self.has.shape[1], np.zeros(len(held))
         for done, label in enumerate(np.argsort(held)):
@@ -68,7 +74,10 @@ def dimensions(labels: Mapping[str, Sequence[Collection[str]]]) -> list[Dimensio
 def choose(
     pool: Sequence[Dimension], size: int, prefer: Sequence[float] | None = None, seed: int = 0
 ) -> Rows:
-    """Among equally even choices it takes rows with a high `prefer` (NaN is lowest), or any."""
+    """Choose `size` rows with labels as even as possible.
+
+    Among equally even choices it takes rows with a high `prefer` (NaN is lowest), or any.
+    """
     count, rng = pool[0].has.shape[1], np.random.default_rng(seed)
     if not 1 <= size <= count:
         raise UserError(f"Cannot choose {size:,} of {count:,} prompts.")
@@ -81,7 +90,7 @@ def choose(
     relaxed = _solve(has, targets, size, worth, low, high, whole=False)
     order = np.lexsort((-worth, -relaxed.round(6)))
     unsure = int(((relaxed > 1e-6) & (relaxed < 1 - 1e-6)).sum())
-    # The best of the rest come next in that order, and the least preferred of the taken before.
+    # Leave free the rows near the cut-off: the fractional ones, and some on either side.
     reach = unsure + FREE_ROWS // 2
     near = order[: size + reach]
     low[near[: max(size - reach, 0)]] = 1
@@ -99,7 +108,9 @@ def _solve(
     *,
     whole: bool,
 ) -> Floats:
-    """The variables are the rows; each label's surplus and shortfall, step by step; and for each
+    """Solve the program, and return how much of each row is taken: 0 or 1 if `whole`.
+
+    The variables are the rows; each label's surplus and shortfall, step by step; and for each
     dimension a shift of its targets, since rows may have more or fewer labels than is usual.
     """
     (labels, rows), targets = has.shape, np.concatenate(by_dimension)
@@ -121,5 +132,5 @@ def _solve(
         integrality=np.concatenate([np.full(rows, whole), 0 * costs, 0 * leeway]),
         options={"node_limit": SEARCH_NODES, "mip_rel_gap": 0.02, "presolve": whole},
     )
-    # Without a whole solution, the order of the rows rounds the relaxed one.
+    # With no solution all rows tie, and the caller's stable sort keeps the relaxed order.
     return np.zeros(rows) if found.x is None else np.asarray(found.x[:rows])

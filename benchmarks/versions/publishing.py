@@ -1,4 +1,7 @@
-"""Versions share their prompts, so a prompt's outputs and judgments serve all that have it."""
+"""Publishes a benchmark's draft as a version, and retires prompts from the draft.
+
+Versions share their prompts, so a prompt's outputs and judgments serve all that have it.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -21,7 +24,7 @@ dropped = Signal()
 
 @dataclass(frozen=True)
 class VersionChanges:
-    """A version, or with None the draft, beside the one before it."""
+    """A version's prompts, and how they differ from the last one's. The draft has no `version`."""
 
     version: Version | None
     prompts: QuerySet[Prompt]
@@ -34,7 +37,7 @@ class VersionChanges:
 
 
 def history(benchmark: Benchmark) -> Iterator[VersionChanges]:
-    """Oldest first, and the draft last."""
+    """List the versions with their changes, oldest first, and then the draft."""
     before = Prompt.objects.none()
     for version in (*benchmark.versions.order_by("number"), None):
         now = version.prompts.all() if version else benchmark.prompts.filter(retired=False)
@@ -76,5 +79,5 @@ def set_retired(benchmark: Benchmark, keys: Collection[str], retired: bool) -> N
 
 
 def _lock(benchmark: Benchmark) -> None:
-    """With imports, too."""
+    """Lock the benchmark's row, which imports lock too."""
     Benchmark.objects.select_for_update(no_key=True).get(pk=benchmark.pk)

@@ -1,4 +1,1 @@
-"""From posts to prompts, and from prompts to outputs: the parts that call a model.
-
-The parts that call none are in `benchmarks.curation`.
-"""
+"""Turns social media posts into prompts, and asks image generators for their outputs."""

@@ -16,12 +16,15 @@ from evaluation.curation import post_archives, post_images, prompt_texts, reply_
 from evaluation.curation.models import Collection, Sample, Stage
 
 DEFAULT_TOPIC = "making or editing images with an AI model"
-# What one story may cost. The rest of a longer one is left out.
+# These bound what the judge is paid for one story. The rest of a longer one is left out.
 MOST_POSTS, MOST_IMAGES, MOST_REPLIES, LONGEST_TEXT = 12, 8, 10, 4000
 
 
 def read(collection: Collection, path: Path) -> None:
-    """All or nothing. Stories read before, and posts that were withdrawn, are passed over."""
+    """Store an archive's stories as samples, all or none.
+
+    Stories read before, and posts that were withdrawn, are passed over.
+    """
     report = Report()
     with fetching.scratch_folder() as scratch:
         found = post_archives.read(fetching.fetch(path, scratch), report)

@@ -26,7 +26,10 @@ AT_ONCE = 4
 def start(
     benchmark: Benchmark, model: str, generator: str, *, size: str = "", budget: int | None = None
 ) -> Generation:
-    """Starting again goes on with what is missing, which includes failures but not refusals."""
+    """Queue the job.
+
+    Started again, it asks for what is missing or failed, but not what was refused.
+    """
     generators.check(generator)
     if not (model := cells.text(model)):
         raise UserError("Name the model.")
@@ -64,7 +67,7 @@ def steps(job: Generation) -> Iterator[tuple[int, int]]:
                     f"The budget is spent. Prompts still without an image: {len(left):,}."
                 )
             batch, left = list(wanted.filter(pk__in=left[:room])), left[room:]
-            # Counted first: a worker that is killed may have been charged.
+            # Count the requests before sending them: a killed worker may have been charged.
             Generation.objects.filter(pk=job.pk).update(asked=F("asked") + len(batch))
             job.asked += len(batch)
             _make(job, generator, model, batch)
@@ -76,7 +79,10 @@ def steps(job: Generation) -> Iterator[tuple[int, int]]:
 def _make(
     job: Generation, generator: generators.Generator, model: Model, batch: list[Prompt]
 ) -> None:
-    """What was paid for is stored even if another request of the batch ends the job."""
+    """Generate and store a batch.
+
+    What was paid for is kept even if another request ends the job.
+    """
     stop = None
     with ThreadPoolExecutor(AT_ONCE) as pool:
         asked = {
@@ -98,7 +104,7 @@ def _make(
 
 @transaction.atomic
 def _store(job: Generation, model: Model, prompt: Prompt, made: generators.Generated) -> None:
-    # An earlier failure goes with the metrics' records of it, so that they score the new image.
+    # Deleting an earlier failure deletes the metrics' results for it, so they score the new image.
     model.outputs.filter(prompt=prompt, sample=0, state=Output.State.FAILED).delete()
     image = originals.keep(made.image) if made.image else None
     extra = {"generation": job.pk, "reason": made.reason} if made.reason else {}

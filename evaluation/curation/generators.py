@@ -1,4 +1,7 @@
-"""OpenAI-compatible images endpoints. They come from the environment alone, as judges do."""
+"""Asks OpenAI-compatible images endpoints.
+
+They are set up only in the environment, as judges are.
+"""
 
 import base64
 import binascii
@@ -54,7 +57,7 @@ class Generator:
         self.takes_format = True
 
     def make(self, text: str, inputs: Sequence[Picture]) -> Generated:
-        """Raises `UserError` for a fault that is not this prompt's."""
+        """Generate one image. Raises `UserError` for a fault that is not this prompt's."""
         import openai
 
         try:
@@ -79,7 +82,10 @@ class Generator:
         return Generated(Output.State.OK, data)
 
     def _ask(self, text: str, inputs: Sequence[Picture]) -> Any:
-        """A reply may name a URL instead, which we never call. Some models refuse the field."""
+        """Send the request, asking for base64 because we never fetch a URL that a reply names.
+
+        Some models refuse that field, and are asked again without it.
+        """
         import openai
 
         asks_format = self.takes_format

@@ -83,7 +83,7 @@ def _advance(batch: list[Sample], stage: Stage, session: Session) -> None:
             split_off[sample.pk] = end.value or []
     with transaction.atomic():
         now = Sample.objects.select_for_update().filter(pk__in=before, stage=stage - 1)
-        # One from which a post was withdrawn meanwhile is left as that made it.
+        # Saving a sample whose post was withdrawn meanwhile would bring the post back.
         untouched = {each.pk for each in now if _sources(each) == before[each.pk]}
         for sample in batch:
             if sample.pk in untouched:
@@ -96,7 +96,10 @@ def _sources(sample: Sample) -> str:
 
 
 def _drop_duplicates(collection: Collection) -> None:
-    """Of like samples the oldest stays, so nothing that a later post says can displace it."""
+    """Drop samples that repeat a prompt or an image.
+
+    The oldest stays, so nothing that a later post says can displace it.
+    """
     benchmark, prompts = collection.benchmark, prompt_texts.NearDuplicates()
     for key, text in benchmark.prompts.values_list("key", "text"):
         prompts.add(key, text)

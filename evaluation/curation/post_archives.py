@@ -44,7 +44,7 @@ class Post:
 
 
 def read(path: Path, report: Report) -> list[Post]:
-    """Of a folder, or of one file whose folder holds its images. Each post once."""
+    """Read each post once, from a folder or from one file whose folder holds its images."""
     folder = (path if path.is_dir() else path.parent).resolve()
     files = [
         each
@@ -98,7 +98,7 @@ def _posts_in(value: Any, media: JSON) -> Iterator[Post]:
 
 
 def _is_ignorable(record: Any) -> bool:
-    """A repost, or a page of results that has none."""
+    """Is this a repost, or a page of results that has none?"""
     return isinstance(record, dict) and (
         _is_repost(record) or any(name in record for name in ("meta", *_WRAPPERS))
     )
@@ -215,5 +215,5 @@ def _id(platform: str, value: Any) -> str:
 
 
 def _stem(address: str) -> str:
-    """Bluesky writes `name@jpeg`, and X may add `?format=jpg`."""
+    """The file name in an address, without `.jpg`, Bluesky's `@jpeg` or X's `?format=jpg`."""
     return re.sub(r"[.@]\w+$", "", address.partition("?")[0].rpartition("/")[2])

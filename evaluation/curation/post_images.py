@@ -13,9 +13,8 @@ from benchmarks.models import Image
 from evaluation.pictures import Picture
 
 FINGERPRINT_SIDE = 12  # Pixels a side.
-DUPLICATE_CORRELATION = (
-    0.995  # The correlation of two glances. Resizing and JPEG keep it; an edit seldom does.
-)
+# Two fingerprints still correlate this well after resizing or JPEG, and seldom after an edit.
+DUPLICATE_CORRELATION = 0.995
 
 
 def store_without_metadata(image: PIL.Image.Image) -> str:
@@ -29,7 +28,10 @@ def named(hashes: Iterable[str]) -> list[Picture]:
 
 
 def fingerprint(picture: Picture) -> NDArray[np.float32]:
-    """Of length 1. Its last entry keeps flat images of different colours apart."""
+    """Shrink an image to a unit vector, whose dot product with another finds near duplicates.
+
+    The last entry is the mean level, which keeps flat images of different colours apart.
+    """
     small = picture.decode().resize((FINGERPRINT_SIDE, FINGERPRINT_SIDE), PIL.Image.Resampling.BOX)
     values = np.asarray(small, np.float32).ravel()
     found = np.append(values - values.mean(), values.mean()).astype(np.float32)

@@ -1,4 +1,4 @@
-"""What is done to prompts' words without a judge."""
+"""Scrubs, compares and counts the words of prompts, without a judge."""
 
 import re
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ _PERSONAL = (
 
 
 def scrub(text: str, names: Sequence[str] = ()) -> str:
-    """Without links, handles, e-mail addresses, phone numbers and the given names."""
+    """Remove or mask links, handles, e-mail addresses, phone numbers and the given names."""
     for pattern, replacement in _PERSONAL:
         text = re.sub(pattern, replacement, text)
     for name in filter(None, map(str.strip, names)):
@@ -34,7 +34,7 @@ def words(text: str) -> list[str]:
 
 
 def is_quoted_from(text: str, source: str) -> bool:
-    """Nearly all its words are the source's. A judge may join and trim, and must not write."""
+    """Are nearly all of the text's words in the source? A judge may join and trim, not invent."""
     own, given = words(text), set(words(source))
     return sum(word in given for word in own) >= 0.9 * len(own)
 
@@ -73,7 +73,10 @@ class PromptStatistics:
 
 
 def statistics(*sets: Sequence[str]) -> list[PromptStatistics]:
-    """Distinct words and openings grow with a set, so they are counted on samples of one size."""
+    """Describe each set of prompts.
+
+    Distinct words and openings grow with a set, so they are counted on samples of one size.
+    """
     size, found = min(map(len, sets)), []
     for texts in sets:
         split = [words(text) for text in texts]

@@ -21,13 +21,13 @@ class Story:
 
 
 def stories(posts: Sequence[Post]) -> list[Story]:
-    """Oldest first. Replies to a post that is not in the archive make a tree of their own."""
+    """Cut posts into stories, oldest first. Replies to a missing post make a tree of their own."""
     posts = sorted(posts, key=lambda post: post.time)
     known, children = {post.id for post in posts}, defaultdict(list)
     for post in posts:
         children[post.parent].append(post)
     roots = [children[parent] for parent in children if parent and parent not in known]
-    # The last ones serve only for posts that answer each other in a circle.
+    # Every post is also tried as a root, last, to reach posts that answer each other in a circle.
     trees = [*([post] for post in children[""]), *roots, *([post] for post in posts)]
     found: list[Story] = []
     seen: set[str] = set()

@@ -1,4 +1,4 @@
-"""What an admin decides of samples, and what authors may take back."""
+"""Accepts or rejects samples for an admin, and erases those that authors withdraw."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ WITHDRAWN = "(withdrawn by its author)"
 
 @dataclass(frozen=True)
 class FunnelStage:
-    """One stage of the funnel."""
+    """How many samples one stage kept, and why it dropped the others."""
 
     stage: Stage
     kept: int
@@ -31,7 +31,7 @@ class FunnelStage:
 
 def funnel(collection: Collection) -> list[FunnelStage]:
     rows = list(collection.samples.values_list("stage", "dropped").annotate(Count("pk")))
-    # One that was split off was no story of its own before that.
+    # Samples that were split off, whose keys hold a dash, did not exist at the earlier stages.
     extra = collection.samples.filter(key__contains="-").count()
     levels = []
     for stage in Stage:
@@ -57,7 +57,7 @@ def queue(benchmark: Benchmark) -> QuerySet[Sample]:
 
 @transaction.atomic
 def accept(sample: Sample, text: str | None = None, category: str = "") -> None:
-    """Puts it in the benchmark's draft. An admin may overrule the judge, and reword it."""
+    """Put a sample in the benchmark's draft. An admin may overrule the judge, and reword it."""
     benchmark = sample.collection.benchmark
     sample = _undo_decision(sample)
     sample.text = cells.text(sample.text if text is None else text.replace("\r\n", "\n"))
@@ -83,7 +83,7 @@ def reject(sample: Sample) -> None:
 
 
 def _undo_decision(sample: Sample) -> Sample:
-    """Takes back an earlier decision, as long as nothing rests on it."""
+    """Lock a sample and delete its prompt, if any. Refuses if that is published or has outputs."""
     sample = Sample.objects.select_for_update().get(pk=sample.pk)
     if sample.decision == Sample.Decision.WITHDRAWN:
         raise UserError("This sample has been withdrawn.")
@@ -130,7 +130,7 @@ def _has_name(post: dict[str, str], name: str) -> bool:
 
 
 def _erase(sample: Sample) -> set[str]:
-    """Returns the images that it held."""
+    """Blank a sample and its prompt. Returns the hashes of the images that they held."""
     held = {each for post in sample.posts for each in post["images"]}
     held.update(*sample.images.values())
     for post in sample.posts:

@@ -16,7 +16,7 @@ from evaluation.judging.questions import Question, Unreadable, quoted
 from evaluation.pictures import Picture
 
 JSON = dict[str, Any]
-# It may return further samples that it split off.
+# A stage may return further samples that it split off.
 StageQuestions = Generator[list[Question], list[Any], list[Sample] | None]
 
 ROLES = ("output", "input", "screenshot", "other")
@@ -121,7 +121,10 @@ def fill_template(sample: Sample) -> StageQuestions:
 
 
 def sort_feedback(sample: Sample) -> StageQuestions:
-    """A question for each reply, so that one which cannot be read spoils no more than itself."""
+    """Give each reply a theme and a tone.
+
+    Each is asked apart, so that a failure spoils only one.
+    """
     task = (
         "This is a reply to an image that a model made. Say which side of the image it remarks on "
         "(identity: whether people or things still look like themselves; none: it is not about "
@@ -212,7 +215,7 @@ def _list(items: JSON, most: int, least: int = 0) -> JSON:
 
 
 def _outline(schema: JSON) -> str:
-    """For a server that takes no schema."""
+    """Sketch a schema for the instructions, since some servers take no schema."""
     if schema["type"] == "object":
         fields = (f'"{name}": {_outline(each)}' for name, each in schema["properties"].items())
         return "{" + ", ".join(fields) + "}"

@@ -87,7 +87,7 @@ def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 @permissions.manages_benchmark
 def samples(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    """All of them, or with `stage` those that it dropped."""
+    """List all samples or, with `stage`, those that it dropped."""
     found = Sample.objects.filter(collection__benchmark=benchmark).order_by("pk")
     stage = next((each for each in Stage if request.GET.get("stage") == str(each.value)), None)
     if stage is not None:

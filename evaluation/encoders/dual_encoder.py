@@ -28,7 +28,7 @@ class DualEncoder:
         self.processor = weights.load(AutoProcessor, name)
 
     def inputs(self, image: PIL.Image.Image) -> dict[str, Any]:
-        """Resized and normalised, for `images`. Safe to call on another thread."""
+        """Resize and normalise an image for `images`. Safe to call on another thread."""
         return dict(self.processor.image_processor(images=[image], return_tensors="pt"))
 
     def images(self, batch: Sequence[dict[str, Any]]) -> Vectors:
@@ -38,7 +38,7 @@ class DualEncoder:
         return self._embed(self.model.get_image_features, inputs)
 
     def texts(self, texts: Sequence[str]) -> Vectors:
-        """A text is cut to the model's length: 77 tokens for CLIP, 64 for SigLIP."""
+        """Embed texts, each cut to the model's length: 77 tokens for CLIP, 64 for SigLIP."""
         config = self.model.config
         # SigLIP reads its last position, so it must be padded as it was in training.
         siglip = config.model_type.startswith("siglip")
@@ -62,12 +62,12 @@ class DualEncoder:
 
 
 def space(name: str) -> str:
-    """Its name for `embeddings.EmbeddingStore`."""
+    """The name under which `EmbeddingStore` keeps the vectors of these weights."""
     return f"dual-encoder:{weights.fingerprint(name)}"
 
 
 def loaded(name: str) -> DualEncoder:
-    """A worker loads each set of weights once."""
+    """Load the encoder, once a process for each set of weights."""
     return _loaded(name, weights.fingerprint(name))
 
 

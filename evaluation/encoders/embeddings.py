@@ -11,9 +11,10 @@ Vector = NDArray[np.float32]
 
 
 class EmbeddingStore:
-    """`recall` and `keep` use the database. Looking up is safe on any thread.
+    """One encoder's stored vectors, by the image's hash.
 
-    It holds the last two batches that were recalled: one being scored, one being prepared.
+    `recall` and `keep` use the database. Looking up is safe on any thread, and sees the last two
+    batches that were recalled: one being scored, one being prepared.
     """
 
     def __init__(self, space: str) -> None:

@@ -42,7 +42,7 @@ class FaceEncoder:
                 raise ValueError(f"{detector} is no SCRFD detector with landmarks.")
 
     def embed(self, image: PIL.Image.Image) -> Floats:
-        """Of the largest face, at length 1. Empty if there is none."""
+        """Embed the largest face as a unit vector. It is empty if there is no face."""
         landmarks = self.landmarks(image)
         if landmarks is None:
             return np.empty(0, np.float32)
@@ -50,7 +50,7 @@ class FaceEncoder:
         return np.asarray(vector / np.linalg.norm(vector), np.float32)
 
     def landmarks(self, image: PIL.Image.Image) -> NDArray[np.complex128] | None:
-        """Five points, each as x + iy."""
+        """Find the five landmarks of the largest face, each as x + iy."""
         scale = SIZE / max(image.size)
         width, height = (max(round(side * scale), 1) for side in image.size)
         canvas = PIL.Image.new("RGB", (SIZE, SIZE))
@@ -67,7 +67,7 @@ class FaceEncoder:
                 box = centre - complex(left, top), centre + complex(right, bottom)
                 found.append((scores[i], box, centre + points[i, 0::2] + 1j * points[i, 1::2]))
         faces: list[tuple[Any, Any]] = []
-        # Many anchors see each face. The surest of them speaks for it.
+        # Many anchors detect each face, so keep only the surest of the boxes that overlap.
         for _, box, points in sorted(found, key=lambda each: -each[0]):
             if all(_overlap(box, other) <= 0.4 for other, _ in faces):
                 faces.append((box, points))
@@ -80,7 +80,10 @@ def _run(model: Any, image: PIL.Image.Image, spread: float) -> list[Floats]:
 
 
 def _aligned(image: PIL.Image.Image, found: NDArray[np.complex128]) -> PIL.Image.Image:
-    """By least squares. In complex numbers, a turn, a scaling and a shift are z → az + b."""
+    """Crop the face so that its landmarks fit ArcFace's, by least squares.
+
+    In complex numbers, a turn, a scaling and a shift are z → az + b.
+    """
     source, target = found - found.mean(), LANDMARKS - LANDMARKS.mean()
     a = np.vdot(source, source) / np.vdot(source, target)  # From the crop back to the image.
     half = 0.5 + 0.5j  # Pillow measures from a pixel's corner, the landmarks from its centre.
@@ -103,7 +106,7 @@ def _overlap(one: tuple[complex, complex], other: tuple[complex, complex]) -> fl
 
 
 def loaded(name: str, detector: str, recogniser: str) -> FaceEncoder:
-    """A worker loads each set of weights once."""
+    """Load the encoder, once a process for each set of weights."""
     return _loaded(name, detector, recogniser, weights.fingerprint(name, detector))
 
 

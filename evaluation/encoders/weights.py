@@ -11,7 +11,7 @@ from imagejury.core.errors import UserError
 
 
 def fingerprint(weights: str, file: str = "config.json") -> str:
-    """Changes whenever the weights do: the hub's commit, or a hash of the folder's files."""
+    """Identify the weights by the hub's commit, or by a hash of the folder's files."""
     folder = Path(weights).expanduser()
     if not folder.is_dir():
         return _from_hub(weights, file).parents[file.count("/")].name
@@ -23,7 +23,10 @@ def fingerprint(weights: str, file: str = "config.json") -> str:
 
 
 def load(kind: Any, weights: str, **more: Any) -> Any:
-    """`kind` is a class of transformers, such as `AutoModel`. It runs none of the model's code."""
+    """Load weights with a class of transformers, such as `AutoModel`.
+
+    Runs none of the model's code.
+    """
     import transformers
 
     transformers.logging.set_verbosity_error()

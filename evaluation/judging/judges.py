@@ -1,4 +1,4 @@
-"""The named judges. They come from the environment alone, so no key is ever stored."""
+"""Reads the judges' settings. They come from the environment alone, so no key is ever stored."""
 
 import math
 import os
@@ -28,7 +28,7 @@ class JudgeSettings:
 
 
 def names() -> list[str]:
-    """Those that the admin set up, then the one that needs no setting up."""
+    """List the judges that the admin set up, and then the local one, which needs no setting up."""
     found = {
         match[1].lower().replace("_", "-")
         for name, value in os.environ.items()

@@ -19,7 +19,10 @@ class LocalJudge:
         self.settings = settings
 
     def identity(self) -> dict[str, str]:
-        """Of a folder only the last name, so that no page shows the worker's paths."""
+        """Name the model and its weights.
+
+        A folder gives only its last name, so no page shows a path.
+        """
         name = self.settings.model
         shown = Path(name).name if Path(name).expanduser().is_dir() else name
         return {"model": shown, "fingerprint": weights.fingerprint(name)}
@@ -57,7 +60,7 @@ class ChatModel:
         text = self.processor.apply_chat_template(messages, add_generation_prompt=True)
         more: dict[str, Any] = {}
         if tile := getattr(self.processor.image_processor, "max_image_size", None):
-            # These would enlarge any image to 2048 px, and then pay for 17 tiles of it.
+            # Left alone, a tiling processor enlarges any image to 2048 px and makes 17 tiles of it.
             more = {"size": {"longest_edge": image_size}}
             more["do_image_splitting"] = image_size > tile["longest_edge"]
         found = self.processor(text=text, images=images or None, return_tensors="pt", **more)
@@ -95,7 +98,7 @@ class ChatModel:
         return RawReply(text, None, fault, length, len(made))
 
     def _text(self, text: str) -> dict[str, str]:
-        """A marker such as <image> is broken up, to be read as the letters that it is."""
+        """Wrap text for the chat template, breaking up markers such as <image> into letters."""
         for marker in self._markers:
             text = text.replace(marker, f"{marker[0]} {marker[1:]}")
         return {"type": "text", "text": f"{text}\n"}
@@ -153,7 +156,7 @@ class ReplyConstraint:
 
 
 def loaded(name: str) -> ChatModel:
-    """A worker loads each set of weights once."""
+    """Load the model, once a process for each set of weights."""
     return _loaded(name, weights.fingerprint(name))
 
 

@@ -15,7 +15,7 @@ GUARD = (
 
 
 class Unreadable(ValueError):
-    """A reader raises it, with a sentence that says what is wrong with the reply."""
+    """A reply that cannot be parsed. The message is a sentence that says what is wrong with it."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Answer:
-    """Either a value or a failure."""
+    """What came of a question: a value or a failure."""
 
     value: Any = None
     text: str = ""
@@ -69,7 +69,7 @@ class Unreachable(NoReply):
 
 
 def quoted(label: str, text: str) -> str:
-    """One line that the text cannot leave, with no chat template's markers in it."""
+    """Quote other people's text on one line that it cannot leave, with chat markers escaped."""
     literal = re.sub(r"<(?=[|/A-Za-z｜])", r"\\u003c", json.dumps(text, ensure_ascii=False))
     return f"{label}: {literal}"
 

@@ -47,7 +47,7 @@ def bracket_pattern(choices: Sequence[str], reason_length: int) -> str:
 
 
 def object_schema(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """As strict servers want it: every field required, and no others."""
+    """An object's schema as strict servers want it: every field required, and no others."""
     return {
         "type": "object",
         "properties": dict(fields),

@@ -42,7 +42,7 @@ class ServerJudge:
         self.client = openai.OpenAI(
             base_url=settings.url,
             api_key=settings.key or "EMPTY",
-            # Else those of OPENAI_* would go to whichever server this is.
+            # Blank these, or the values of OPENAI_* variables would be sent to any server.
             organization="",
             project="",
             default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
@@ -55,7 +55,7 @@ class ServerJudge:
         self._next_call = self._paused_until = 0.0
 
     def identity(self) -> dict[str, str]:
-        """Looks again each time, since a server may be restarted with another model."""
+        """Name the model. It looks again each time, since a server may restart with another."""
         if not self.settings.model:
             try:
                 self.model = str(self._call(None, threading.Event())["data"][0]["id"])
@@ -120,7 +120,7 @@ class ServerJudge:
         if request is None:
             response = self.client.models.with_raw_response.list(timeout=10).http_response
         else:
-            # As the extra body, the images are spared the package's slow walk over typed arguments.
+            # The package walks typed arguments slowly, so the images go in extra_body instead.
             create = self.client.chat.completions.with_raw_response.create
             response = create(model=request["model"], messages=[], extra_body=request).http_response
         try:
@@ -129,7 +129,7 @@ class ServerJudge:
             raise NotJSON from None
 
     def _wait_for_turn(self, stopped: threading.Event) -> None:
-        """Calls are spaced by the delay, and one Retry-After holds them all back."""
+        """Wait until the rate limit allows a call. One Retry-After holds back all calls."""
         while True:
             with self._lock:
                 now = time.monotonic()
@@ -149,7 +149,7 @@ class ServerJudge:
         return sent
 
     def _adapt(self, sent: dict[str, Any], error: openai.APIStatusError) -> bool:
-        """Whether the server refused a parameter that can be left out from now on."""
+        """Note an optional parameter that the server refused. Returns whether to try without it."""
         if "logprobs" in sent and re.search(r"log.?prob", error.message, re.I):
             raise self._lacks_logprobs() from None
         for name, words in OPTIONAL.items():
@@ -159,9 +159,9 @@ class ServerJudge:
         return False
 
     def _retryable_cause(self, error: openai.APIStatusError) -> str:
-        """Raises for a status that another try would not change."""
+        """Describe an error that is worth another try. Raises for any other."""
         status = error.status_code
-        # These messages are left out because they often quote a part of the key.
+        # The server's own message is left out of these, because it often quotes part of the key.
         if status in FATAL:
             raise self._fatal(f"{FATAL[status]} ({status}).") from None
         if status == 429 and re.search(SPENT, error.message, re.I):

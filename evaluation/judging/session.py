@@ -65,7 +65,7 @@ class Usage:
 
 @cache
 def _backend(settings: judges.JudgeSettings) -> Backend:
-    """One for each judge and process, which holds its connections and its rate limit."""
+    """The judge's one back end in this process, which holds its connections and its rate limit."""
     if settings.url:
         from evaluation.judging.server import ServerJudge
 
@@ -76,10 +76,11 @@ def _backend(settings: judges.JudgeSettings) -> Backend:
 
 
 class Session:
-    """Use it from one thread and outside a transaction: each reply is stored as it arrives.
+    """Asks judges questions, and stores each reply as it arrives.
 
-    `budget` bounds `usage.tokens`. `paid` is called with the tokens of each new reply. A stored
-    failure is asked for again only if it is older than `retry_before`.
+    Use it from one thread and outside a transaction. `budget` bounds `usage.tokens`. `paid` is
+    called with the tokens of each new reply. A stored failure is asked for again only if it is
+    older than `retry_before`.
     """
 
     def __init__(
@@ -97,7 +98,10 @@ class Session:
         self._unanswered: Counter[str] = Counter()
 
     def identity(self, judge: str) -> dict[str, Any]:
-        """All that its replies depend on. It holds no address, so a server may move."""
+        """Describe all that a judge's replies depend on.
+
+        It holds no address, so a server may move.
+        """
         if judge not in self._identities:
             settings = judges.named(judge)
             own = {"name": judge, "image_size": settings.image_size}
@@ -105,7 +109,7 @@ class Session:
         return self._identities[judge]
 
     def ask(self, questions: Sequence[Question]) -> list[Answer]:
-        """An answer for each. Raises `UserError` if none can be had, as with a wrong key."""
+        """Answer each question. Raises `UserError` if no answer can be had, as with a wrong key."""
         keys = [self._key(question) for question in questions]
         stored = Reply.objects.in_bulk(set(keys), field_name="key")
         new = {
@@ -210,7 +214,7 @@ class Session:
         return reply
 
     def _expected(self, question: Question) -> tuple[int, int]:
-        """Tokens in and out, scaled by what the judge counted for its latest replies."""
+        """Estimate the tokens in and out, scaled by the judge's counts for its latest replies."""
         if question.judge not in self._rates:
             latest = Reply.objects.filter(judge=question.judge).order_by("-pk")[:200]
             rows = list(latest.values_list("input_tokens", "guessed_tokens", "output_tokens"))
@@ -224,7 +228,10 @@ class Session:
 
 
 class Rehearsal(Session):
-    """Asks nothing. Afterwards `usage` is an estimate of what a session would have spent."""
+    """A session that asks nothing.
+
+    Afterwards `usage` estimates what a real one would have spent.
+    """
 
     def __init__(self, *, retry_before: datetime | None = None) -> None:
         super().__init__(retry_before=retry_before)

@@ -15,7 +15,7 @@ BATCH = 16
 
 
 def fill(encoder: Encoder, images: QuerySet[Image]) -> Iterator[tuple[int, int]]:
-    """Embed those that these weights have not seen, as steps of a job."""
+    """Embed the images that these weights have not seen, as steps of a job."""
     stored = Embedding.objects.filter(space=encoder.space, sha256=OuterRef("sha256"))
     left, total = list(images.filter(~Exists(stored))), images.count()
     for start in range(0, len(left), BATCH):
@@ -28,7 +28,7 @@ def fill(encoder: Encoder, images: QuerySet[Image]) -> Iterator[tuple[int, int]]
 
 
 def read(encoder: Encoder, images: QuerySet[Image]) -> Iterator[tuple[int, Vectors]]:
-    """With each image's id."""
+    """Yield each image's id with its stored vectors."""
     ids = dict(images.values_list("sha256", "pk"))
     rows = Embedding.objects.filter(space=encoder.space, sha256__in=images.values("sha256"))
     for sha256, data in rows.order_by("sha256").values_list("sha256", "vector").iterator():

@@ -36,7 +36,10 @@ def named(name: str) -> Collection:
 def add(
     name: str, folder: Path, captions: Path | None, progress: Callable[[str, int, int], None]
 ) -> tuple[Collection, list[Problem]]:
-    """All of the folder's images or, if any file is at fault, none. Returns the warnings too."""
+    """Add a folder's images to a collection: all, or none if any is at fault.
+
+    Also returns warnings.
+    """
     if not re.fullmatch(SLUG, name):
         raise UserError(f"{quoted(name)} cannot name a collection. Use letters, digits, - and _.")
     if not folder.is_dir():
@@ -68,7 +71,7 @@ def add(
 
 
 def _files(reading: Reading) -> dict[str, Path]:
-    """By document id: the path in the folder, with no white space, which TREC files cannot hold."""
+    """Find the images, by document id: the path without white space, which TREC files forbid."""
     files: dict[str, Path] = {}
     for path in filter(is_image, reading.walk(reading.boundary)):
         shown = paths.shown(path.relative_to(reading.boundary))
@@ -84,7 +87,10 @@ def _document_id(name: str) -> str:
 
 
 def _captions(path: Path, files: dict[str, Path], report: Report) -> dict[str, list[str]]:
-    """An image may be named without its extension, and have several rows."""
+    """Read captions by document id.
+
+    An image may be named without extension, and in several rows.
+    """
     by_stem = defaultdict(list)
     for key in files:
         by_stem[key.rpartition(".")[0]].append(key)

@@ -1,4 +1,4 @@
-"""CLIP-family and BLIP-2 weights behind one face."""
+"""One interface to CLIP-family and BLIP-2 weights, for searching."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -27,7 +27,10 @@ class Encoder:
         self.name, self.space = name, dual_encoder.space(name)
 
     def images(self, images: Sequence[PIL.Image.Image]) -> Vectors:
-        """(images, vectors of each, width). A text's score for an image is that of its nearest."""
+        """Embed images, in the shape (images, vectors of each, width).
+
+        A text's score for an image is that of the image's nearest vector.
+        """
         encoder = dual_encoder.loaded(self.name)
         return encoder.images([encoder.inputs(each) for each in images])[:, None]
 
@@ -82,11 +85,11 @@ def is_blip2(name: str) -> bool:
 
 
 def load_blip2(name: str) -> tuple[Any, Any]:
-    """The model and its processor."""
+    """Load a BLIP-2 matching model and its processor."""
     import torch
     from transformers import AutoConfig, AutoProcessor, Blip2ForImageTextRetrieval
 
-    # Its captioning sibling would load too, with random weights where the text side should be.
+    # A BLIP-2 captioning model would load too, with random weights for the text side.
     if "Blip2ForImageTextRetrieval" not in (weights.load(AutoConfig, name).architectures or ()):
         raise UserError(f'"{name}" is no BLIP-2 image-text matching model, such as {BLIP2}.')
     model = weights.load(Blip2ForImageTextRetrieval, name, dtype=torch.float32)

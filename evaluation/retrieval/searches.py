@@ -27,7 +27,7 @@ MOST_RESULTS = 1000
 PROMPTS_AT_ONCE = 64
 OVERLAP_SHARE = 0.25
 
-Scorer = Callable[[Sequence[str]], Any]  # A row a text, a column an item.
+Scorer = Callable[[Sequence[str]], Any]  # Gives a matrix of scores, texts by items.
 
 
 @transaction.atomic
@@ -126,7 +126,7 @@ def _by_images(search: Search, items: list[Item]) -> Generator[tuple[int, int], 
 
 
 def _by_captions(search: Search, items: list[Item]) -> Scorer:
-    """An image counts as its caption nearest in meaning and in words, as in PQPP's pre-filter."""
+    """Score an image by its caption nearest in meaning and in words, as PQPP's pre-filter does."""
     captions = tuple(caption for item in items for caption in item.captions)
     starts = np.cumsum([0, *(len(item.captions) for item in items[:-1])])
     meanings = _caption_meanings(search.weights, weights.fingerprint(search.weights), captions)
@@ -149,5 +149,5 @@ def _meanings(name: str, texts: Sequence[str]) -> encoders.Vectors:
 
 @lru_cache(maxsize=1)
 def _caption_meanings(name: str, fingerprint: str, captions: tuple[str, ...]) -> encoders.Vectors:
-    """Kept, because a long job is dropped and taken up again at each turn."""
+    """Embed the captions. It is cached, because a long job starts its steps afresh at each turn."""
     return _meanings(name, captions)

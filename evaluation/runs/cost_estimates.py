@@ -12,7 +12,10 @@ MOST_PROMPTS = 200  # Of more, a sample is rehearsed and scaled up.
 
 
 def estimate(benchmark: Benchmark, metric: Metric) -> Usage:
-    """Stored replies cost nothing. No judge is asked anything, and no weights are loaded."""
+    """Estimate a run's calls and tokens, without asking a judge or loading weights.
+
+    Stored replies cost nothing.
+    """
     if not metric.judges():
         return Usage()
     outputs = samples.scorable(benchmark)

@@ -113,13 +113,13 @@ def counts(run: Run) -> dict[str, int]:
 
 
 def score_new_outputs(benchmark: Benchmark, **_: Any) -> None:
-    """A run that was cancelled or failed waits for a person."""
+    """Queue again the runs that have unscored outputs, except those cancelled or failed."""
     for run in latest(benchmark).filter(state__in=[Job.State.DONE, Job.State.RUNNING]):
         outputs = samples.scorable(benchmark)
         if run.judge is None or outputs.exclude(evaluations__judge=run.judge).exists():
-            # A running one has already listed its outputs. Its successor takes over the rest.
+            # A running run has already listed its outputs, so a new one must take over.
             jobs.cancel(run)
-            # What was spent counts on, or else each import would bring a new budget.
+            # Carry over what was spent, or each import would bring a new budget.
             spent = {name: getattr(run, name) for name in CARRIED}
             _queue(benchmark, run.metric, run.name, run.options, **spent)
 

@@ -51,7 +51,10 @@ def begin(run: Run, metric: Metric) -> Judge:
 
 @transaction.atomic
 def store(run: Run, metric: Metric, results: Mapping[int, Result]) -> bool:
-    """Results are by output. False, with nothing stored, once a later version has the board."""
+    """Store results, given by output id.
+
+    Returns False, with nothing stored, once a later version of the metric has the board.
+    """
     source = _locked_source(run)
     assert run.judge is not None
     if _overtaken(run, run.judge):
@@ -79,7 +82,7 @@ def store(run: Run, metric: Metric, results: Mapping[int, Result]) -> bool:
 
 
 def values_of(scores: Iterable[tuple[int, str, float | None]]) -> dict[int, dict[str, float]]:
-    """Rows of (id, dimension, value), by id."""
+    """Group rows of (id, dimension, value) by id."""
     found: dict[int, dict[str, float]] = defaultdict(dict)
     for pk, dimension, value in scores:
         if value is not None:
@@ -89,7 +92,7 @@ def values_of(scores: Iterable[tuple[int, str, float | None]]) -> dict[int, dict
 
 @transaction.atomic
 def forget_failures(run: Run) -> None:
-    """So that the run's version tries those outputs again."""
+    """Delete the run's failed results, so that it tries those outputs again."""
     if run.judge is None:
         return
     source = _locked_source(run)
@@ -160,9 +163,9 @@ def _preferences(
 def _derived_wins(
     run: Run, metric: Metric, new: list[int], outputs: Mapping[int, Output]
 ) -> Iterator[tuple[int, int, float]]:
-    """Each new output meets the scored ones of the same prompt and sample number."""
+    """Compare each new output with the scored ones of the same prompt and sample number."""
     prompts = {outputs[pk].prompt_id for pk in new}
-    # An output that is scored again, after a failure, may already have met others.
+    # An output that is scored again, after a failure, may have older comparisons to remove.
     again = Q(output_a__in=new) | Q(output_b__in=new)
     Preference.objects.filter(again, judge=run.judge, prompt__in=prompts).delete()
     scores = Score.objects.filter(judge=run.judge, output__prompt__in=prompts, element=None)

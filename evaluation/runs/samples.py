@@ -13,13 +13,13 @@ from evaluation.models import Evaluation
 
 
 def scorable(benchmark: Benchmark) -> QuerySet[Output]:
-    """Those with an image, and those that their model refused or failed to make."""
+    """The outputs that have an image, and those that their model refused or failed to make."""
     outputs = Output.objects.filter(prompt__benchmark=benchmark)
     return outputs.filter(Q(image__isnull=False) | ~Q(state=Output.State.OK))
 
 
 def for_outputs(outputs: Sequence[Output]) -> dict[int, Sample]:
-    """By id, for the outputs that have an image."""
+    """Make a sample of each output that has an image, by the output's id."""
     prompts = Prompt.objects.select_related("reference")
     prompts = prompts.prefetch_related("inputs__image", "categories", "elements")
     by_id = prompts.in_bulk({each.prompt_id for each in outputs})
@@ -27,7 +27,10 @@ def for_outputs(outputs: Sequence[Output]) -> dict[int, Sample]:
 
 
 def rivals(outputs: Sequence[Output], judge: Judge | None) -> dict[int, dict[int, Picture]]:
-    """Of the same prompt and sample number. A pair falls to the output that is judged later."""
+    """Find the images that each output is to be compared with, by id.
+
+    They are of the same prompt and sample number. A pair falls to the output that is judged later.
+    """
     prompts = {each.prompt_id for each in outputs}
     peers = defaultdict(list)
     for each in Output.objects.filter(prompt__in=prompts).select_related("image").order_by("pk"):

@@ -1,4 +1,4 @@
-"""Ties a job to the judges that it pays."""
+"""Holds a job's calls to judges within its budget, and records what they cost."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def session(job: Paying) -> Session:
 
 
 def batch_size(names: Sequence[str]) -> int:
-    """Enough to keep every judge's lines busy, and about one turn's work for the slowest."""
+    """Size a batch to keep each judge busy, and to take the slowest about `jobs.TURN_SECONDS`."""
     sizes = [
         min(8 * each.concurrency, int(jobs.TURN_SECONDS / each.delay) if each.delay else 512)
         for each in map(judges.named, names)

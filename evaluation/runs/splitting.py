@@ -65,7 +65,10 @@ def steps(job: Split) -> Iterator[tuple[int, int]]:
 
 
 def split(session: Session, judge: str, texts: Mapping[int, str]) -> dict[int, list[Element] | str]:
-    """By the prompt's id, its elements, which are now stored, or the reason why it has none."""
+    """Split prompts and store their elements.
+
+    Returns, by id, the elements or why there are none.
+    """
     asked = {pk: _question(judge, text) for pk, text in texts.items() if text.strip()}
     found: dict[int, list[Element] | str] = dict.fromkeys(texts, "It has no text.")
     for pk, answer in zip(asked, session.ask(list(asked.values())), strict=True):
@@ -80,7 +83,7 @@ def split(session: Session, judge: str, texts: Mapping[int, str]) -> dict[int, l
 
 @transaction.atomic
 def _store(pk: int, pairs: list[tuple[str, str]]) -> list[Element]:
-    """Elements that came meanwhile, from a file or another run, stand."""
+    """Store a prompt's elements, unless a file or another run has given it some meanwhile."""
     prompt = models.Prompt.objects.select_for_update(no_key=True).get(pk=pk)
     rows = list(prompt.elements.all()) or models.Element.objects.bulk_create(
         models.Element(prompt=prompt, position=i, text=text, skill=skill)

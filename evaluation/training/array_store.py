@@ -12,9 +12,12 @@ from imagejury.core.errors import UserError
 
 
 def save(arrays: Arrays) -> str:
-    """Under a new name, so that a row names either the old file or a whole new one."""
+    """Store arrays, and return the name.
+
+    It is always new, so a row never names a half-written file.
+    """
     name = f"models/{uuid.uuid4().hex}.safetensors"
-    # safetensors writes a transposed array's memory as it lies.
+    # safetensors ignores strides, so it would store a transposed array in the wrong order.
     plain = {key: v if v.flags.c_contiguous else v.copy() for key, v in arrays.items()}
     originals.put(name, safetensors.save(plain))
     return name

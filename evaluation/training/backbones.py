@@ -15,7 +15,7 @@ KEPT_BYTES = 2 << 30
 
 
 class FeatureCache:
-    """What frozen towers made of images and texts, so that later epochs need not run them.
+    """Keeps frozen encoders' features of images and texts, so later epochs need not run them.
 
     Once full it takes no more: each epoch reads everything, so evicting would keep nothing.
     """
@@ -42,7 +42,7 @@ features = FeatureCache()
 
 
 class Blip2Backbone(Backbone):
-    """As published: the vision tower is frozen, and the Q-Former and the heads learn."""
+    """BLIP-2 as published: the vision tower is frozen, and the Q-Former and the heads learn."""
 
     def __init__(self, name: str) -> None:
         from torch import nn
@@ -149,7 +149,7 @@ class SmallBackbone(Backbone):
         padded = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True, padding_value=-1)
         table = self.encoder.model.text_model.embeddings.token_embedding
         words = net["words"](table(padded.clamp(min=0)).detach())
-        # The product lets each word ask the image its own question.
+        # Multiplying by the image's embedding makes each word's state depend on the image.
         tokens = words * (1 + image) + given["places"][: words.shape[1]]
         states = net["layer"](
             torch.cat([given["queries"].expand(len(pairs), -1, -1), tokens], 1),

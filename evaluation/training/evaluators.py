@@ -53,7 +53,7 @@ def start(
     settings |= {"board": board, "backbone": backbone, "variance_weight": variance_weight}
     try:
         with transaction.atomic():
-            # One that failed before it had anything to lose gives up its name.
+            # An evaluator that failed before it stored anything gives up its name.
             benchmark.evaluators.filter(name=name, state="failed", checkpoint="", file="").delete()
             evaluator = benchmark.evaluators.create(name=name, **settings)
             jobs.enqueue(evaluator)
@@ -141,7 +141,7 @@ def _accuracy(ours: correlations.Values, theirs: correlations.Values) -> float:
 
 
 def _validation(backbone: fga_network.Backbone, part: Sequence[fga_network.Labelled]) -> float:
-    """Spearman or, where elements are labelled, its mean with their accuracy."""
+    """Score an epoch by Spearman or, where elements are labelled, its mean with their accuracy."""
     predicted = fga_network.predict(backbone, [each.pair for each in part])
     overall = correlations.spearman(
         *(np.array([e.overall for e in side]) for side in (predicted, part))

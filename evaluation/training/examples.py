@@ -72,7 +72,7 @@ def gather(benchmark: Benchmark, board: str, *, variance_weight: bool = True) ->
     for output in outputs.select_related("image", "prompt"):
         by_prompt[output.prompt].append(output)
     assigned = splits.assign({each.pk: (each.text, each.split) for each in by_prompt})
-    # A text that is also tested is not learned.
+    # Leave out of training and validation any text that the test split holds too.
     tested = {splits.text_hash(each.text) for each in by_prompt if assigned[each.pk] == splits.TEST}
     parts: dict[str, list[Labelled]] = {split: [] for split in splits.SPLITS}
     for prompt, its in by_prompt.items():

@@ -110,6 +110,7 @@ def loss(backbone: Backbone, batch: Sequence[Labelled]) -> Any:
 
 
 def predict(backbone: Backbone, pairs: Sequence[Pair], batch: int = 16) -> list[Prediction]:
+    """Score each pair overall and by element, without gradients."""
     import torch
 
     backbone.module.eval()

@@ -77,7 +77,7 @@ def descend(
 
     warm = max(1, len(steps) // 10)
     for batch, ends_epoch in steps[done:]:
-        torch.manual_seed(done)  # Dropout then falls the same way after a resume.
+        torch.manual_seed(done)  # Seed by step, so that dropout is the same after a resume.
         share = min((done + 1) / warm, (len(steps) - done) / max(1, len(steps) - warm))
         optimizer.param_groups[0]["lr"] = rate * min(1.0, share)
         module.train()

@@ -10,18 +10,20 @@ HELD_SHARE = 0.2
 
 
 def text_hash(text: str) -> str:
-    """The same for two prompts that differ only in case or spacing, in any benchmark."""
+    """Hash a prompt's text, ignoring case and spacing, to recognise it in any benchmark."""
     return hashlib.sha256(" ".join(text.casefold().split()).encode()).hexdigest()[:20]
 
 
 def role(split: str) -> str:
+    """Map a split's name to TRAIN, VALIDATION or TEST, or to "" if it is none of them."""
     return _NAMES.get(split.lower(), "")
 
 
 def assign(prompts: Mapping[int, tuple[str, str]]) -> dict[int, str]:
-    """From each prompt's text and split. One of another name, or none, counts as training.
+    """Assign each prompt, given as its text and split, to training, validation or test.
 
-    If that leaves no validation or no test prompts, a fifth of the training texts become them.
+    A split of another name, or none, counts as training. If that leaves no validation or no test
+    prompts, a fifth of the training texts become them.
     """
     found = {pk: role(split) or TRAIN for pk, (_, split) in prompts.items()}
     marks = {pk: text_hash(prompts[pk][0]) for pk, split in found.items() if split == TRAIN}

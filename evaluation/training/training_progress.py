@@ -26,7 +26,7 @@ def digest(*parts: object) -> str:
 def run_fitting(
     job: Training, basis: str, fit: Callable[[Arrays | None], Fitting]
 ) -> Generator[tuple[int, int], None, Arrays | None]:
-    """Returns what was learned, or None if the job was cancelled or taken over.
+    """Run a fitting. Returns what was learned, or None if the job was cancelled or taken over.
 
     It yields only at a checkpoint, because a job may be dropped at any yield. A checkpoint made
     from other labels or weights than `basis` stands for is thrown away.
@@ -66,7 +66,10 @@ def finish(job: Training, learned: Arrays, **fields: Any) -> None:
 
 
 def update(job: Training, **fields: Any) -> bool:
-    """Only while this process holds the job. Removes the files that no row names any more."""
+    """Write fields to the job's row if this process still holds it, and return whether it does.
+
+    Removes the files that no row names any more.
+    """
     row: QuerySet[Any] = type(job)._default_manager.filter(pk=job.pk, holder=job.holder)
     held = bool(row.update(**fields))
     for name in {"checkpoint", "file"} & fields.keys():

@@ -44,7 +44,7 @@ def overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     boards, posted = labels.boards(benchmark), request.POST
     judge: Any = EvaluatorForm(posted if "board" in posted else None)
     judge.fields["board"].choices = [(name, name) for name in boards if boards[name].by_people]
-    # It names a folder or a download on the server.
+    # Only an admin may set the weights, since they name a folder or a download on the server.
     judge.fields["weights"].disabled = not getattr(request.user, "is_superuser", False)
     fit: Any = FitForm(posted if "predictor" in posted else None)
     fit.fields["target"].choices = [(name, name) for name in boards]

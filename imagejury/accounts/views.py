@@ -21,7 +21,7 @@ from imagejury.core import site_address
 from imagejury.core.throttle import Limit
 
 SIGN_INS = Limit("sign-ins from an address", 20, 600)
-# Higher, so that no single address can lock a person out.
+# This limit is above that of an address, so that no single address can lock a person out.
 SIGN_INS_AS_ONE = Limit("sign-ins under a name", 100, 600)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 class UserError(Exception):
-    """The message says where, what, and what to do."""
+    """A failure that the user can put right. The message says where, what, and what to do."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ class JobLost(Exception):
 
 
 class JobProgress:
+    """Writes a job's phase and counts to its row. Raises JobLost once the job is not ours."""
+
     def __init__(self, job: Job) -> None:
         self.held = type(job)._default_manager.filter(pk=job.pk, holder=job.holder)
         self.phase, self.written = "", 0.0
@@ -25,13 +27,17 @@ class JobProgress:
 
     def __call__(self, phase: str, done: int, total: int) -> None:
         due = phase != self.phase or time.monotonic() - self.written > _GAP_SECONDS
-        # From inside a transaction no page would see it, and the lease could not be renewed.
+        # Inside a transaction, no page would see the write, and its lock would block the thread
+        # that renews the lease.
         if due and len(connection.atomic_blocks) == self.depth:
             self.phase, self.written = phase, time.monotonic()
             self.update(phase=phase, done=done, total=total)
 
     def update(self, **fields: Any) -> None:
-        """Also renews the lease, which nothing else can while SQLite is in a long transaction."""
+        """Write the fields and renew the lease.
+
+        No other thread can renew it while SQLite is in a long transaction.
+        """
         due = timezone.now() + timedelta(seconds=jobs.LEASE_SECONDS)
         if not self.held.update(due=due, **fields):
             raise JobLost

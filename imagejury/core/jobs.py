@@ -55,7 +55,7 @@ def enqueue(job: Job) -> None:
 
 
 def cancel(job: Job) -> None:
-    """Its holder, if it has one, stops after the batch in hand."""
+    """Cancel a job. A worker that holds it stops after the batch in hand."""
     _end(job, _row(job), Job.State.CANCELLED)
 
 
@@ -134,7 +134,7 @@ def tick_forever() -> None:
 
 
 def _is_outage(error: Exception) -> bool:
-    """The database is away, or a disk is full."""
+    """Is the error that of a database that is away, or of a full disk?"""
     if not isinstance(error, DatabaseError | InterfaceError):
         return is_disk_full(error)
     lacks_resources = (getattr(error.__cause__, "pgcode", None) or "").startswith("53")

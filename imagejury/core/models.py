@@ -6,7 +6,7 @@ from django.db import models
 
 
 class Job(models.Model):
-    """The truth about a job: Celery carries only its id. `imagejury.core.jobs` runs it."""
+    """A job's state and progress. Celery carries only its id, and `imagejury.core.jobs` runs it."""
 
     class State(models.TextChoices):
         QUEUED = "queued"

@@ -8,7 +8,7 @@ def remember(url: str) -> None:
 
 
 def absolute(path: str) -> str:
-    """`IMAGEJURY_URL`, or else where `serve` last listened."""
+    """Make a path a full URL, under `IMAGEJURY_URL` or else where `serve` last listened."""
     served = settings.HOME / "address"
     fallback = served.read_text() if served.exists() else "http://127.0.0.1:8000"
     return (settings.SITE_URL or fallback) + path

@@ -14,6 +14,8 @@ from imagejury.core.models import RateCount
 
 @dataclass(frozen=True)
 class Limit:
+    """A rate limit: `most` tries in each window of `seconds`."""
+
     name: str
     most: int
     seconds: int
@@ -22,8 +24,8 @@ class Limit:
         """Count a try by `who` or the address. Returns the seconds to wait, or 0 if none."""
         now = time.time()
         ends = (int(now) // self.seconds + 1) * self.seconds
-        # Keyed, so that the table holds nobody's address.
         who = who or _client(request)
+        # The key is a salted hash, so that the table holds nobody's address.
         key = salted_hmac(self.name, f"{ends} {who}", algorithm="sha256").hexdigest()
         with connection.cursor() as cursor:
             cursor.execute(
@@ -39,11 +41,11 @@ class Limit:
 
 
 def _client(request: HttpRequest) -> str:
-    """The server has already replaced a trusted proxy's address with its client's."""
+    """Identify the client by address. The server has already looked past a trusted proxy."""
     written = request.META.get("REMOTE_ADDR", "")
     try:
         address = ipaddress.IPv6Address(written)
     except ValueError:
         return str(written)
-    # One household has a whole /64.
+    # Count an IPv6 address by its /64, because one household has all of it.
     return str(address.ipv4_mapped or int(address) >> 64)

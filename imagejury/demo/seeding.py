@@ -18,7 +18,7 @@ from imagejury.demo import scenes
 
 SLUG = "demo"
 PROMPTS = 16
-# Few, so that a newcomer's first votes move the board by enough to see.
+# There are few votes, so that a newcomer's first ones move the board by enough to see.
 SIMULATED_RATERS, VOTES_EACH = 8, 8
 PAINTERS = (
     scenes.Painter("careful", slips=0.04),
@@ -40,7 +40,7 @@ def demo_study() -> Study:
         return study
     if Benchmark.objects.filter(slug=SLUG, simulated=False).exists():
         raise UserError(f'The demo cannot be made: a benchmark of yours is named "{SLUG}".')
-    # Marked before anything is in it, so that no page shows it unmarked.
+    # Mark it as simulated before importing, so that no page ever shows it as real.
     facts = {"name": "Demo: coloured shapes", "description": ABOUT, "simulated": True}
     benchmark, _ = Benchmark.objects.get_or_create(slug=SLUG, defaults=facts)
     rng = random.Random(4)

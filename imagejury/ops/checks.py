@@ -23,7 +23,7 @@ LEAST_FREE_BYTES = 500 * 10**6
 
 
 class CheckWarning(Exception):
-    """Worth knowing, and yet no fault."""
+    """Raised by a check for something that is worth knowing, and yet no fault."""
 
 
 def database() -> str:
@@ -51,7 +51,7 @@ def storage() -> str:
 
 
 def originals() -> str:
-    """Tells a database that was moved without its images."""
+    """Look for the oldest and the newest image, to catch a database moved without its images."""
     ends = {Image.objects.order_by(order).first() for order in ("pk", "-pk")}
     if any(each and not default_storage.exists(images.original_name(each.sha256)) for each in ends):
         raise UserError("the storage lacks images that the database names")

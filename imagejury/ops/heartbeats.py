@@ -12,7 +12,7 @@ from imagejury.ops.models import Heartbeat
 
 logger = logging.getLogger(__name__)
 
-# A process a queue, so that a heavy job never delays a board.
+# Each queue has its own process, so that a heavy job never delays a board.
 QUEUES = ("boards", "jobs")
 BEAT = timedelta(seconds=10)
 
@@ -30,7 +30,7 @@ def beat_forever(name: str, queue: str) -> None:
 
 
 def alive() -> dict[str, int]:
-    """By queue."""
+    """Count the live workers of each queue."""
     recent = Heartbeat.objects.filter(seen__gt=timezone.now() - 3 * BEAT)
     counts = Counter(recent.values_list("queue", flat=True))
     return {queue: counts[queue] for queue in QUEUES}

@@ -87,7 +87,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 
 def _counts() -> CollectorRegistry:
-    """The same whichever of a port's processes is asked."""
+    """The registry of request counts, summed over all processes that share the port."""
     if shared_port.FIRST not in os.environ:
         return REGISTRY
     together = CollectorRegistry()
@@ -97,7 +97,7 @@ def _counts() -> CollectorRegistry:
 
 
 class Backlog(Collector):
-    """The same from every site process, since it comes from the database."""
+    """Reports workers, jobs and waiting changes. It reads the database, so all processes agree."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:

@@ -35,7 +35,7 @@ class PageCache:
             await send(message)
 
     async def _render(self, scope: Message) -> list[Message]:
-        """As a visitor without cookies, and giving none."""
+        """Render the page for a visitor without cookies, and drop any that the reply sets."""
         messages: list[Message] = []
 
         async def receive() -> Message:

@@ -22,6 +22,7 @@ MEMORY = "/dev/shm"
 
 
 def processes() -> int:
+    """How many site processes to run."""
     possible = sys.platform == "linux" and os.access(MEMORY, os.W_OK)
     if settings.PROCESSES > 1 and not possible:
         raise UserError(f"IMAGEJURY_PROCESSES above 1 needs Linux, with {MEMORY}.")
@@ -32,7 +33,10 @@ def processes() -> int:
 
 
 def listen(host: str, port: int, *, beside: bool = False) -> socket.socket:
-    """With `beside`, on a port that another process has chosen to `share`."""
+    """Open a listening socket.
+
+    With `beside`, join a port that another process has chosen to `share`.
+    """
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048, reuse_port=beside)
@@ -41,13 +45,19 @@ def listen(host: str, port: int, *, beside: bool = False) -> socket.socket:
 
 
 def share(listener: socket.socket) -> None:
-    """Not part of `listen`, or a second `serve` would get the port too."""
+    """Let other processes listen on this port.
+
+    It is not part of `listen`, or a second `serve` would get the port too.
+    """
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
 
 
 @contextmanager
 def counting_together(count: int) -> Iterator[None]:
-    """Enter it before the site is loaded, and before the other processes start."""
+    """Make several site processes add up their Prometheus counts.
+
+    Enter it before the site is loaded, and before the other processes start.
+    """
     if count == 1:
         yield
         return

@@ -12,7 +12,7 @@ from leaderboard.rendering.wording import JSON
 
 
 def add_selection(parser: argparse.ArgumentParser, *, private: bool = True) -> None:
-    """Their values make a Selection: `Selection.of(vars(args))`."""
+    """Add the flags that choose a board. `Selection.of(vars(args))` reads them."""
     parser.add_argument("--board", help="default: the benchmark's first")
     parser.add_argument("--category")
     parser.add_argument("--skill")

@@ -1,4 +1,4 @@
-"""Sees a job through from a command."""
+"""Lets a command wait for a job, with a progress bar."""
 
 from imagejury.core import jobs
 from imagejury.core.errors import UserError

@@ -1,4 +1,4 @@
-"""What the import and export commands show on stderr."""
+"""Progress bars and warnings, which commands show on stderr."""
 
 import sys
 from collections.abc import Sequence

@@ -13,7 +13,10 @@ logger = logging.getLogger(__name__)
 
 
 def announce(benchmark_id: int, topic: str = "boards") -> None:
-    """Sent on commit. A lost message costs little, since a page also fetches on each reconnect."""
+    """Tell open pages of a change, once the transaction commits.
+
+    A lost message costs little, since a page also fetches on each reconnect.
+    """
 
     def send() -> None:
         event = {"type": "changed", "change": secrets.token_hex(8)}
@@ -28,7 +31,7 @@ def announce(benchmark_id: int, topic: str = "boards") -> None:
 
 @cache
 def _sender() -> asyncio.AbstractEventLoop:
-    """One lasting loop, because the Redis layer keeps its connections by loop."""
+    """Start the one event loop that sends. The Redis layer keeps its connections by loop."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

@@ -30,7 +30,10 @@ _audiences: dict[str, Audience] = {}
 
 
 async def join(group: str, page: Page) -> bool:
-    """Returns once no change can be missed, or with False after closing the page."""
+    """Add a page to its group's audience, and return once it can miss no change.
+
+    If the channel layer fails, the page is closed and the result is False.
+    """
     if group not in _audiences:
         _audiences[group] = Audience(group)
     audience = _audiences[group]
@@ -63,7 +66,7 @@ class Audience:
             logger.warning("Open pages cannot be told of changes: %r", errors.exceptions[0])
             if _audiences.get(self.group) is self:
                 del _audiences[self.group]
-            # They connect again, and fetch what they missed.
+            # A closed page connects again, and fetches what it missed.
             await asyncio.gather(*(page.close() for page in self.pages), return_exceptions=True)
             self.ready.set()
         except asyncio.CancelledError:
@@ -83,7 +86,7 @@ class Audience:
             self.news.set()
 
     async def _tell(self) -> None:
-        """One page after another, so that their fetches do not all come at once."""
+        """Pass each change to one page after another, so that they do not all fetch at once."""
         while await self.news.wait():
             self.news.clear()
             pages, change = list(self.pages), self.change
@@ -91,6 +94,6 @@ class Audience:
                 try:
                     async with asyncio.timeout(0.1):
                         await page.tell(change)
-                except Exception:  # It has gone, or does not read.
+                except Exception:  # The page has gone, or does not read its socket.
                     self.pages.discard(page)
                 await asyncio.sleep(min(1 / PAGES_A_SECOND, LONGEST_GAP / len(pages)))

@@ -12,7 +12,7 @@ def marks(values: Collection[Any]) -> str:
 
 
 def among(column: str, values: Iterable[int | str]) -> tuple[str, str]:
-    """A condition and its one parameter, so that lists of any length share a prepared statement.
+    """Build `column IN values` with one parameter, so that any length shares a prepared statement.
 
     Text must be printable ASCII, which JSON and Postgres's arrays quote alike.
     """

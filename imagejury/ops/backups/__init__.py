@@ -16,7 +16,8 @@ from django.db.models import Model
 FORMAT = 1
 MANIFEST = "manifest.json"
 ROWS_AT_ONCE = 2000
-# Made again by migrations or by use, or unused. Sessions would let a backup's reader sign in.
+# These tables are unused, or fill again by themselves. Sessions would also let whoever reads a
+# backup sign in.
 LEFT_OUT = {
     *("django_content_type", "django_session", "core_ratecount", "ops_heartbeat"),
     *("auth_permission", "auth_group_permissions", "auth_user_user_permissions"),

@@ -25,10 +25,13 @@ from imagejury.ops.backups import FORMAT, MANIFEST, ROWS_AT_ONCE, Progress, tabl
 
 
 def write(path: Path, progress: Progress) -> dict[str, Any]:
-    """Whole or not at all. Returns the manifest, whose `missing` lists images that were lost."""
+    """Write a backup, whole or not at all.
+
+    Returns the manifest, whose `missing` lists lost images.
+    """
     if path.is_dir() or not path.parent.is_dir():
         raise UserError(f"{path}: name a file in a folder that exists.")
-    # Readable by its owner alone: it holds password hashes and workers' ids.
+    # mkstemp lets only the owner read the file, which holds password hashes and workers' ids.
     handle, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
         with os.fdopen(handle, "wb") as file:
@@ -51,7 +54,7 @@ def _fill(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]:
             manifest["tables"][name] = _write_table(archive, name, model)
             progress("Tables", done, len(known))
         needed = set(map(originals.original_name, Image.objects.values_list("sha256", flat=True)))
-    # A file is stored before the row that names it, so those listed now cover that moment.
+    # A file is stored before the row that names it, so this list covers every row just written.
     names = list(_files(""))
     for done, name in enumerate(names, 1):
         try:
@@ -71,7 +74,10 @@ def _fill(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]:
 
 @contextmanager
 def _consistent_read() -> Iterator[None]:
-    """Not `atomic`, which on SQLite would take the write lock and keep raters waiting."""
+    """Open a transaction that reads the database as of one moment.
+
+    It is not `atomic`, which on SQLite would take the write lock and keep raters waiting.
+    """
     postgres = connection.vendor == "postgresql"
     with connection.cursor() as cursor:
         cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if postgres else "BEGIN")
@@ -95,7 +101,7 @@ def _write_table(archive: zipfile.ZipFile, name: str, model: type[Model]) -> dic
 
 
 def _as_text(value: Any) -> str:
-    """In the form that the field's `to_python` reads."""
+    """Turn a value that JSON lacks into the text that its field's `to_python` reads."""
     return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
 
 

@@ -26,7 +26,7 @@ from imagejury.ops.backups import FORMAT, MANIFEST, ROWS_AT_ONCE, Progress, tabl
 
 
 def check(path: Path, progress: Progress) -> dict[str, Any]:
-    """Reads every byte, and returns the manifest."""
+    """Verify every byte of a backup, and return its manifest."""
     with _opened(path) as archive:
         manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
         unknown = set(map(tuple, manifest["migrations"])) - set(MigrationLoader(None).graph.nodes)
@@ -49,7 +49,10 @@ def check(path: Path, progress: Progress) -> dict[str, Any]:
 
 
 def restore(path: Path, progress: Progress) -> dict[str, Any]:
-    """All rows go in one transaction, and last, so a restore that was cut off can be run again."""
+    """Load a backup into an empty install, and return its manifest.
+
+    All rows go in one transaction, and last, so a restore that was cut off can be run again.
+    """
     manifest = check(path, progress)
     if any(model._base_manager.exists() for model in tables(apps).values()):
         raise UserError(
