@@ -1,18 +1,21 @@
-"""What one pass over a user's files has to say about them."""
+"""Collects the problems and warnings that reading a user's files turns up."""
 
 from benchmarks.files import limits
 from imagejury.core.errors import InputError, Problem
 
 
 class Report:
-    """Problems stop the work once the pass is over. Warnings say what was assumed or left out."""
+    """The problems and warnings of one pass over a user's files.
+
+    Problems stop the work once the pass is over. Warnings say what was assumed or left out.
+    """
 
     def __init__(self) -> None:
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
         self.unlisted = 0
         # A file may be read twice in one pass, and should complain once.
-        self._said: set[Problem] = set()
+        self._reported: set[Problem] = set()
 
     def problem(self, file: str, cause: str, row: int | None = None) -> None:
         if len(self.problems) >= limits.PROBLEMS_LISTED:
@@ -39,13 +42,13 @@ class Report:
             raise InputError(self.listed())
 
     def _add(self, to: list[Problem], problem: Problem) -> None:
-        if problem not in self._said:
-            self._said.add(problem)
+        if problem not in self._reported:
+            self._reported.add(problem)
             to.append(problem)
 
 
 def refusal(file: str, cause: str, row: int | None = None) -> InputError:
-    """For a fault after which the rest of a file cannot be read."""
+    """Make the error for a fault after which the rest of a file cannot be read."""
     return InputError([Problem(file, cause, row)])
 
 

@@ -14,7 +14,7 @@ _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def is_junk(name: str) -> bool:
-    """What operating systems, editors and version control leave behind."""
+    """Is this a file that an operating system, an editor or version control leaves behind?"""
     return name.startswith((".", "~$")) or name.lower() in _JUNK
 
 
@@ -33,15 +33,15 @@ def file_name(key: str) -> str:
     return name
 
 
-def fit(*keys: str) -> bool:
-    """Is each short enough for a file's name?"""
+def fit_file_names(*keys: str) -> bool:
+    """Is each key short enough to be a file's name?"""
     return all(0 < len(file_name(key).encode()) <= 220 for key in keys)
 
 
-def received(name: str) -> str:
+def safe_name(name: str) -> str:
     """A harmless name for an uploaded or downloaded file, as near to its own as can be."""
     last = shown(re.split(r"[/\\]", name)[-1]) or "data"
-    return on_disk(file_name(last if fit(last) else last[-40:]))
+    return on_disk(file_name(last if fit_file_names(last) else last[-40:]))
 
 
 def on_disk(name: str) -> str:
@@ -49,8 +49,8 @@ def on_disk(name: str) -> str:
     return os.fsdecode(name.encode())
 
 
-def leaves(name: str) -> bool:
-    """Is the path absolute, or does it climb?"""
+def escapes_folder(name: str) -> bool:
+    """Is the path absolute, or does it hold `..`?"""
     return bool(re.search(r"^([/\\~]|[A-Za-z]:)|(^|[/\\])\.\.([/\\]|$)", name))
 
 
@@ -58,7 +58,7 @@ def key_of(name: str) -> str:
     return cells.text(unquote(shown(name)))
 
 
-def natural(name: str) -> list[tuple[int, int | str]]:
-    """Sorts gen_2 before gen_10."""
+def natural_key(name: str) -> list[tuple[int, int | str]]:
+    """A sort key that puts gen_2 before gen_10."""
     parts = re.split(r"([0-9]{1,18})", name)
     return [(0, int(part)) if index % 2 else (1, part) for index, part in enumerate(parts)]

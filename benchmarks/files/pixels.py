@@ -29,11 +29,11 @@ Source = bytes | Path | BinaryIO
 
 
 class BadImage(UserError):
-    """The message continues a sentence that starts with the file's name."""
+    """An image that cannot be read. The message continues a sentence that starts with its name."""
 
 
 @dataclass(frozen=True)
-class Facts:
+class ImageInfo:
     """An image's true format, one of `FORMATS`, and its size when upright."""
 
     format: str
@@ -49,13 +49,13 @@ class Facts:
         return f"image/{self.format.lower()}"
 
 
-def check(source: Source) -> Facts:
+def check(source: Source) -> ImageInfo:
     """Decode the whole image, because a truncated file shows only then. Raises BadImage."""
     image = _load(source)
     turned = _orientation(image) in {5, 6, 7, 8}
     width, height = image.size[::-1] if turned else image.size
     # A phone's JPEG with a second picture in it opens as MPO.
-    return Facts("JPEG" if image.format == "MPO" else str(image.format), width, height)
+    return ImageInfo("JPEG" if image.format == "MPO" else str(image.format), width, height)
 
 
 def decode(source: Source) -> Image.Image:
@@ -126,7 +126,7 @@ def _orientation(image: Image.Image) -> int:
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips 16-bit grey to white."""
+    """Scale deep grey levels to 8 bits. Pillow's own conversion would clip them to white."""
     import numpy as np
 
     levels = np.nan_to_num(np.asarray(image, np.float32))

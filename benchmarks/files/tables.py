@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from benchmarks.files import cells, limits
-from benchmarks.files.encodings import detect_encoding
+from benchmarks.files.encodings import detect_encoding, open_text
 from benchmarks.files.findings import Report, quoted, refusal
 from benchmarks.files.grids import Grid, csv_grids, sheet_grids
 from benchmarks.files.json_files import json_records, looks_like_json
@@ -45,7 +45,10 @@ _REFUSED = {
 
 
 class Table:
-    """`aliases` gives a column's other names, best first. Case and spacing never matter."""
+    """A table in a file, whose rows are read by column name. Case and spacing never matter.
+
+    `aliases` gives a column's other names, best first.
+    """
 
     def __init__(
         self,
@@ -102,7 +105,7 @@ class Table:
         return read_columns(self)
 
     def row_of(self, record: Mapping[str, Any], line: int) -> Row:
-        """For a JSON object that a format has found by itself, inside the file's one record."""
+        """Wrap as a row a JSON object that a format found inside the file's one record."""
         return Row(self, line, list(record.values()), self._locate(list(record)), list(record))
 
     def likely_names(self) -> set[str]:
@@ -143,7 +146,7 @@ class Table:
             self._find_header(sheet_grids(self.path, self.name))
             return "xlsx"
         self.encoding = detect_encoding(self.path, self.name, self.report)
-        with self.path.open(encoding=self.encoding) as file:
+        with open_text(self.path, self.name, self.encoding) as file:
             opening = file.read(4096)
         if looks_like_json(opening) or self.path.suffix.lower() in {".json", ".jsonl"}:
             first = (record for _, record in islice(self._json_records(), _HEADER_WITHIN))
@@ -165,7 +168,7 @@ class Table:
         return located
 
     def _find_header(self, grids: list[Grid]) -> None:
-        """The first row with the most wanted names; failing those, the first full row."""
+        """Take as header the first row with the most wanted names, or else the first full one."""
         best: tuple[int, int, int] | None = None
         complete = []
         for grid in grids:
@@ -218,13 +221,13 @@ class Table:
         header, columns, width = self.header, self.columns, len(self.header)
         lead = next(index for index, name in enumerate(header) if name)
         totals: Row | None = None
-        for number, values in grid.rows(_Below(report, self.header_row)):
+        for number, values in grid.rows(_BelowHeaderReport(report, self.header_row)):
             if number <= self.header_row:
                 continue
             ordinary = len(values) == width and "" not in values and values[lead] != header[lead]
             if not ordinary or number == self.header_row + 1:
                 texts = [cells.text(value) for value in values]
-                if self._is_furniture(texts, number):
+                if self._is_not_data(texts, number):
                     continue
                 if any(texts[width:]):
                     report.problem(self.name, self._too_wide(texts, grid), number)
@@ -234,15 +237,15 @@ class Table:
                 yield totals
                 totals = None
             row = Row(self, number, values, columns, header)
-            if not ordinary and _TOTAL.fullmatch(cells.text(values[lead])) and _sums(row):
+            if not ordinary and _TOTAL.fullmatch(cells.text(values[lead])) and _is_numeric_row(row):
                 totals = row
             else:
                 yield row
         if totals:
             report.warn(self.name, "was left out as a row of totals.", totals.line)
 
-    def _is_furniture(self, texts: list[str], number: int) -> bool:
-        """An empty row, a Markdown fence, the header again, or a row of units under it."""
+    def _is_not_data(self, texts: list[str], number: int) -> bool:
+        """Is this an empty row, a Markdown fence, the header again, or a row of units under it?"""
         return (
             "".join(texts) in {"", "```", "\x1a"}
             or texts[: len(self.header)] == self.header
@@ -258,7 +261,7 @@ class Table:
     def _json_records(self) -> Iterator[tuple[int, Any]]:
         for number, record in json_records(self.path, self.name, self.report):
             only = list(record.values()) if number == 1 and isinstance(record, dict) else []
-            # As in {"rows": [...]}.
+            # An object that only wraps a list, as {"rows": [...]} does, stands for that list.
             if len(only) == 1 and isinstance(only[0], list):
                 yield from enumerate(only[0], 1)
             else:
@@ -277,7 +280,7 @@ class Table:
             yield Row(self, number, list(record.values()), columns, keys)
 
 
-class _Below(Report):
+class _BelowHeaderReport(Report):
     """Passes on the faults below the header. A title above it may be any text."""
 
     def __init__(self, report: Report, header_row: int) -> None:
@@ -292,7 +295,7 @@ def _filled(texts: list[str]) -> int:
     return sum(map(bool, texts))
 
 
-def _sums(row: Row) -> bool:
+def _is_numeric_row(row: Row) -> bool:
     """Are all cells after the first numbers or empty?"""
     filled = [text for text in map(cells.text, row.values) if text]
     return not any(re.search(r"[^\W\deE]", text) for text in filled[1:])

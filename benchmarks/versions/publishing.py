@@ -1,4 +1,7 @@
-"""Versions share their prompts, so a prompt's outputs and judgments serve all that have it."""
+"""Publishes a benchmark's draft as a version, and retires prompts from the draft.
+
+Versions share their prompts, so a prompt's outputs and judgments serve all that have it.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -20,8 +23,8 @@ dropped = Signal()
 
 
 @dataclass(frozen=True)
-class Step:
-    """A version, or with None the draft, beside the one before it."""
+class VersionChanges:
+    """A version's prompts, and how they differ from the last one's. The draft has no `version`."""
 
     version: Version | None
     prompts: QuerySet[Prompt]
@@ -33,19 +36,19 @@ class Step:
         return str(self.version.number) if self.version else DRAFT
 
 
-def history(benchmark: Benchmark) -> Iterator[Step]:
-    """Oldest first, and the draft last."""
+def history(benchmark: Benchmark) -> Iterator[VersionChanges]:
+    """List the versions with their changes, oldest first, and then the draft."""
     before = Prompt.objects.none()
     for version in (*benchmark.versions.order_by("number"), None):
         now = version.prompts.all() if version else benchmark.prompts.filter(retired=False)
         now = now.order_by("pk")
-        yield Step(version, now, now.exclude(pk__in=before), before.exclude(pk__in=now))
+        yield VersionChanges(version, now, now.exclude(pk__in=before), before.exclude(pk__in=now))
         before = now
 
 
 @transaction.atomic
 def publish(benchmark: Benchmark, note: str = "") -> Version:
-    _take_turns(benchmark)
+    _lock(benchmark)
     *published, draft = history(benchmark)
     if not draft.prompts.exists():
         raise UserError(f"The draft of {benchmark.slug} has no prompts.")
@@ -67,7 +70,7 @@ def set_retired(benchmark: Benchmark, keys: Collection[str], retired: bool) -> N
         raise UserError(f"{benchmark.slug} has no prompt {', '.join(map(quoted, unknown[:10]))}.")
     chosen = [ids[key] for key in keys]
     with transaction.atomic():
-        _take_turns(benchmark)
+        _lock(benchmark)
         for start in range(0, len(chosen), _AT_ONCE):
             Prompt.objects.filter(pk__in=chosen[start : start + _AT_ONCE]).update(retired=retired)
         observations.mark_all_changed(benchmark)
@@ -75,6 +78,6 @@ def set_retired(benchmark: Benchmark, keys: Collection[str], retired: bool) -> N
         observations.outputs_added.send(None, benchmark=benchmark)
 
 
-def _take_turns(benchmark: Benchmark) -> None:
-    """With imports, too."""
+def _lock(benchmark: Benchmark) -> None:
+    """Lock the benchmark's row, which imports lock too."""
     Benchmark.objects.select_for_update(no_key=True).get(pk=benchmark.pk)

@@ -44,7 +44,7 @@ class Post:
 
 
 def read(path: Path, report: Report) -> list[Post]:
-    """Of a folder, or of one file whose folder holds its images. Each post once."""
+    """Read each post once, from a folder or from one file whose folder holds its images."""
     folder = (path if path.is_dir() else path.parent).resolve()
     files = [
         each
@@ -63,11 +63,11 @@ def read(path: Path, report: Report) -> list[Post]:
         name = paths.shown(table.name)
         for row, record in json_records(table, name, report):
             try:
-                found = list(_within(record, {}))
+                found = list(_posts_in(record, {}))
             except (AttributeError, KeyError, TypeError, ValueError) as error:
                 report.problem(name, f"a post lacks a field, or has an odd one ({error}).", row)
                 continue
-            if not found and not _passed_over(record):
+            if not found and not _is_ignorable(record):
                 report.problem(
                     name, "is no post of a known kind. A plain one has id and text.", row
                 )
@@ -82,10 +82,10 @@ def read(path: Path, report: Report) -> list[Post]:
     return list(posts.values())
 
 
-def _within(value: Any, media: JSON) -> Iterator[Post]:
+def _posts_in(value: Any, media: JSON) -> Iterator[Post]:
     if isinstance(value, list):
         for each in value:
-            yield from _within(each, media)
+            yield from _posts_in(each, media)
     if not isinstance(value, dict) or _is_repost(value):
         return
     if included := value.get("includes"):
@@ -94,11 +94,11 @@ def _within(value: Any, media: JSON) -> Iterator[Post]:
         made_up = bool(value.get("made_up"))
         yield replace(post, text=cells.text(post.text), time=_time(value), made_up=made_up)
     for name in _WRAPPERS:
-        yield from _within(value.get(name), media)
+        yield from _posts_in(value.get(name), media)
 
 
-def _passed_over(record: Any) -> bool:
-    """A repost, or a page of results that has none."""
+def _is_ignorable(record: Any) -> bool:
+    """Is this a repost, or a page of results that has none?"""
     return isinstance(record, dict) and (
         _is_repost(record) or any(name in record for name in ("meta", *_WRAPPERS))
     )
@@ -215,5 +215,5 @@ def _id(platform: str, value: Any) -> str:
 
 
 def _stem(address: str) -> str:
-    """Bluesky writes `name@jpeg`, and X may add `?format=jpg`."""
+    """The file name in an address, without `.jpg`, Bluesky's `@jpeg` or X's `?format=jpg`."""
     return re.sub(r"[.@]\w+$", "", address.partition("?")[0].rpartition("/")[2])

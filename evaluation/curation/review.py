@@ -1,4 +1,4 @@
-"""What an admin decides of samples, and what authors may take back."""
+"""Accepts or rejects samples for an admin, and erases those that authors withdraw."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -21,17 +21,17 @@ WITHDRAWN = "(withdrawn by its author)"
 
 
 @dataclass(frozen=True)
-class Level:
-    """One stage of the funnel."""
+class FunnelStage:
+    """How many samples one stage kept, and why it dropped the others."""
 
     stage: Stage
     kept: int
     reasons: list[tuple[str, int]]
 
 
-def funnel(collection: Collection) -> list[Level]:
+def funnel(collection: Collection) -> list[FunnelStage]:
     rows = list(collection.samples.values_list("stage", "dropped").annotate(Count("pk")))
-    # One that was split off was no story of its own before that.
+    # Samples that were split off, whose keys hold a dash, did not exist at the earlier stages.
     extra = collection.samples.filter(key__contains="-").count()
     levels = []
     for stage in Stage:
@@ -40,7 +40,9 @@ def funnel(collection: Collection) -> list[Level]:
         for at, dropped, n in rows:
             if at == stage and dropped:
                 reasons[dropped.partition(":")[0].rstrip(".")] += n
-        levels.append(Level(stage, kept - extra * (stage < Stage.SPLIT), reasons.most_common()))
+        levels.append(
+            FunnelStage(stage, kept - extra * (stage < Stage.SPLIT), reasons.most_common())
+        )
     return levels
 
 
@@ -55,9 +57,9 @@ def queue(benchmark: Benchmark) -> QuerySet[Sample]:
 
 @transaction.atomic
 def accept(sample: Sample, text: str | None = None, category: str = "") -> None:
-    """Puts it in the benchmark's draft. An admin may overrule the judge, and reword it."""
+    """Put a sample in the benchmark's draft. An admin may overrule the judge, and reword it."""
     benchmark = sample.collection.benchmark
-    sample = _open_to_change(sample)
+    sample = _undo_decision(sample)
     sample.text = cells.text(sample.text if text is None else text.replace("\r\n", "\n"))
     if not sample.text:
         raise UserError("A prompt needs a text.")
@@ -75,13 +77,13 @@ def accept(sample: Sample, text: str | None = None, category: str = "") -> None:
 
 @transaction.atomic
 def reject(sample: Sample) -> None:
-    sample = _open_to_change(sample)
+    sample = _undo_decision(sample)
     sample.decision = Sample.Decision.REJECTED
     sample.save()
 
 
-def _open_to_change(sample: Sample) -> Sample:
-    """Takes back an earlier decision, as long as nothing rests on it."""
+def _undo_decision(sample: Sample) -> Sample:
+    """Lock a sample and delete its prompt, if any. Refuses if that is published or has outputs."""
     sample = Sample.objects.select_for_update().get(pk=sample.pk)
     if sample.decision == Sample.Decision.WITHDRAWN:
         raise UserError("This sample has been withdrawn.")
@@ -106,14 +108,14 @@ def withdraw(benchmark: Benchmark, name: str) -> int:
     with transaction.atomic():
         for sample in samples.order_by("pk") if name else ():
             sources = [*sample.posts, *sample.context]
-            whole = name == sample.key or any(_is(post, name) for post in sources)
-            if not (whole or any(_is(post, name) for post in sample.feedback)):
+            whole = name == sample.key or any(_has_name(post, name) for post in sources)
+            if not (whole or any(_has_name(post, name) for post in sample.feedback)):
                 continue
             touched += 1
             if whole:
                 loose |= _erase(sample)
             for post in (*sources, *sample.feedback):
-                if _is(post, name) or (name == sample.key and post is sample.posts[0]):
+                if _has_name(post, name) or (name == sample.key and post is sample.posts[0]):
                     post.update(text="", theme="none", withdrawn=True)
             sample.save()
         if not touched:
@@ -123,12 +125,12 @@ def withdraw(benchmark: Benchmark, name: str) -> int:
     return touched
 
 
-def _is(post: dict[str, str], name: str) -> bool:
+def _has_name(post: dict[str, str], name: str) -> bool:
     return name in (post["id"], post["id"].partition(":")[2], post["url"])
 
 
 def _erase(sample: Sample) -> set[str]:
-    """Returns the images that it held."""
+    """Blank a sample and its prompt. Returns the hashes of the images that they held."""
     held = {each for post in sample.posts for each in post["images"]}
     held.update(*sample.images.values())
     for post in sample.posts:

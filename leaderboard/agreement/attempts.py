@@ -42,7 +42,9 @@ def ranked(benchmark: Benchmark, board: str) -> list[Attempt]:
     return sorted(found.order_by("pk"), key=merit, reverse=True)
 
 
-def attempt(benchmark: Benchmark, user: User, file: File, name: str, board: str = "") -> Attempt:
+def attempt(
+    benchmark: Benchmark, user: User, file: File, name: str, report: Report, board: str = ""
+) -> Attempt:
     """A file that is refused costs no try."""
     name = cells.text(name)
     if not (0 < len(name) <= 100 and name.isprintable()):
@@ -55,9 +57,9 @@ def attempt(benchmark: Benchmark, user: User, file: File, name: str, board: str 
     if len(people.labels) < FEWEST_OUTPUTS:
         raise UserError(f"{entry.name} has too few human scores in a hidden split to test on.")
     with scratch_folder() as scratch:
-        path = scratch / paths.received(file.name or "")
+        path = scratch / paths.safe_name(file.name or "")
         path.write_bytes(file.read())
-        said = _Reader(benchmark, people).read(path)
+        said = _Reader(benchmark, people, report).read(path)
     figures = people.agreement(said)
     with transaction.atomic():
         User.objects.select_for_update(no_key=True).get(pk=user.pk)  # Parallel uploads take turns.
@@ -73,9 +75,9 @@ def _check_tries(benchmark: Benchmark, user: User) -> None:
 class _Reader:
     """Rows of `prompt, model, value`, or EvalMuse's records of `img_path, score_result`."""
 
-    def __init__(self, benchmark: Benchmark, people: People) -> None:
+    def __init__(self, benchmark: Benchmark, people: People, report: Report) -> None:
         outputs = Output.objects.filter(model__in=Visible(benchmark).models)
-        self.people, self.report = people, Report()
+        self.people, self.report = people, report
         self.by_place: dict[Any, int] = {}
         self.by_file: dict[Any, int] = {}
         for pk, name, *place in outputs.values_list(

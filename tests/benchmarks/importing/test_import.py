@@ -10,7 +10,7 @@ from pytest import approx
 from benchmarks import observations
 from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Judge, Output, Preference, Prompt, Score
-from tests.benchmarks.files import (
+from tests.benchmarks.sample_files import (
     BLUE,
     GREEN,
     PLAIN,
@@ -202,9 +202,9 @@ HALFWAY = """
 import os, signal, sys
 from imagejury import cli, install
 install.start_django()
-from benchmarks.importing import bulk
-insert = bulk.insert
-bulk.insert = lambda *arguments: (insert(*arguments), os.kill(os.getpid(), signal.SIGSTOP))
+from benchmarks.importing import bulk_insert
+insert = bulk_insert.insert
+bulk_insert.insert = lambda *arguments: (insert(*arguments), os.kill(os.getpid(), signal.SIGSTOP))
 cli.main(sys.argv[1:])
 """
 

@@ -8,7 +8,7 @@ from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Prompt
 from evaluation.curation import post_archives, prompt_texts, reply_trees, review
 from evaluation.curation.models import Collection, Sample
-from tests.benchmarks.files import write
+from tests.benchmarks.sample_files import write
 from tests.evaluation.curation.archive import Archive
 from tests.evaluation.judge_servers import scripted
 
@@ -161,7 +161,7 @@ def test_scrubbing(text, clean):
 
 
 def test_profiles_count_on_samples_of_one_size():
-    ours, theirs = prompt_texts.profiles(
+    ours, theirs = prompt_texts.statistics(
         ["Make it red", "Turn it blue now"], ["A photo of a cat"] * 9
     )
     assert (ours.median_words, ours.vocabulary, ours.openings) == (3.5, 6, 2)
