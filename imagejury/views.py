@@ -5,7 +5,7 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from annotation.studies import lifecycle
 from benchmarks import permissions
@@ -17,6 +17,7 @@ from imagejury.core.errors import UserError
 from imagejury.demo.seeding import demo_study
 
 
+@require_safe
 @login_required
 def overview(request: HttpRequest) -> HttpResponse:
     benchmarks = permissions.managed_benchmarks(request.user).order_by("name")

@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
 
 from benchmarks import permissions, visibility
 from benchmarks.files import limits
@@ -38,6 +39,7 @@ class SubmissionForm(forms.Form):
     )
 
 
+@require_http_methods(["GET", "HEAD", "POST"])
 @takes_uploads
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     visible = visibility.for_request(request, slug)
@@ -62,6 +64,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "benchmarks/submissions.html", context)
 
 
+@require_http_methods(["GET", "HEAD", "POST"])
 @login_required
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     submission, user = _submission(request, slug, pk), person(request)
@@ -97,6 +100,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return render(request, "benchmarks/submission.html", context)
 
 
+@require_safe
 @login_required
 def missing(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     submission, out = _submission(request, slug, pk), io.StringIO()

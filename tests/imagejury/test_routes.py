@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from http.cookies import SimpleCookie
 
 import pytest
 from django.contrib.auth.models import AnonymousUser, User
@@ -33,7 +34,7 @@ OWNED = (MEMBERS | {"submitter"}, MEMBERS)
 
 BOARD_PAGES = ("board", "compare", "pairs", "breakdown", "hardest", "history", "embed")
 STUDY_PAGES = ("study", "settings", "act", "raters", "controls", "reports")
-# By route: who may, and its arguments as names in `world`.
+# By route: who may read it, and its arguments as names in `world`.
 ROUTES = {
     **dict.fromkeys(("leaderboard:home", "sign-in", "sign-out", "api:schema"), (OPEN, "")),
     **dict.fromkeys(("manage", "password", "benchmarks:tokens"), ((SIGNED_IN, SIGNED_IN), "")),
@@ -100,6 +101,25 @@ ROUTES = {
     "leaderboard:snapshot-file": (PUBLIC, "snapshot zip"),
 }
 METHODS = ("GET", "POST", "DELETE")
+# These cannot be read. The table above says who may post to them.
+POST_ONLY = {"sign-out", "demo", "toggle-person", "api:join", "api:estimate", "annotation:act"}
+POST_ONLY |= {"evaluation:act", "benchmarks:revoke-token", "leaderboard:freeze"}
+# Who may write to a route that more than staff can read. Nobody else may, by any method.
+WRITERS = {
+    ("sign-in", "POST"): OPEN,
+    ("password", "POST"): (SIGNED_IN, SIGNED_IN),
+    ("benchmarks:tokens", "POST"): (SIGNED_IN, SIGNED_IN),
+    **{
+        (name, "POST"): (SIGNED_IN, MEMBERS)
+        for name in (
+            "benchmarks:submissions",
+            "api:submissions",
+            "agreement:hidden",
+            "api:attempts",
+        )
+    },
+    ("api:submission", "DELETE"): ({"submitter"}, NOBODY),
+}
 SOCKETS = {"ws/benchmarks/<slug:slug>": {"boards": PUBLIC, "jobs": MANAGED}}
 PRIVATE_MODEL = "unreleased-quokka"
 
@@ -162,13 +182,19 @@ def world(benchmark, people, cli):
     }
 
 
-def replies(user, path):
+def signed_in(user):
+    """The cookies of a browser in which the user is signed in."""
+    client = Client()
+    if user.is_authenticated:
+        client.force_login(user)
+    return {name: each.value for name, each in client.cookies.items()}
+
+
+def replies(client, cookies, path):
     """To each method, with whatever it changed taken back."""
     for method in METHODS:
         with transaction.atomic():
-            client = Client()
-            if user.is_authenticated:
-                client.force_login(user)
+            client.cookies = SimpleCookie(cookies)
             response = client.generic(method, path, "{}" * (method == "POST"), "application/json")
             content = response.getvalue()
             transaction.set_rollback(True)
@@ -183,6 +209,15 @@ def refused(response):
     return to_sign_in or response.status_code in (401, 403, 404, 405)
 
 
+def is_right(name, method, admitted, private):
+    listed = ROUTES[name][0][private]
+    if method == ("POST" if name in POST_ONLY else "GET"):
+        return admitted == listed
+    if name not in POST_ONLY and ROUTES[name][0][False] <= STAFF:
+        return admitted <= listed  # An empty form may be refused even to staff.
+    return admitted == WRITERS.get((name, method), (NOBODY, NOBODY))[private]
+
+
 def test_the_table_has_every_route():
     assert sorted(names(get_resolver().url_patterns)) == sorted(ROUTES)
     assert [str(each.pattern) for each in socket_patterns] == list(SOCKETS)
@@ -190,24 +225,25 @@ def test_the_table_has_every_route():
 
 @pytest.mark.once
 @pytest.mark.parametrize("private", [False, True])
-def test_each_route_lets_in_exactly_its_roles(world, benchmark, people, private):
+def test_each_route_lets_in_exactly_its_roles_by_each_method(
+    world, benchmark, people, client, private
+):
     benchmark.public = not private
     benchmark.save()
-    wrong = {}
-    for name, (allowed, arguments) in ROUTES.items():
+    wrong, browsers = {}, {role: signed_in(user) for role, user in people.items()}
+    for name, (_, arguments) in ROUTES.items():
         path = reverse(name, args=[world[each] for each in arguments.split()])
         admitted = {method: set() for method in METHODS}
-        for role, user in people.items():
-            for method, response, content in replies(user, path):
+        for role, cookies in browsers.items():
+            for method, response, content in replies(client, cookies, path):
                 admitted[method] |= set() if refused(response) else {role}
                 assert response.status_code < 500, (name, role)
                 if role not in MEMBERS:
                     assert PRIVATE_MODEL.encode() not in content, (name, role)
                     assert not (private and b"red squares" in content), (name, role)
-        print(
-            name,
-            {m: ("same" if v == allowed[private] else sorted(v)) for m, v in admitted.items() if v},
-        ) if any(admitted[m] for m in METHODS[1:]) else None
+        for method, roles in admitted.items():
+            if not is_right(name, method, roles, private):
+                wrong[name, method] = roles
     assert wrong == {}
 
 
