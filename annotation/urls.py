@@ -25,6 +25,7 @@ urlpatterns = [
         name="image",
     ),
     path("rate/<slug:name>/<slug:invite>/", rating.rate, name="rate"),
+    path("protocols/<str:protocol>/form.js", rating.protocol_script, name="script"),
     path("arena/<slug:name>/", rating.arena, name="arena"),
     path("manage/benchmarks/<slug:slug>/new-study/", studies.new, name="new"),
     path("manage/studies/<slug:name>/", include(_study)),

@@ -97,6 +97,11 @@ class Study(models.Model):
     def rules(self) -> Protocol:
         return protocols.named(self.protocol)(self.options)
 
+    @property
+    def has_sides(self) -> bool:
+        """Tell whether raters vote for a side. False if the protocol is no longer installed."""
+        return protocols.known().get(self.protocol, Protocol).has_sides
+
 
 class Task(models.Model):
     class Dispute(models.TextChoices):

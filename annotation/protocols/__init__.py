@@ -1,7 +1,6 @@
 """The protocols by name: ours, and those of the entry point group `imagejury.protocols`."""
 
-from functools import cache
-from importlib.metadata import entry_points
+from collections.abc import Callable
 
 from annotation.protocols.base import Protocol
 from annotation.protocols.elements import Elements
@@ -12,18 +11,14 @@ from annotation.protocols.regions import Regions
 from annotation.protocols.relevance import Relevance
 from annotation.protocols.retrieval import Retrieval
 from annotation.protocols.rubric import Rubric
-from imagejury.core.errors import UserError
+from imagejury.core.plugins import Plugins
 
 BUILT_IN = (Pairwise, Rating, Elements, Relevance, Retrieval, Rubric, Ranking, Regions)
 
-
-@cache
-def known() -> dict[str, type[Protocol]]:
-    added = [entry.load() for entry in entry_points(group="imagejury.protocols")]
-    return {protocol.name: protocol for protocol in (*BUILT_IN, *added)}
+_PROTOCOLS = Plugins[Protocol]("protocol", Protocol, BUILT_IN)
+known, named = _PROTOCOLS.known, _PROTOCOLS.named
 
 
-def named(name: str) -> type[Protocol]:
-    if name not in known():
-        raise UserError(f'There is no protocol "{name}". Known: {", ".join(known())}.')
-    return known()[name]
+def names_where(able: Callable[[type[Protocol]], bool]) -> str:
+    """List, for a message, the protocols that have an ability."""
+    return " or ".join(f"`{name}`" for name, protocol in known().items() if able(protocol))

@@ -5,10 +5,12 @@ import random
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from annotation.protocols.labels import Label
 from imagejury.core.errors import UserError
+from imagejury.core.options import ListOption, Option, is_blank
 
 JSON = dict[str, Any]
 Group = tuple[int, ...]
@@ -38,7 +40,10 @@ class Subject:
 
 @dataclass(frozen=True)
 class Dimension:
-    """A thing asked about. `anchors` name the points of its scale, from `first` upwards."""
+    """A thing that raters are asked about.
+
+    `anchors` name the points of its scale, from `first` upwards. With none, any number is a score.
+    """
 
     name: str
     question: str
@@ -73,8 +78,33 @@ def choice(value: int | str, label: str, *keys: str) -> JSON:
     return {"value": value, "label": label, "keys": list(keys)}
 
 
+def _parse_dimension(line: str) -> JSON:
+    name, *rest = (part.strip() for part in line.split("|"))
+    return {"name": name, "question": rest[0] if rest else "", "anchors": [*filter(None, rest[1:])]}
+
+
+# The option through which an admin names their own dimensions. `chosen_dimensions` reads it.
+DIMENSIONS = ListOption(
+    "dimensions",
+    (),
+    "One a line: name | question | anchor | anchor … Only the name is needed.",
+    long=True,
+    parse=_parse_dimension,
+    example="realism | How real does it look?",
+)
+# What a bare name in `Protocol.takes` stands for. Any other bare name is a text.
+_BARE_OPTIONS: dict[str, Option | ListOption] = {
+    "dimensions": DIMENSIONS,
+    "size": Option("size", 0, "How many images a task shows."),
+    "tags": ListOption("tags", (), "With commas between them."),
+}
+
+
 class Protocol:
-    """By default a task is one output, and its screen asks each dimension's question in turn."""
+    """What a rater sees and answers, and how an answer becomes labels.
+
+    By default a task is one output, and its screen asks each dimension's question in turn.
+    """
 
     do_not_call_in_templates = True
 
@@ -83,19 +113,53 @@ class Protocol:
     instructions: ClassVar[str]
     dimensions: Sequence[Dimension]
 
-    takes: ClassVar[tuple[str, ...]] = ()  # The options that an admin may set.
+    # The options that an admin may set. One given as a bare name has no default and no checks.
+    takes: ClassVar[tuple[Option | ListOption | str, ...]] = ()
+    # An ES module that draws its form. `static/rate/forms/contract.d.ts` says what it exports.
+    script: ClassVar[Path | None] = None
     flags: ClassVar[Sequence[JSON]] = ()  # Remarks that a rater may add to an answer.
-    reads_details: ClassVar[bool] = False  # Whether it needs a subject's categories and elements.
-    reads_prompt: ClassVar[bool] = True  # Whether an answer's meaning depends on the prompt.
-    shows_reference: ClassVar[bool] = False
+
+    # Its abilities. Other code asks for these, and never for a protocol's name.
+    reads_details: ClassVar[bool] = False  # It needs a subject's categories and elements.
+    reads_prompt: ClassVar[bool] = True  # An answer's meaning depends on the prompt.
+    asks_elements: ClassVar[bool] = False  # It asks about each element of the prompt.
+    shows_reference: ClassVar[bool] = False  # The reference image is shown among the outputs.
     compares: ClassVar[bool] = False  # Its labels are preferences.
     has_sides: ClassVar[bool] = False  # Its first label is a vote for the left or the right.
+    allows_adaptive: ClassVar[bool] = False  # Each task compares one pair of models.
+    allows_pqpp_rule: ClassVar[bool] = False  # Its labels are PQPP's: -1, 0, 1 and 2.
     pools_images: ClassVar[bool] = False  # A label holds for every output with the same image.
+    gives_qrels: ClassVar[bool] = False  # It scores the dimension `relevant` with 0 or 1.
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        if unknown := sorted(set(options) - set(self.takes)):
-            raise UserError(f"The {self.name} protocol has no setting for {unknown[0]}.")
-        self.options = options
+        declared = self.declared_options()
+        if unknown := sorted(options.keys() - declared.keys()):
+            known = f" It has {', '.join(declared)}." if declared else ""
+            raise UserError(f"The {self.name} protocol has no setting for {unknown[0]}.{known}")
+        self.options: Mapping[str, Any] = dict(options) | {
+            each.name: each.clean(options.get(each.name))
+            for each in self.takes
+            if not isinstance(each, str)
+        }
+
+    @classmethod
+    def declared_options(cls) -> dict[str, Option | ListOption]:
+        """Return `takes` by name, with an option in place of each bare name."""
+        declared = (
+            _BARE_OPTIONS.get(each, Option(each, "", "")) if isinstance(each, str) else each
+            for each in cls.takes
+        )
+        return {each.name: each for each in declared}
+
+    @classmethod
+    def parse_options(cls, given: Mapping[str, Any]) -> JSON:
+        """Convert the options that an admin typed into those to store, leaving out blank ones."""
+        declared = cls.declared_options()
+        return {
+            name: declared[name].clean(value) if name in declared and type(value) is str else value
+            for name, value in given.items()
+            if not is_blank(value)
+        }
 
     def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
         """The tasks for one prompt's outputs, given those that are in a task already."""
@@ -111,7 +175,10 @@ class Protocol:
         ]
 
     def form(self, subject: Subject) -> JSON:
-        """What the screen needs. `kind` names one of the modules in `static/rate/forms/`."""
+        """Describe the form that the rater's browser draws.
+
+        Unless the protocol has a `script`, `kind` names the module in `static/rate/forms/` for it.
+        """
         questions = [
             {"key": q.key, "text": q.text, "name": q.name, "choices": q.choices, **q.hints}
             for q in self.questions(subject)

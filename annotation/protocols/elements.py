@@ -30,7 +30,7 @@ class Elements(Protocol):
         choice("meaningless", "Meaningless prompt", "m"),
         choice("wrong_split", "Wrong split", "w"),
     )
-    reads_details = True
+    reads_details = asks_elements = True
 
     def asked(self, subject: Subject) -> list[Dimension]:
         return [ALIGNMENT]

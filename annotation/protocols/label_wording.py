@@ -44,4 +44,6 @@ def _value(rules: Protocol, subject: Subject, label: Label) -> str:
             return str(label.value).replace("_", " ")
         return f"{_letter(subject, winner)} is better"
     dimension = next(each for each in rules.dimensions if each.name == label.dimension)
+    if not dimension.anchors:
+        return f"{label.number:g}"
     return dimension.anchors[int(label.value) - dimension.first]

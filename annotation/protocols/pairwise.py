@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from annotation.protocols.base import (
+    DIMENSIONS,
     JSON,
     Candidate,
     Dimension,
@@ -36,13 +37,13 @@ class Pairwise(Protocol):
         "better and has fewer flaws. Answer “Tie” if they are equally good, and “Both bad” if "
         "neither would do."
     )
-    takes = ("dimensions",)
+    takes = (DIMENSIONS,)
     reads_prompt = False
-    compares = has_sides = True
+    compares = has_sides = allows_adaptive = True
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
-        self.dimensions = chosen_dimensions(options, OVERALL)
+        self.dimensions = chosen_dimensions(self.options, OVERALL)
         if any(len(each.anchors) != len(OUTCOMES) for each in self.dimensions):
             raise UserError("A pairwise dimension takes 4 anchors: left, right, tie and both bad.")
         self.keys = ["choice", *(each.name for each in self.dimensions[1:])]

@@ -10,6 +10,7 @@ from annotation.protocols.base import (
     Candidate,
     Dimension,
     Group,
+    Option,
     Protocol,
     Subject,
     cover,
@@ -19,7 +20,7 @@ from annotation.protocols.base import (
 from annotation.protocols.labels import Label
 
 OVERALL = Dimension("overall", "Pick the images in order, best first.")
-SIZES = range(3, 9)
+SIZE = Option("size", 4, "From 3 to 8.", least=3, most=8, label="Images to rank")
 
 
 class Ranking(Protocol):
@@ -31,12 +32,12 @@ class Ranking(Protocol):
         "image the same place as the one before it, choose “Tie” first."
     )
     dimensions = (OVERALL,)
-    takes = ("size",)
+    takes = (SIZE,)
     compares = True
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
-        self.size = one_of("The number of images to rank", options.get("size", 4), SIZES)
+        self.size = SIZE.clean(options.get(SIZE.name))
 
     def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
         """Within one sample, so that no model meets itself."""
@@ -44,7 +45,7 @@ class Ranking(Protocol):
         for each in candidates:
             by_sample[each.sample].append(each.output)
         for outputs in by_sample.values():
-            if len(outputs) >= SIZES.start:
+            if len(outputs) >= SIZE.least:
                 yield from cover(outputs, planned, self.size)
 
     def form(self, subject: Subject) -> JSON:

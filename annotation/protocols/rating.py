@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from annotation.protocols.base import Dimension, Protocol, chosen_dimensions
+from annotation.protocols.base import DIMENSIONS, Dimension, Protocol, chosen_dimensions
 from imagejury.core.errors import UserError
 
 OVERALL = Dimension(
@@ -20,12 +20,12 @@ class Rating(Protocol):
         "You will see a prompt and one image made for it. Rate the image on each scale shown. "
         "Judge each image by itself, and use the whole scale."
     )
-    takes = ("dimensions",)
+    takes = (DIMENSIONS,)
     reads_prompt = False
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
-        self.dimensions = chosen_dimensions(options, OVERALL)
+        self.dimensions = chosen_dimensions(self.options, OVERALL)
         for each in self.dimensions:
             if not 2 <= len(each.anchors) <= 10:
                 raise UserError(f'The scale "{each.name}" needs 2 to 10 anchors, worst first.')

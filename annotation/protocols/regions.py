@@ -10,6 +10,7 @@ from typing import Any
 from annotation.protocols.base import (
     JSON,
     Dimension,
+    ListOption,
     Protocol,
     Subject,
     check_names,
@@ -22,7 +23,9 @@ from imagejury.core.errors import UserError
 FAULT_FREE = Dimension(
     "fault-free", "Is the image free of structural faults?", ("Has faults", "Fault-free"), first=0
 )
-TAGS = ("face", "hand", "limb", "object", "text")
+TAGS = ListOption(
+    "tags", ("face", "hand", "limb", "object", "text"), "Up to 9, with commas between them."
+)
 SIDES = ("x", "y", "width", "height")
 MOST_BOXES = 50
 
@@ -34,11 +37,11 @@ class Regions(Protocol):
         "Look for things that are built wrongly, such as a sixth finger, a melted face or garbled "
         "lettering. Draw a tight box around each and say what it is. Many images have no fault."
     )
-    takes = ("tags",)
+    takes = (TAGS,)
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
-        self.tags = list_of("tags", list(options.get("tags") or TAGS), most=9)
+        self.tags = list_of("tags", TAGS.clean(options.get(TAGS.name)), most=9)
         check_names([FAULT_FREE.name, *self.tags], "tag")
         self.dimensions = [FAULT_FREE] + [
             Dimension(tag, f"Has it a fault tagged {tag}?", ("No", "Yes"), first=0, better="lower")

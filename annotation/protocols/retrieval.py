@@ -29,7 +29,7 @@ class Retrieval(Protocol):
         "typed that query would be glad to find. It may be that none is."
     )
     dimensions = (RELEVANT,)
-    pools_images = True
+    pools_images = gives_qrels = True
 
     def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
         """An image that several models found is shown as one candidate."""

@@ -83,7 +83,7 @@ def _label(study: Study, row: Row) -> Label | None:
         return None if row.faulty else Label(name, left, _OUTCOME[winner], right)
     output, value = _output(study, row, row.need("model")), row.number("value")
     scale = [choice["value"] for choice in dimensions[name].choices()]
-    if value not in scale and not row.faulty:
+    if scale and value not in scale and not row.faulty:
         row.problem(f"value is {quoted(row.text('value'))}. Use {scale[0]} to {scale[-1]}.")
     element = None
     if name == "element" and not row.faulty:

@@ -112,6 +112,8 @@ def _agreement(study: Study, counted: list[_Row]) -> list[Agreement]:
     for dimension in (each for each in study.rules.dimensions if each.name in said):
         labels = Labels.of(said[dimension.name])
         level: agreement.Level = "ordinal" if len(dimension.anchors) > 2 else "nominal"
+        if not (dimension.anchors or study.rules.compares):
+            level = "interval"
         shared = int((labels.counts()[1].sum(1) > 1).sum())
         alpha, kappa = agreement.krippendorff_alpha(labels, level), agreement.fleiss_kappa(labels)
         found.append(Agreement(dimension.name, level, shared, alpha, kappa))

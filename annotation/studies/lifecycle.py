@@ -23,13 +23,19 @@ RESERVED = ("votes", "ratings")
 
 @transaction.atomic
 def create(benchmark: Benchmark, *, preset: str = "", **settings: Any) -> Study:
-    """`settings` are fields of `Study`, and override the preset's."""
+    """Open a study, with its board and its tasks.
+
+    `settings` are fields of `Study`, and override the preset's. The values under `options` may be
+    texts as an admin typed them.
+    """
     base = PRESETS[preset].settings if preset else {}
     if settings.get("protocol", base.get("protocol")) != base.get("protocol") and preset:
         raise UserError(f"The preset {preset} uses the protocol {base['protocol']}.")
     study = Study(benchmark=benchmark, **base | settings)
     if not study.protocol:
         raise UserError(f"Name a protocol ({', '.join(protocols.known())}) or a preset.")
+    chosen = protocols.named(study.protocol).parse_options(settings.get("options", {}))
+    study.options = base.get("options", {}) | chosen
     study.name = study.name or _free_name(benchmark, study.protocol)
     if _is_taken(benchmark, study.name):
         raise UserError(f'The name "{study.name}" is taken. Choose another.')
@@ -52,18 +58,22 @@ def create(benchmark: Benchmark, *, preset: str = "", **settings: Any) -> Study:
 
 def check(study: Study) -> None:
     """Refuse settings that are out of range or contradict each other."""
-    protocols.named(study.protocol)(study.options)
+    rules = protocols.named(study.protocol)(study.options)
+    if rules.script and not rules.script.is_file():
+        raise UserError(f"The {rules.name} protocol's package lacks its script, {rules.script}.")
     try:
         study.clean_fields(exclude=["source", "consensus_due"])
     except ValidationError as error:
         faults = [f"{name.replace('_', ' ')}: {why[0]}" for name, why in error.message_dict.items()]
         raise UserError("\n".join(faults)) from None
-    if study.sampling == Study.Sampling.ADAPTIVE and study.protocol != "pairwise":
-        raise UserError("Adaptive sampling chooses pairs of models, so it needs `pairwise`.")
+    if study.sampling == Study.Sampling.ADAPTIVE and not rules.allows_adaptive:
+        able = protocols.names_where(lambda each: each.allows_adaptive)
+        raise UserError(f"Adaptive sampling chooses pairs of models, so it needs {able}.")
     if study.top and study.sampling != Study.Sampling.ADAPTIVE:
         raise UserError("A goal of the top K needs adaptive sampling.")
-    if study.consensus == Study.Consensus.PQPP and study.protocol != "relevance":
-        raise UserError("PQPP's rule is for the labels of the `relevance` protocol.")
+    if study.consensus == Study.Consensus.PQPP and not rules.allows_pqpp_rule:
+        able = protocols.names_where(lambda each: each.allows_pqpp_rule)
+        raise UserError(f"PQPP's rule is for the labels of the {able} protocol.")
     if study.arena and not study.benchmark.public:
         raise UserError("An arena is open to anyone, so its benchmark must be public.")
 
@@ -84,7 +94,7 @@ def warnings(study: Study) -> list[str]:
     if (study.gate != Study.Gate.NONE or study.qualification_tasks) and not study.control_count:
         found.append("The gate and the qualification round need controls, and there are none yet.")
     elements = Element.objects.filter(prompt__benchmark=study.benchmark_id)
-    if study.protocol == "elements" and not elements.exists():
+    if study.rules.asks_elements and not elements.exists():
         found.append("No prompt has elements yet, so raters are asked for alignment alone.")
     return found
 

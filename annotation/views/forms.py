@@ -1,15 +1,20 @@
 """The forms that open a study and change it."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from django import forms
+from django.utils.html import escape
+from django.utils.text import capfirst
 
-from annotation import options, protocols
+from annotation import protocols
 from annotation.models import Study
 from annotation.studies import lifecycle
 from annotation.studies.presets import PRESETS
+from benchmarks.models import Benchmark
 from imagejury.core.errors import UserError
+from imagejury.core.options import ListOption, Option
 
 # By section: each field's label and help. The command line offers the same under its flags.
 SECTIONS = {
@@ -93,31 +98,30 @@ class NewStudyForm(SettingsForm):
     name = forms.SlugField(max_length=120, required=False, help_text="Also the name of its board.")
     raters_per_task = forms.IntegerField(label="Raters for each task", min_value=1, max_value=1000)
     split = forms.ChoiceField(required=False)
-    dimensions = forms.CharField(
-        required=False,
-        widget=forms.Textarea({"rows": 3, "placeholder": "realism | How real does it look?"}),
-        help_text="One a line: name | question | anchor | anchor … Only the name is needed.",
-    )
-    size = forms.IntegerField(label="Images to rank", required=False, min_value=3, max_value=8)
-    tags = forms.CharField(required=False, help_text="Up to 9, with commas between them.")
     sampling = forms.ChoiceField(choices=Study.Sampling, initial=Study.Sampling.UNIFORM)
     top = forms.IntegerField(
         label="Top K", required=False, min_value=1, help_text="Adaptive: settle only the first K."
     )
 
-    def __init__(self, data: Any, benchmark: Any, design: str) -> None:
-        """`design` names a protocol or a preset."""
-        self.benchmark = benchmark
-        self.design = design_settings(design)
-        initial = {"raters_per_task": 3} | self.design | self.design.get("options", {})
-        super().__init__(data, initial=initial)
-        self.protocol = protocols.named(self.design["protocol"])
+    def __init__(self, data: Any, benchmark: Benchmark, design: str, *, admin: bool) -> None:
+        """Build the form for `design`, which names a protocol or a preset."""
+        preset: dict[str, Any] = {"protocol": design}
+        preset |= PRESETS[design].settings if design in PRESETS else {}
+        super().__init__(data, initial={"raters_per_task": 3} | preset)
+        self.benchmark, self.protocol = benchmark, protocols.named(preset["protocol"])
+        self.option_names: dict[str, str] = {}  # By the field's name.
+        for name, option in self.protocol.declared_options().items():
+            key = f"option-{name}" if name in self.base_fields else name
+            self.option_names[key], self.fields[key] = name, _option_field(option)
+            self.fields[key].disabled = option.admin_only and not admin
+            self.initial[key] = preset.get("options", {}).get(name, self.fields[key].initial)
+        self.order_fields(["name", "raters_per_task", "split", *self.option_names])
         splits = sorted(set(benchmark.prompts.values_list("split", flat=True).distinct()) - {""})
         self.fields["split"].choices = [("", "All prompts"), *((s, s) for s in splits)]  # type: ignore[attr-defined]
-        unused = {"dimensions", "size", "tags"} - set(self.protocol.takes)
-        unused |= set() if self.protocol.name == "pairwise" else {"sampling", "top"}
-        for name in unused | (set() if splits else {"split"}):
-            del self.fields[name]
+        if not splits:
+            del self.fields["split"]
+        if not self.protocol.allows_adaptive:
+            del self.fields["sampling"], self.fields["top"]
 
     def basics(self) -> list[forms.BoundField]:
         return [self[name] for name in self.fields if name not in WORDING]
@@ -126,8 +130,7 @@ class NewStudyForm(SettingsForm):
         if not self.is_valid():
             return None
         settings = dict(self.cleaned_data)
-        lines, size = settings.pop("dimensions", "").splitlines(), settings.pop("size", None)
-        settings["options"] = options.parse(lines, size, settings.pop("tags", ""))
+        settings["options"] = {name: settings.pop(key) for key, name in self.option_names.items()}
         try:
             return lifecycle.create(self.benchmark, protocol=self.protocol.name, **settings)
         except UserError as error:
@@ -135,5 +138,25 @@ class NewStudyForm(SettingsForm):
             return None
 
 
-def design_settings(design: str) -> dict[str, Any]:
-    return PRESETS[design].settings if design in PRESETS else {"protocol": design}
+def _option_field(option: Option | ListOption) -> forms.Field:
+    """Build the field for a protocol's option. While it is empty it shows the default."""
+    common: dict[str, Any] = {
+        "required": False,
+        "label": option.label or capfirst(option.name.replace("_", " ")),
+        "help_text": escape(option.about),
+    }
+    field: forms.Field = forms.CharField(
+        widget=forms.Textarea({"rows": 3}) if option.long else None, **common
+    )
+    if isinstance(option, ListOption):
+        default = ("\n" if option.long else ", ").join(map(str, option.default))
+        field.widget.attrs["placeholder"] = option.example or default
+        return field
+    if isinstance(option.default, bool):
+        return forms.BooleanField(initial=option.default, **common)
+    if not isinstance(option.default, str):
+        common |= {"min_value": option.least}
+        common |= {"max_value": option.most} if option.most < math.inf else {}
+        field = (forms.IntegerField if type(option.default) is int else forms.FloatField)(**common)
+    field.widget.attrs["placeholder"] = option.default or ""
+    return field

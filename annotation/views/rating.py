@@ -10,8 +10,10 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from annotation import protocols
 from annotation.api import routes
 from annotation.models import Rater, Study
+from annotation.protocols.base import Protocol
 from annotation.rating import payloads, raters
 from annotation.views.guards import manages_study
 from benchmarks.images import renditions
@@ -66,6 +68,16 @@ def image(request: HttpRequest, id: str, slot: str, size: str) -> HttpResponse:
     raise Http404
 
 
+@require_safe
+@never_cache
+def protocol_script(request: HttpRequest, protocol: str) -> HttpResponse:
+    """Serve the module that a protocol brings, since the page may load scripts only from us."""
+    script = protocols.known().get(protocol, Protocol).script
+    if not (script and script.is_file()):
+        raise Http404
+    return HttpResponse(script.read_bytes(), "text/javascript; charset=utf-8")
+
+
 def _holder(study: Study, token: str) -> Rater | None:
     return next((each for each in raters.holding([token]) if each.study_id == study.pk), None)
 
@@ -87,6 +99,7 @@ def _screen(
         "rater": rater and rater.name,
         "arena": role == Rater.Role.ARENA,
         "staff": staff,
+        "script": study.rules.script and reverse("annotation:script", args=[study.protocol]),
     }
     # A board names the models, so invited raters of a real benchmark get no link to one.
     shows_board = benchmark.public and (benchmark.simulated or role == Rater.Role.ARENA)

@@ -29,7 +29,8 @@ def new(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     if design not in (*known, *PRESETS):
         context = {"benchmark": benchmark, "protocols": known, "presets": PRESETS}
         return render(request, "annotation/designs.html", context)
-    form = NewStudyForm(request.POST or None, benchmark, design or "")
+    admin = getattr(request.user, "is_superuser", False)
+    form = NewStudyForm(request.POST or None, benchmark, design or "", admin=admin)
     if study := form.create():
         messages.success(request, f"The study is open, with {study.task_count:,} tasks.")
         return redirect("annotation:study", study.name)

@@ -1,14 +1,13 @@
 """What a metric is. It knows images and numbers; batching, storage and retries are the runner's."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from evaluation.pictures import Picture
 from imagejury.core.errors import UserError
+from imagejury.core.options import Option
 
 if TYPE_CHECKING:
     from evaluation.judging.session import Session
@@ -34,18 +33,6 @@ class Dimension:
     about: str
     better: Better = Better.HIGHER
     pairs: str = ""  # If it holds preferences, how they are ranked: bradley-terry or win-rate.
-
-
-@dataclass(frozen=True)
-class Option:
-    """A setting of a metric. A value has the type of the default."""
-
-    name: str
-    default: str | int | float
-    about: str
-    admin_only: bool = False  # It names a folder or a download, or is a judge's instructions.
-    least: float = 0
-    long: bool = False  # A text of several lines.
 
 
 @dataclass(frozen=True)
@@ -130,7 +117,7 @@ class Metric:
 
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:
         given = dict(options or {})
-        self.options = {each.name: _typed(each, given.pop(each.name, None)) for each in self.takes}
+        self.options = {each.name: each.clean(given.pop(each.name, None)) for each in self.takes}
         if given:
             known = f" It has {', '.join(self.options)}." if self.options else ""
             raise UserError(f'{self.name} has no setting "{min(given)}".{known}')
@@ -166,16 +153,3 @@ class Metric:
     def report(cls, scored: Iterable[Scored]) -> list[Figure]:
         """What the method reports beyond its boards."""
         return []
-
-
-def _typed(option: Option, value: Any) -> Any:
-    if value is None or value == "":
-        return option.default
-    if isinstance(option.default, str):
-        # A browser sends line ends as CR LF, which must not make another version.
-        return str(value).replace("\r\n", "\n").replace("\0", "").strip() or option.default
-    with suppress(ValueError):
-        if option.least <= (number := type(option.default)(str(value))) < math.inf:
-            return number
-    kind = "a whole number" if isinstance(option.default, int) else "a number"
-    raise UserError(f'{option.name} is "{value}". Use {kind}, at least {option.least}.')

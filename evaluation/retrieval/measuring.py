@@ -32,7 +32,7 @@ class Measured:
 def measure(study: Study) -> Measured:
     """Replaces what was measured before for the same queries. Imported qrels fill the gaps."""
     benchmark = study.benchmark
-    if study.protocol != "retrieval":
+    if not study.rules.gives_qrels:
         raise UserError(f"{study.name} is a {study.protocol} study. Name a retrieval study.")
     verdicts = _verdicts(study)
     if not verdicts:

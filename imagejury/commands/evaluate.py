@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from benchmarks import observations, permissions
 from evaluation import metrics
@@ -12,6 +11,7 @@ from evaluation.runs import cost_estimates, metric_runs
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
 from imagejury.terminal.job_waiting import wait_for
+from imagejury.terminal.set_flag import setting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--set",
         action="append",
         default=[],
-        type=_setting,
+        type=setting,
         metavar="NAME=VALUE",
         help="one of the metric's settings, such as weights=FOLDER; @FILE reads a text",
     )
@@ -85,16 +85,3 @@ def _spent(usage: Usage | Run) -> str:
     return (
         f"{usage.calls:,} calls, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
     )
-
-
-def _setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError("write it as NAME=VALUE")
-    if not value.startswith("@"):
-        return name, value
-    try:
-        return name, Path(value[1:]).expanduser().read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "Save it as UTF-8"
-        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {cause}.") from None

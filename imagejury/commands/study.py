@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotation import options, protocols
+from annotation import protocols
 from annotation.models import Rater, Study
 from annotation.rating import raters
 from annotation.review import controls, screening
@@ -20,6 +20,8 @@ from annotation.views.forms import WORDING
 from benchmarks import observations, permissions
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
+from imagejury.core.options import ListOption
+from imagejury.terminal.set_flag import setting
 
 STATES = {"pause": Study.State.PAUSED, "resume": Study.State.OPEN, "close": Study.State.CLOSED}
 _FIXED = ("protocol", "name", "raters_per_task", "split", "sampling", "top")
@@ -63,14 +65,31 @@ def _add_design(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--name", metavar="STUDY", help="also its board's (default: SLUG-PROTOCOL)")
     parser.add_argument("--split", help="judge this split alone")
     parser.add_argument(
-        "--dimension", action="append", default=[], help='"name | question | anchor | anchor …"'
+        "--set",
+        action="append",
+        default=[],
+        type=setting,
+        metavar="NAME=VALUE",
+        help=f"one of the protocol's options; @FILE reads a text. {_describe_options()}",
     )
-    parser.add_argument("--size", type=int, help="ranking: images a task, 3 to 8")
-    parser.add_argument("--tags", default="", help="regions: the tags, with commas between them")
+    parser.add_argument(
+        "--dimension", action="append", default=[], help="short for --set dimensions=DIMENSION"
+    )
+    parser.add_argument("--size", type=int, help="short for --set size=SIZE")
+    parser.add_argument("--tags", help="short for --set tags=TAGS")
     parser.add_argument("--sampling", choices=Study.Sampling.values)
     parser.add_argument("--top", type=int, metavar="K", help="adaptive: settle only the first K")
     parser.add_argument("--json", action="store_true")
     _add_settings(parser)
+
+
+def _describe_options() -> str:
+    described = (
+        f"[{name}] {option.name}: {option.about}"
+        for name, protocol in protocols.known().items()
+        for option in protocol.declared_options().values()
+    )
+    return " ".join(described).replace("%", "%%")
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -105,12 +124,22 @@ def _given(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def _options(args: argparse.Namespace) -> dict[str, str]:
+    """Gather the protocol's options as texts. Setting a list again adds to it."""
+    protocol = protocols.named(args.protocol or PRESETS[args.preset].settings["protocol"])
+    short = [("size", args.size), ("tags", args.tags)]
+    short += [("dimensions", " ".join(each.splitlines())) for each in args.dimension]
+    given: dict[str, str] = {}
+    for name, value in [*((n, str(v)) for n, v in short if v is not None), *args.set]:
+        adds = name in given and isinstance(protocol.declared_options().get(name), ListOption)
+        given[name] = f"{given[name]}\n{value}" if adds else value
+    return given
+
+
 def _create(args: argparse.Namespace) -> None:
     if not (args.protocol or args.preset):
         args.usage("give --protocol or --preset")
-    settings = _given(args)
-    if chosen := options.parse(args.dimension, args.size, args.tags):
-        settings["options"] = chosen
+    settings = _given(args) | {"options": _options(args)}
     study = lifecycle.create(
         permissions.benchmark_named(args.slug), preset=args.preset or "", **settings
     )

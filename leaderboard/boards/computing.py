@@ -54,7 +54,7 @@ class Boards:
     @cached_property
     def recipe(self) -> Recipe:
         # Only there is it known that A was on the left, and that chance put it there.
-        drawn = Study.objects.filter(source=self.entry.source, protocol="pairwise").exists()
+        drawn = any(each.has_sides for each in Study.objects.filter(source=self.entry.source))
         return Recipe(
             better=self.entry.better if isinstance(self.sheet.observations, Scores) else "higher",
             side_bias=drawn,

@@ -46,6 +46,7 @@ ROUTES = {
     "image": (OPEN, "image size"),
     "annotation:image": (OPEN, "assignment zero size"),
     "annotation:rate": (OPEN, "study invite"),
+    "annotation:script": ((NOBODY, NOBODY), "guess"),  # Only an installed protocol has a script.
     # These take an invite or a rater's token, which being signed in does not replace.
     **{f"api:{name}": ((NOBODY, NOBODY), "assignment") for name in ("answer", "skip", "undo")},
     "api:next": ((NOBODY, NOBODY), "study"),

@@ -3,6 +3,9 @@
 import { byId, el, keyed } from "./dom.js";
 import { Scene } from "./scene.js";
 
+const NO_FORM = "The form did not load. Reload the page, and tell who runs the study if that does not help.";
+const CONTROLS = "button, input, select, textarea";
+
 export class Desk {
   /** @type {Map<string, Scene>} */
   scenes = new Map();
@@ -29,7 +32,7 @@ export class Desk {
       if (!scene.wanted) this.scenes.delete(id);
     }
     for (const task of tasks) {
-      if (!this.scenes.has(task.id)) this.scenes.set(task.id, new Scene(task));
+      if (!this.scenes.has(task.id)) this.scenes.set(task.id, new Scene(task, this.session.config.script));
     }
     const over = this.held ? null : end;
     byId("task").hidden = Boolean(over);
@@ -57,7 +60,10 @@ export class Desk {
     byId("prompt").scrollTop = 0;
     if (scene?.loaded) return this.#ask(scene);
     byId("form").replaceChildren(el("p", { className: "question muted" }, "Loading…"));
-    scene?.ready.then(() => scene === this.stage.scene && !this.form && this.#ask(scene));
+    scene?.ready.then(
+      () => scene === this.stage.scene && !this.form && this.#ask(scene),
+      () => byId("form").replaceChildren(el("p", { className: "notice error", role: "alert" }, NO_FORM)),
+    );
   }
 
   /** @param {Scene} scene */
@@ -65,15 +71,17 @@ export class Desk {
     const { task, outputs, makeForm } = scene;
     const started = performance.now();
     const draw = () => {
-      const buttons = () => Array.from(byId("task").querySelectorAll("button"));
-      const focused = buttons().findIndex((button) => button === document.activeElement);
+      const controls = () => Array.from(byId("task").querySelectorAll(CONTROLS));
+      const focused = controls().findIndex((control) => control === document.activeElement);
       const said = task.said && el("p", { className: "note" }, `Raters said: ${task.said.join("; ")}`);
       byId("form").replaceChildren(...[said, ...(this.form?.draw() ?? [])].filter((part) => !!part));
-      buttons()[focused]?.focus();
+      /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus();
     };
     this.form = makeForm?.({
       form: task.form,
       tiles: outputs,
+      el,
+      keyed,
       draft: this.session.draft(task),
       highlight: (span) => highlight(task.prompt, span),
       changed: () => {

@@ -7,6 +7,8 @@ export function listenForKeys(otherwise) {
     if (document.querySelector("dialog[open]")) return;
     const target = /** @type {Element} */ (event.target);
     if (event.key === "Enter" && target.matches("button, a, summary")) return;
+    // In a text field the keys are for typing.
+    if (target.matches(event.key === "Enter" ? "textarea" : ":read-write")) return;
     // By position too: on a French keyboard the digits need Shift.
     const digit = /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1];
     const typed = event.key.length === 1 ? event.key.toLowerCase() : event.key;

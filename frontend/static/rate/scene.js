@@ -7,18 +7,18 @@ const LETTERS = "ABCDEFGHI";
 export class Scene {
   loaded = false;
   wanted = true;
-  /** @type {((context: FormContext) => Form) | null} */
+  /** @type {MakeForm | null} */
   makeForm = null;
 
-  /** @param {Task} task */
-  constructor(task) {
+  /** @param {Task} task @param {string | null} script The protocol's own form module. */
+  constructor(task, script) {
     this.task = task;
     const { images, inputs } = task;
     const alone = inputs.length ? "Result" : "";
     this.outputs = images.map((shown, i) => tile(shown, images.length > 1 ? LETTERS[i] : alone));
     this.inputs = inputs.map((shown, i) => tile(shown, inputs.length > 1 ? `Input ${i + 1}` : "Input"));
     this.tiles = [...this.inputs, ...this.outputs];
-    const form = import(`./forms/${task.form.kind}.js`).then(({ make }) => (this.makeForm = make));
+    const form = import(script ?? `./forms/${task.form.kind}.js`).then(({ make }) => (this.makeForm = make));
     const all = Promise.all([form, ...this.tiles.map((each) => this.#load(each))]);
     this.ready = all.then(() => (this.loaded = true));
   }
