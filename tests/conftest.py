@@ -1,12 +1,14 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 
 import pytest
 
 import imagejury.celery  # noqa: F401
 from imagejury.cli import main
+from tests import plugins
 from tests.processes import SHARED, environment, serving
 
 
@@ -54,6 +56,32 @@ def cli(db, capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def install_here(tmp_path, monkeypatch):
+    """Installs a package of plug-ins for this process, until the test ends."""
+    from annotation import protocols
+    from benchmarks.formats import registry
+    from evaluation import metrics
+
+    folder = tmp_path / "site-packages"
+
+    def forget():
+        for found in (protocols._PROTOCOLS, metrics._METRICS, registry._FORMATS):
+            vars(found).pop("_classes", None)
+            found._faults.clear()
+        for path in folder.glob("*.py"):
+            sys.modules.pop(path.stem, None)
+
+    def install(files, groups):
+        env = plugins.install(folder, files, groups)
+        monkeypatch.syspath_prepend(folder)
+        forget()
+        return env
+
+    yield install
+    forget()
 
 
 @pytest.fixture

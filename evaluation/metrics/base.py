@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from evaluation.pictures import Picture
@@ -82,7 +83,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Scored:
-    """A stored result, for `Metric.report`."""
+    """A stored result, for `Metric.report` and `Metric.display`."""
 
     model: str
     values: Mapping[str, float]
@@ -99,6 +100,19 @@ class Figure:
     dimension: str
     value: float
     n: int
+
+
+@dataclass(frozen=True)
+class Display:
+    """A piece of a page that a metric brings, such as a plot.
+
+    Pages allow no script and no style sheet in it, so it is styled by `style` attributes.
+    """
+
+    template: str | Path  # A Django template: its text, or its file.
+    context: Mapping[str, Any] = field(default_factory=dict)
+    title: str = "By model"  # The heading above all the models' displays on a run's page.
+    note: str = ""  # How to read it.
 
 
 class Metric:
@@ -153,3 +167,11 @@ class Metric:
     def report(cls, scored: Iterable[Scored]) -> list[Figure]:
         """What the method reports beyond its boards."""
         return []
+
+    @classmethod
+    def display(cls, scored: Iterable[Scored]) -> Display | None:
+        """Draw stored results: one on its output's page, and each model's on the run's page.
+
+        They include failures, whose values and details may be missing.
+        """
+        return None

@@ -1,6 +1,7 @@
 """How far an edit moved the input's colours, in levels of 0-255 (ECHO: Ge, Luo et al., 2025)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +11,18 @@ from evaluation.metrics.base import (
     OVERALL,
     Better,
     Dimension,
+    Display,
     Needs,
     Picture,
     Result,
     Sample,
+    Scored,
 )
 
 CHANNELS = ("red", "green", "blue")
 LEVELS = np.arange(5, 251)  # The rest may be clipped.
+PLOT_HEIGHT = 80
+PLOT_COLORS = {"red": "var(--bad)", "green": "var(--good)", "blue": "var(--accent)"}
 
 Counts = NDArray[np.int64]  # By channel and level.
 
@@ -43,6 +48,24 @@ class ColorShift(Assigned):
     def score(self, batch: Sequence[tuple[Counts, Counts]]) -> list[Result]:
         return [shift(before, after) for before, after in batch]
 
+    @classmethod
+    def display(cls, scored: Iterable[Scored]) -> Display | None:
+        """Plot the mean histograms of the outputs over those of their inputs."""
+        total, count = np.zeros((2, len(CHANNELS), len(LEVELS))), 0
+        for each in scored:
+            if shares := each.details.get("histograms"):
+                total += [shares["input"], shares["output"]]
+                count += 1
+        if not count:
+            return None
+        panels = [_panel(channel, total[:, i]) for i, channel in enumerate(CHANNELS)]
+        return Display(
+            Path(__file__).with_suffix(".html"),
+            {"panels": panels, "height": PLOT_HEIGHT},
+            title="Mean histograms",
+            note="Grey is the input, the line the output. The figures are their means.",
+        )
+
 
 def histograms(picture: Picture) -> Counts:
     return np.array(picture.decode().histogram()).reshape(3, 256)[:, LEVELS]
@@ -62,3 +85,14 @@ def shift(before: Counts, after: Counts) -> Result:
 
 def _per_100_000(counts: Counts) -> list[list[int]]:
     return list(np.rint(1e5 * counts / counts.sum(axis=1, keepdims=True)).astype(int).tolist())
+
+
+def _panel(channel: str, counts: NDArray[np.float64]) -> dict[str, str]:
+    """Turn a channel's input and output histograms into the points of SVG lines, on one scale."""
+    panel = {"channel": channel, "color": PLOT_COLORS[channel]}
+    for side, own in zip(("input", "output"), counts, strict=True):
+        heights = PLOT_HEIGHT - (PLOT_HEIGHT - 2) * own / counts.max()
+        line = " ".join(f"{x},{y:.1f}" for x, y in zip(LEVELS, heights, strict=True))
+        panel[side] = f"{LEVELS[0]},{PLOT_HEIGHT} {line} {LEVELS[-1]},{PLOT_HEIGHT}"
+        panel[f"{side}_mean"] = f"{np.average(LEVELS, weights=own):.1f}"
+    return panel

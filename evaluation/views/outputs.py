@@ -11,7 +11,7 @@ from benchmarks import permissions
 from benchmarks.models import Output
 from evaluation.models import Evaluation
 from evaluation.runs import metric_runs
-from evaluation.views import histograms
+from evaluation.views import displays
 
 
 @require_safe
@@ -43,7 +43,6 @@ def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         peers = visible.filter(prompt=shown.prompt).in_bulk()
         scores = permissions.scores(evaluation.source, public=not member)
         scores = scores.filter(origin=evaluation.pk, element=None, value__isnull=False)
-        shares = evaluation.details.get("histograms")
         context |= {
             "evaluation": evaluation,
             "values": [
@@ -51,7 +50,7 @@ def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
                 for dimension, value in scores.order_by("pk").values_list("dimension", "value")
             ],
             "remarks": _remarks(evaluation, peers),
-            "panels": shares and histograms.panels(shares),
+            "display": displays.of_output(evaluation, scores),
         }
     return render(request, "evaluation/output.html", context)
 

@@ -15,7 +15,7 @@ from evaluation import metrics
 from evaluation.metrics.base import OVERALL, Figure
 from evaluation.models import Evaluation
 from evaluation.runs import cost_estimates, metric_runs, splitting, summaries
-from evaluation.views import histograms
+from evaluation.views import displays
 from evaluation.views.forms import BudgetForm, RunForm, SplitForm
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
@@ -77,9 +77,7 @@ def detail(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
         "state": state,
         "page": page.get_page(request.GET.get("page")),
         "tables": _tables(summaries.figures(run)),
-        "plots": {
-            model: histograms.panels(own) for model, own in summaries.mean_histograms(run).items()
-        },
+        "displays": displays.of_run(run),
     }
     return render(request, "evaluation/run.html", context)
 
