@@ -35,7 +35,7 @@ def export_benchmark(
     output = output.expanduser().resolve()
     suffix = output.suffix.lower()
     alone = f"export{suffix}" if suffix in tables.SUFFIXES else ""
-    endings = registry.format_named(format).ALONE
+    endings = registry.format_named(format).single_file_suffixes
     if alone and suffix not in endings:
         other = f", or a {' or '.join(endings)} file" if endings else ""
         raise UserError(

@@ -8,12 +8,10 @@ from benchmarks.files.findings import quoted
 from benchmarks.files.rows import Row
 from benchmarks.formats import plain
 from benchmarks.formats.base import plain_writer, vote_tables
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OutputRecord, PromptRecord, Record, VoteRecord
 from benchmarks.formats.base.writing import Export
-
-ABOUT = "A log of votes with model_a, model_b and winner"
-ALONE = (".csv", ".json", ".jsonl", ".parquet")
 
 _ALIASES = {
     "prompt_text": ["text", "caption", "instruction", "prompt"],
@@ -24,8 +22,40 @@ _ALIASES = {
 _COLUMNS = {"prompt_id": "text", **plain_writer.PREFERENCES}
 
 
-def detect(reading: Reading) -> bool:
-    return bool(_files(reading))
+class Arena(Format):
+    name = "arena"
+    summary = "A log of votes with model_a, model_b and winner"
+    single_file_suffixes = (".csv", ".json", ".jsonl", ".parquet")
+
+    def detect(self, reading: Reading) -> bool:
+        return bool(_files(reading))
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        models = set(reading.known.models)
+        for path in _files(reading) or reading.data_files:
+            with reading.collecting():
+                for row in plain.open_votes(reading, path, _ALIASES):
+                    key, text = _prompt(reading, row)
+                    vote = plain.vote_in(reading, row, key)
+                    if vote is None:
+                        continue
+                    if key and key not in reading.prompts:
+                        yield PromptRecord(key, text, where=row.where)
+                    for model in {vote.model_a, vote.model_b} - models if models else ():
+                        models.add(model)
+                        cause = f"the model {quoted(model)} is new to this benchmark."
+                        reading.report.warn(row.table.name, cause, row.line)
+                    yield from _with_outputs(reading, row, vote)
+
+    def write(self, export: Export) -> None:
+        for case in export.cases():
+            # With no text beside it, an id with a space would be read back as the text.
+            if not case.votes or (" " in case.prompt.key and not case.prompt.text):
+                continue
+            text = case.take_prompt("text").text
+            for vote in case.take_votes(bool):
+                record = plain_writer.vote_fields(vote) | {"prompt_id": vote.prompt, "prompt": text}
+                export.add(export.alone or "votes.csv", _COLUMNS, record)
 
 
 def _files(reading: Reading) -> list[Path]:
@@ -36,24 +66,6 @@ def _files(reading: Reading) -> list[Path]:
         if reading.has(path, ["winner", *vote_tables.ALIASES["winner"], "winner_model_a"])
         or not reading.has(path, ["image_a", "image_1"])
     ]
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    models = set(reading.known.models)
-    for path in _files(reading) or reading.data_files:
-        with reading.collecting():
-            for row in plain.open_votes(reading, path, _ALIASES):
-                key, text = _prompt(reading, row)
-                vote = plain.vote_in(reading, row, key)
-                if vote is None:
-                    continue
-                if key and key not in reading.prompts:
-                    yield PromptRecord(key, text, where=row.where)
-                for model in {vote.model_a, vote.model_b} - models if models else ():
-                    models.add(model)
-                    cause = f"the model {quoted(model)} is new to this benchmark."
-                    reading.report.warn(row.table.name, cause, row.line)
-                yield from _with_outputs(reading, row, vote)
 
 
 def _prompt(reading: Reading, row: Row) -> tuple[str, str]:
@@ -82,14 +94,3 @@ def _with_outputs(reading: Reading, row: Row, vote: VoteRecord) -> Iterator[Reco
             yield OutputRecord(vote.prompt, model, sample, image, name=name, where=row.where)
             vote = vote._replace(sample_a=sample) if side == "a" else vote._replace(sample_b=sample)
     yield vote
-
-
-def write(export: Export) -> None:
-    for case in export.cases():
-        # With no text beside it, an id with a space would be read back as the text.
-        if not case.votes or (" " in case.prompt.key and not case.prompt.text):
-            continue
-        text = case.take_prompt("text").text
-        for vote in case.take_votes(bool):
-            record = plain_writer.vote_fields(vote) | {"prompt_id": vote.prompt, "prompt": text}
-            export.add(export.alone or "votes.csv", _COLUMNS, record)

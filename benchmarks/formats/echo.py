@@ -8,14 +8,12 @@ from typing import Any
 from benchmarks.files import cells, paths, table_writers
 from benchmarks.files.findings import quoted
 from benchmarks.files.json_files import json_object
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import outputs_in
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OVERALL, PromptRecord, Record, ScoreRecord, Series
 from benchmarks.formats.base.writing import Case, Export, judge_fields
 from benchmarks.formats.huggingface import shard_split
-
-ABOUT = "ECHO's prompts with input images, outputs, judges' scores and metric assignments"
-ALONE = ()
 
 _CONFIGURATIONS = ("text_to_image", "image_to_image", "analysis")
 _ASSIGNED = re.compile(
@@ -26,17 +24,68 @@ _SCORES = {"question_id": "text", "model": "text", "score": "number"}
 _SCORES_WITH_JUDGE = _SCORES | {"judge": "text", "version": "text"}
 
 
-def detect(reading: Reading) -> bool:
-    return bool(
-        _prompt_files(reading)
-        or reading.having(*_SCORES)
-        or _assignment_files(reading)
-        or (
-            reading.prompts
-            and not reading.data_files
-            and any(_model_folders(reading, reading.root))
+class Echo(Format):
+    name = "echo"
+    summary = "ECHO's prompts with input images, outputs, judges' scores and metric assignments"
+
+    def detect(self, reading: Reading) -> bool:
+        return bool(
+            _prompt_files(reading)
+            or reading.having(*_SCORES)
+            or _assignment_files(reading)
+            or (
+                reading.prompts
+                and not reading.data_files
+                and any(_model_folders(reading, reading.root))
+            )
         )
-    )
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        for path in _prompt_files(reading):
+            with reading.collecting():
+                configuration = _configuration(reading, path)
+                for row in reading.table(path, ["id", "prompt"], ["input_images"]):
+                    prompt = PromptRecord(
+                        row.need("id"),
+                        row.need("prompt"),
+                        split=shard_split(path),
+                        categories=[configuration] if configuration else [],
+                        inputs=reading.images(row, "input_images"),
+                        where=row.where,
+                    )
+                    if prompt.key:
+                        yield prompt
+        for model, folder in _model_folders(reading, reading.root) if not reading.only else ():
+            yield from outputs_in(reading, folder, model)
+        for path in reading.having(*_SCORES):
+            with reading.collecting():
+                yield from _scores(reading, path)
+        for path in _assignment_files(reading):
+            with reading.collecting():
+                yield from _assignments(reading, path)
+
+    def write(self, export: Export) -> None:
+        assignments: dict[str, Any] = {}
+        for case in export.cases():
+            if not case.prompt.text:
+                continue
+            given = case.prompt.categories
+            own = len(given) == 1 and given[0] in _CONFIGURATIONS
+            configuration = given[0] if own else _CONFIGURATIONS[bool(case.prompt.inputs)]
+            tested = case.prompt.split == "test"
+            assigned = _ASSIGNED.search(str(case.prompt.extra.get("metrics")))
+            fields = ["text", "inputs", *["categories"] * own, *["split"] * tested]
+            prompt = case.take_prompt(*fields, extra=["metrics"] if assigned else [])
+            # A prompt's folder and file name would otherwise give it a category and a split.
+            name = ("test-00000-of-00001" if tested else "samples") + ".parquet"
+            record = {"id": prompt.key, "prompt": prompt.text, "input_images": prompt.inputs}
+            export.add(f"{configuration if own else 'data'}/{name}", _PROMPTS, record)
+            if assigned:
+                assignments[prompt.key] = prompt.extra["metrics"]
+            _write_outputs(export, case, configuration)
+            _write_scores(export, case)
+        if assignments:
+            export.put_text("metric_assignment.json", table_writers.as_json(assignments, 1))
 
 
 def _configuration(reading: Reading, path: Path) -> str:
@@ -60,31 +109,6 @@ def _assignment_files(reading: Reading) -> list[Path]:
         for path in files
         if not reading.has(path, "id") and _ASSIGNED.search(reading.opening(path))
     ]
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    for path in _prompt_files(reading):
-        with reading.collecting():
-            configuration = _configuration(reading, path)
-            for row in reading.table(path, ["id", "prompt"], ["input_images"]):
-                prompt = PromptRecord(
-                    row.need("id"),
-                    row.need("prompt"),
-                    split=shard_split(path),
-                    categories=[configuration] if configuration else [],
-                    inputs=reading.images(row, "input_images"),
-                    where=row.where,
-                )
-                if prompt.key:
-                    yield prompt
-    for model, folder in _model_folders(reading, reading.root) if not reading.only else ():
-        yield from outputs_in(reading, folder, model)
-    for path in reading.having(*_SCORES):
-        with reading.collecting():
-            yield from _scores(reading, path)
-    for path in _assignment_files(reading):
-        with reading.collecting():
-            yield from _assignments(reading, path)
 
 
 def _model_folders(reading: Reading, folder: Path) -> Iterator[tuple[str, Path]]:
@@ -125,30 +149,6 @@ def _assignments(reading: Reading, path: Path) -> Iterator[PromptRecord]:
             yield PromptRecord(key, extra={"metrics": applies}, where=(name, None))
         else:
             reading.report.problem(name, f"no prompt has the id {quoted(key)}.")
-
-
-def write(export: Export) -> None:
-    assignments: dict[str, Any] = {}
-    for case in export.cases():
-        if not case.prompt.text:
-            continue
-        given = case.prompt.categories
-        own = len(given) == 1 and given[0] in _CONFIGURATIONS
-        configuration = given[0] if own else _CONFIGURATIONS[bool(case.prompt.inputs)]
-        tested = case.prompt.split == "test"
-        assigned = _ASSIGNED.search(str(case.prompt.extra.get("metrics")))
-        fields = ["text", "inputs", *["categories"] * own, *["split"] * tested]
-        prompt = case.take_prompt(*fields, extra=["metrics"] if assigned else [])
-        # A prompt's folder and file name would otherwise give it a category and a split.
-        name = ("test-00000-of-00001" if tested else "samples") + ".parquet"
-        record = {"id": prompt.key, "prompt": prompt.text, "input_images": prompt.inputs}
-        export.add(f"{configuration if own else 'data'}/{name}", _PROMPTS, record)
-        if assigned:
-            assignments[prompt.key] = prompt.extra["metrics"]
-        _write_outputs(export, case, configuration)
-        _write_scores(export, case)
-    if assignments:
-        export.put_text("metric_assignment.json", table_writers.as_json(assignments, 1))
 
 
 def _write_outputs(export: Export, case: Case, configuration: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from benchmarks.files import cells, paths
 from benchmarks.files.findings import quoted
 from benchmarks.files.rows import Row
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
     OVERALL,
@@ -24,9 +25,6 @@ from benchmarks.formats.base.records import (
 )
 from benchmarks.formats.base.writing import Case, Export, judge_fields
 
-ABOUT = "EvalMuse's JSON lists of labels or predictions, with or without images/"
-ALONE = (".json",)
-
 ALIGNMENT = "alignment"
 ELEMENTS = "elements"
 _FLAGS = ("promt_meaningless", "split_confidence", "attribute_confidence", "fidelity_label")
@@ -36,26 +34,60 @@ _ADDED = ("sample", "board", "raters", "element_raters", "judge", "version")
 _TYPES = ("real", "synthetic")
 
 
-def detect(reading: Reading) -> bool:
-    return bool(_files(reading))
+class EvalMuse(Format):
+    name = "evalmuse"
+    summary = "EvalMuse's JSON lists of labels or predictions, with or without images/"
+    single_file_suffixes = (".json",)
+
+    def detect(self, reading: Reading) -> bool:
+        return bool(_files(reading))
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        files = _files(reading) or reading.data_files
+        forms = {path: _form(reading, path) for path in files}
+        reader = _Reader(reading)
+        # Files of labels go first, because predictions may name a prompt by its text alone.
+        for path in sorted(files, key=lambda path: forms[path] is None):
+            if forms[path] == "means" and "lists" in forms.values():
+                cause = "holds means of the raters' values, which were read instead."
+                reading.report.warn(reading.name(path), cause)
+                continue
+            with reading.collecting():
+                yield from reader.file(path)
+
+    def write(self, export: Export) -> None:
+        contents = export.contents
+        fitting = [
+            name
+            for name, source in contents.sources.items()
+            if source.human and contents.dimensions[name] & {ALIGNMENT, ELEMENTS}
+        ]
+        board = RATINGS if RATINGS in fitting or not fitting else fitting[0]
+        for case in export.cases():
+            outputs = [output for output in case.outputs if paths.fit(output.prompt, output.model)]
+            if not outputs:
+                continue
+            split = case.prompt.split if not export.alone else ""
+            split = split if split in {"train", "validation", "test"} else ""
+            typed = len(case.prompt.categories) == 1 and case.prompt.categories[0] in _TYPES
+            prompt = case.take_prompt(
+                "text", "elements", *["split"] * bool(split), *["categories"] * typed
+            )
+            for output in outputs:
+                record: dict[str, Any] = {"prompt_id": prompt.key, "prompt": prompt.text}
+                record |= {"type": prompt.categories[0]} if typed else {}
+                record["img_path"] = _write_image(export, case, output)
+                if output.sample or sum(each.model == output.model for each in outputs) > 1:
+                    record["sample"] = output.sample
+                if not export.alone:
+                    _write_predictions(export, case, output, record)
+                record |= _take_labels(case, prompt, output, board)
+                record |= {flag: output.extra[flag] for flag in _FLAGS if flag in output.extra}
+                export.add(export.alone or f"{split or 'labels'}_list.json", {}, record)
 
 
 def _files(reading: Reading) -> list[Path]:
     return reading.having("img_path", [*_LABELS, "prompt_id"])
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    files = _files(reading) or reading.data_files
-    forms = {path: _form(reading, path) for path in files}
-    reader = _Reader(reading)
-    # Files of labels go first, because predictions may name a prompt by its text alone.
-    for path in sorted(files, key=lambda path: forms[path] is None):
-        if forms[path] == "means" and "lists" in forms.values():
-            cause = "holds means of the raters' values, which were read instead."
-            reading.report.warn(reading.name(path), cause)
-            continue
-        with reading.collecting():
-            yield from reader.file(path)
 
 
 def _form(reading: Reading, path: Path) -> str | None:
@@ -185,37 +217,6 @@ def _predictions(row: Row, output: OutputRecord, metric: str) -> Iterator[ScoreR
         yield ScoreRecord(
             series, *about, row.as_number(value, "element_result"), row.where, element
         )
-
-
-def write(export: Export) -> None:
-    contents = export.contents
-    fitting = [
-        name
-        for name, source in contents.sources.items()
-        if source.human and contents.dimensions[name] & {ALIGNMENT, ELEMENTS}
-    ]
-    board = RATINGS if RATINGS in fitting or not fitting else fitting[0]
-    for case in export.cases():
-        outputs = [output for output in case.outputs if paths.fit(output.prompt, output.model)]
-        if not outputs:
-            continue
-        split = case.prompt.split if not export.alone else ""
-        split = split if split in {"train", "validation", "test"} else ""
-        typed = len(case.prompt.categories) == 1 and case.prompt.categories[0] in _TYPES
-        prompt = case.take_prompt(
-            "text", "elements", *["split"] * bool(split), *["categories"] * typed
-        )
-        for output in outputs:
-            record: dict[str, Any] = {"prompt_id": prompt.key, "prompt": prompt.text}
-            record |= {"type": prompt.categories[0]} if typed else {}
-            record["img_path"] = _write_image(export, case, output)
-            if output.sample or sum(each.model == output.model for each in outputs) > 1:
-                record["sample"] = output.sample
-            if not export.alone:
-                _write_predictions(export, case, output, record)
-            record |= _take_labels(case, prompt, output, board)
-            record |= {flag: output.extra[flag] for flag in _FLAGS if flag in output.extra}
-            export.add(export.alone or f"{split or 'labels'}_list.json", {}, record)
 
 
 def _write_image(export: Export, case: Case, output: OutputRecord) -> str:

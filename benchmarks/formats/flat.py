@@ -10,12 +10,10 @@ from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
 from benchmarks.formats import plain
 from benchmarks.formats.base import plain_writer
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OutputRecord, Picture, Record
 from benchmarks.formats.base.writing import Export
-
-ABOUT = "One table with a row for each output or label; map its columns if they have other names"
-ALONE = (".csv", ".json", ".jsonl", ".parquet")
 
 ALIASES = plain.PROMPT_ALIASES | {
     "id": ["prompt_id", "id"],
@@ -49,8 +47,41 @@ _COLUMNS = {
 }
 
 
-def detect(reading: Reading) -> bool:
-    return any(fits(reading, path) for path in reading.data_files)
+class Flat(Format):
+    name = "flat"
+    summary = (
+        "One table with a row for each output or label; map its columns if they have other names"
+    )
+    single_file_suffixes = (".csv", ".json", ".jsonl", ".parquet")
+
+    def detect(self, reading: Reading) -> bool:
+        return any(fits(reading, path) for path in reading.data_files)
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        files = [path for path in reading.data_files if fits(reading, path)]
+        return read_tables(reading, files or reading.data_files, lambda path: "")
+
+    def write(self, export: Export) -> None:
+        for case in export.cases():
+            if not case.prompt.text:
+                continue
+            prompt = case.take_prompt("text")
+            rows: list[dict[str, object]] = []
+            for output in list(case.outputs):
+                image = f"images/{output.image.name}" if output.image else ""
+                if output.image:
+                    export.put(image, output.image)
+                case.take_output(output, "image")
+                scores = case.take_scores(output.has)
+                base = {
+                    "model": output.model,
+                    "sample": output.sample,
+                    "image": "" if export.alone else image,
+                }
+                rows += [plain_writer.score_fields(score) | base for score in scores] or [base]
+            for row in rows or [{}]:
+                record = row | {"prompt_id": prompt.key, "prompt": prompt.text}
+                export.add(export.alone or "table.csv", _COLUMNS, record)
 
 
 def fits(reading: Reading, path: Path) -> bool:
@@ -62,11 +93,6 @@ def fits(reading: Reading, path: Path) -> bool:
         or reading.has(path, ["prompt", *ALIASES["prompt"]])
         or ("id" in reading.options.columns and reading.has(path, "id"))
     )
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    files = [path for path in reading.data_files if fits(reading, path)]
-    return read_tables(reading, files or reading.data_files, lambda path: "")
 
 
 def read_tables(
@@ -153,26 +179,3 @@ def _output(
     name = reading.identity(image)
     sample = reading.numbering.sample(key, model, name)
     return OutputRecord(key, model, sample, image, name=name, where=row.where)
-
-
-def write(export: Export) -> None:
-    for case in export.cases():
-        if not case.prompt.text:
-            continue
-        prompt = case.take_prompt("text")
-        rows: list[dict[str, object]] = []
-        for output in list(case.outputs):
-            image = f"images/{output.image.name}" if output.image else ""
-            if output.image:
-                export.put(image, output.image)
-            case.take_output(output, "image")
-            scores = case.take_scores(output.has)
-            base = {
-                "model": output.model,
-                "sample": output.sample,
-                "image": "" if export.alone else image,
-            }
-            rows += [plain_writer.score_fields(score) | base for score in scores] or [base]
-        for row in rows or [{}]:
-            record = row | {"prompt_id": prompt.key, "prompt": prompt.text}
-            export.add(export.alone or "table.csv", _COLUMNS, record)

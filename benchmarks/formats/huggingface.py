@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.formats import flat
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import Record, join_element
 from benchmarks.formats.base.writing import Export
-
-ABOUT = "A Hugging Face dataset: Parquet with images, or an image folder with metadata.csv"
-ALONE = (".parquet",)
 
 _COLUMNS = {
     "prompt_id": "text",
@@ -27,6 +25,52 @@ _COLUMNS = {
 }
 
 
+class HuggingFace(Format):
+    name = "huggingface"
+    summary = "A Hugging Face dataset: Parquet with images, or an image folder with metadata.csv"
+    single_file_suffixes = (".parquet",)
+
+    def detect(self, reading: Reading) -> bool:
+        return any(flat.fits(reading, path) for path in _files(reading))
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        return flat.read_tables(reading, _files(reading) or reading.data_files, shard_split)
+
+    def write(self, export: Export) -> None:
+        for case in export.cases():
+            if not case.prompt.text:
+                continue
+            fields = (
+                "text",
+                "inputs",
+                "reference",
+                "categories",
+                "split",
+                "explanation",
+                "elements",
+            )
+            prompt = case.take_prompt(*fields)
+            base = {
+                "prompt_id": prompt.key,
+                "prompt": prompt.text,
+                "input_images": prompt.inputs,
+                "reference_image": prompt.reference,
+                "categories": prompt.categories,
+                "split": prompt.split,
+                "explanation": prompt.explanation,
+                "elements": [join_element(element) for element in prompt.elements],
+            }
+            rows = []
+            for output in list(case.outputs):
+                rows.append({"model": output.model, "sample": output.sample, "image": output.image})
+                case.take_output(output, "image")
+            split = prompt.split if re.fullmatch("[a-z0-9_]{1,40}", prompt.split) else "train"
+            for row in rows or [{}]:
+                export.add(
+                    export.alone or f"data/{split}-00000-of-00001.parquet", _COLUMNS, base | row
+                )
+
+
 def shard_split(path: Path) -> str:
     """The split that a file's name or its folder's gives it."""
     if shard := re.fullmatch(r"(\w+)-[0-9]{5}-of-[0-9]{5}.*", path.name):
@@ -35,42 +79,9 @@ def shard_split(path: Path) -> str:
     return next((name for name in names if name in {"train", "validation", "test"}), "")
 
 
-def detect(reading: Reading) -> bool:
-    return any(flat.fits(reading, path) for path in _files(reading))
-
-
 def _files(reading: Reading) -> list[Path]:
     return [
         path
         for path in reading.data_files
         if path.suffix.lower() == ".parquet" or path.stem.lower() == "metadata"
     ]
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    return flat.read_tables(reading, _files(reading) or reading.data_files, shard_split)
-
-
-def write(export: Export) -> None:
-    for case in export.cases():
-        if not case.prompt.text:
-            continue
-        fields = ("text", "inputs", "reference", "categories", "split", "explanation", "elements")
-        prompt = case.take_prompt(*fields)
-        base = {
-            "prompt_id": prompt.key,
-            "prompt": prompt.text,
-            "input_images": prompt.inputs,
-            "reference_image": prompt.reference,
-            "categories": prompt.categories,
-            "split": prompt.split,
-            "explanation": prompt.explanation,
-            "elements": [join_element(element) for element in prompt.elements],
-        }
-        rows = []
-        for output in list(case.outputs):
-            rows.append({"model": output.model, "sample": output.sample, "image": output.image})
-            case.take_output(output, "image")
-        split = prompt.split if re.fullmatch("[a-z0-9_]{1,40}", prompt.split) else "train"
-        for row in rows or [{}]:
-            export.add(export.alone or f"data/{split}-00000-of-00001.parquet", _COLUMNS, base | row)

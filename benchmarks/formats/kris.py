@@ -10,6 +10,7 @@ from benchmarks.files import cells, paths, table_writers
 from benchmarks.files.findings import quoted
 from benchmarks.files.json_files import json_object, parse_json
 from benchmarks.files.rows import Row
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import outputs_in
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
@@ -23,9 +24,6 @@ from benchmarks.formats.base.records import (
 )
 from benchmarks.formats.base.writing import Case, Export
 
-ABOUT = "KRIS-Bench's annotation.json tree, JSON Lines or Parquet, and lmms-eval's sample logs"
-ALONE = ()
-
 _FIELDS = ["ins_en", "explain_en", "category", "image_id", "key", "ori_images", "gt_image"]
 _ALIASES = {"ori_images": ["ori_img"], "gt_image": ["gt_img"], "image_id": ["id"]}
 _RESPONSES = ["filtered_resps", "resps"]
@@ -37,32 +35,65 @@ _LOGGED_METRIC = "lmms-eval-kris"
 _UNCATEGORISED = "uncategorised"
 
 
-def detect(reading: Reading) -> bool:
-    return bool(_trees(reading) or reading.having(["ins_en", *_RESPONSES]))
+class Kris(Format):
+    name = "kris"
+    summary = (
+        "KRIS-Bench's annotation.json tree, JSON Lines or Parquet, and lmms-eval's sample logs"
+    )
+
+    def detect(self, reading: Reading) -> bool:
+        return bool(_trees(reading) or reading.having(["ins_en", *_RESPONSES]))
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        trees, logs = _trees(reading), reading.having(_RESPONSES)
+        for path in trees:
+            with reading.collecting():
+                yield from _tree(reading, path)
+        for path in reading.having("ins_en"):
+            with reading.collecting():
+                for row in reading.table(path, _FIELDS[:1], _FIELDS[1:], _ALIASES):
+                    yield from _prompt(reading, row, row.text("category"), row.text("image_id"))
+        results = None if reading.only else reading.folder_named("results")(reading.root)
+        folders = {paths.key_of(path.name): path for path in reading.subfolders(results)}
+        for model, folder in folders.items():
+            yield from outputs_in(reading, folder, model)
+        for path in logs:
+            with reading.collecting():
+                for row in reading.table(path, [], [*_RESPONSES, "doc", *_LOGGED]):
+                    yield from _logged(reading, row)
+
+    def write(self, export: Export) -> None:
+        trees: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        for case in export.cases():
+            key, categories = case.prompt.key, case.prompt.categories
+            if not (case.prompt.text and paths.fit(key, *categories[:1])):
+                continue
+            category = categories[0] if categories else ""
+            folder = paths.file_name(category or _UNCATEGORISED)
+            image_id = key.removeprefix(f"{category}__") if category else key
+            if not image_id or image_id in trees[folder]:
+                continue
+            fields = [
+                "text",
+                "explanation",
+                "inputs",
+                "reference",
+                *["categories"] * (len(categories) < 2),
+            ]
+            prompt = case.take_prompt(*fields)
+            sample = _sample(export, prompt, f"KRIS_Bench/{folder}", paths.file_name(image_id))
+            sample |= {"key": key, "category": category} if image_id == key else {}
+            trees[folder][image_id] = sample
+            _write_outputs(export, case, f"{folder}/{paths.file_name(image_id)}")
+        for folder, samples in trees.items():
+            export.put_text(
+                f"KRIS_Bench/{folder}/annotation.json", table_writers.as_json(samples, 1)
+            )
 
 
 def _trees(reading: Reading) -> list[Path]:
     files = [path for path in reading.data_files if path.name.lower() == "annotation.json"]
     return files if any("ins_en" in reading.opening(path) for path in files) else []
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    trees, logs = _trees(reading), reading.having(_RESPONSES)
-    for path in trees:
-        with reading.collecting():
-            yield from _tree(reading, path)
-    for path in reading.having("ins_en"):
-        with reading.collecting():
-            for row in reading.table(path, _FIELDS[:1], _FIELDS[1:], _ALIASES):
-                yield from _prompt(reading, row, row.text("category"), row.text("image_id"))
-    results = None if reading.only else reading.folder_named("results")(reading.root)
-    folders = {paths.key_of(path.name): path for path in reading.subfolders(results)}
-    for model, folder in folders.items():
-        yield from outputs_in(reading, folder, model)
-    for path in logs:
-        with reading.collecting():
-            for row in reading.table(path, [], [*_RESPONSES, "doc", *_LOGGED]):
-                yield from _logged(reading, row)
 
 
 def _tree(reading: Reading, path: Path) -> Iterator[PromptRecord]:
@@ -154,33 +185,6 @@ def _predicted_path(row: Row) -> str:
         return ""
     images = prediction.get("images") if isinstance(prediction, dict) else None
     return cells.text(images[0]) if isinstance(images, list) and images else ""
-
-
-def write(export: Export) -> None:
-    trees: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-    for case in export.cases():
-        key, categories = case.prompt.key, case.prompt.categories
-        if not (case.prompt.text and paths.fit(key, *categories[:1])):
-            continue
-        category = categories[0] if categories else ""
-        folder = paths.file_name(category or _UNCATEGORISED)
-        image_id = key.removeprefix(f"{category}__") if category else key
-        if not image_id or image_id in trees[folder]:
-            continue
-        fields = [
-            "text",
-            "explanation",
-            "inputs",
-            "reference",
-            *["categories"] * (len(categories) < 2),
-        ]
-        prompt = case.take_prompt(*fields)
-        sample = _sample(export, prompt, f"KRIS_Bench/{folder}", paths.file_name(image_id))
-        sample |= {"key": key, "category": category} if image_id == key else {}
-        trees[folder][image_id] = sample
-        _write_outputs(export, case, f"{folder}/{paths.file_name(image_id)}")
-    for folder, samples in trees.items():
-        export.put_text(f"KRIS_Bench/{folder}/annotation.json", table_writers.as_json(samples, 1))
 
 
 def _sample(export: Export, prompt: PromptRecord, folder: str, stem: str) -> dict[str, Any]:

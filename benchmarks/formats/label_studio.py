@@ -12,6 +12,7 @@ from benchmarks.files import cells, pixels
 from benchmarks.files.findings import quoted
 from benchmarks.files.rows import Row
 from benchmarks.formats.base import vote_tables
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
     OVERALL,
@@ -26,27 +27,34 @@ from benchmarks.formats.base.records import (
 )
 from benchmarks.formats.base.writing import Case, Export
 
-ABOUT = "Label Studio's JSON export of choices, ratings and pairwise results"
-ALONE = (".json",)
-
 _SIDES = (("a", "1", "left"), ("b", "2", "right"))
 _INPUTS = re.compile(r"input|source|original|reference|before")
 _YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
-def detect(reading: Reading) -> bool:
-    return bool(reading.having("data", "annotations"))
+class LabelStudio(Format):
+    name = "label-studio"
+    summary = "Label Studio's JSON export of choices, ratings and pairwise results"
+    single_file_suffixes = (".json",)
 
+    def detect(self, reading: Reading) -> bool:
+        return bool(reading.having("data", "annotations"))
 
-def read(reading: Reading) -> Iterator[Record]:
-    for path in reading.having("data", "annotations") or reading.data_files:
-        with reading.collecting():
-            table = reading.table(path, ["data", "annotations"])
-            reader = _Reader(reading)
-            for row in table:
-                reader.survey(row)
-            for row in table:
-                yield from reader.task(row)
+    def read(self, reading: Reading) -> Iterator[Record]:
+        for path in reading.having("data", "annotations") or reading.data_files:
+            with reading.collecting():
+                table = reading.table(path, ["data", "annotations"])
+                reader = _Reader(reading)
+                for row in table:
+                    reader.survey(row)
+                for row in table:
+                    yield from reader.task(row)
+
+    def write(self, export: Export) -> None:
+        for case in export.cases():
+            if case.outputs:
+                for task in _tasks(export, case):
+                    export.add(export.alone or "tasks.json", {}, task)
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
@@ -239,13 +247,6 @@ def _path_in(address: str) -> str:
     except ValueError:
         return address
     return cells.text(parse_qs(parts.query).get("d", [unquote(parts.path)])[0])
-
-
-def write(export: Export) -> None:
-    for case in export.cases():
-        if case.outputs:
-            for task in _tasks(export, case):
-                export.add(export.alone or "tasks.json", {}, task)
 
 
 def _tasks(export: Export, case: Case) -> Iterator[dict[str, Any]]:

@@ -10,6 +10,7 @@ from benchmarks.files.findings import quoted, refusal
 from benchmarks.files.json_files import json_object
 from benchmarks.files.rows import Row
 from benchmarks.formats.base import vote_tables
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import is_image, outputs_in
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
@@ -27,9 +28,6 @@ from benchmarks.formats.base.records import (
     split_element,
 )
 from benchmarks.formats.base.writing import Export
-
-ABOUT = "A folder with prompts.csv, outputs/ and optional votes, ratings and scores"
-ALONE = ()
 
 PROMPT_FIELDS = ["category", "split", "input", "reference", "explanation", "elements", "extra"]
 PROMPT_ALIASES = {
@@ -50,6 +48,35 @@ _LABEL_ALIASES = {
 _TABLES = ("prompts", "outputs", "votes", "ratings", "scores")
 
 
+class Plain(Format):
+    name = "plain"
+    summary = "A folder with prompts.csv, outputs/ and optional votes, ratings and scores"
+
+    def detect(self, reading: Reading) -> bool:
+        if reading.only:
+            return is_image(reading.only) or bool(_kind_of(reading, reading.only))
+        if _tables(reading, reading.root) or reading.folder_named("outputs")(reading.root):
+            return True
+        listed = reading.having(["image", "file_name", "image_path"])
+        return (
+            bool(reading.prompts) and not listed and any(map(is_image, reading.walk(reading.root)))
+        )
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        if reading.only and is_image(reading.only):
+            if not (reading.prompts and reading.model()):
+                cause = "is one image. Import the prompts first, and name the model that made it."
+                raise refusal(reading.source_name, cause)
+            return outputs_in(reading, reading.root, reading.model())
+        if reading.only:
+            found = {_kind_of(reading, reading.only) or "prompts": reading.only}
+            return Folder(reading, reading.root, found).records()
+        return Folder(reading, reading.root, _tables(reading, reading.root)).records()
+
+    def write(self, export: Export) -> None:
+        """Take nothing, since whatever a format leaves is written in this one."""
+
+
 def is_certain(reading: Reading) -> bool:
     """Is it a plain folder, whatever other tables lie in it?"""
     if reading.only:
@@ -63,35 +90,8 @@ def is_certain(reading: Reading) -> bool:
     return bool(labelled or reading.child(reading.root, "benchmark.json"))
 
 
-def detect(reading: Reading) -> bool:
-    if reading.only:
-        return is_image(reading.only) or bool(_kind_of(reading, reading.only))
-    if _tables(reading, reading.root) or reading.folder_named("outputs")(reading.root):
-        return True
-    listed = reading.having(["image", "file_name", "image_path"])
-    return bool(reading.prompts) and not listed and any(map(is_image, reading.walk(reading.root)))
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    if reading.only and is_image(reading.only):
-        if not (reading.prompts and reading.model()):
-            cause = "is one image. Import the prompts first, and name the model that made it."
-            raise refusal(reading.source_name, cause)
-        return outputs_in(reading, reading.root, reading.model())
-    if reading.only:
-        found = {_kind_of(reading, reading.only) or "prompts": reading.only}
-        return Folder(reading, reading.root, found).records()
-    return Folder(reading, reading.root, _tables(reading, reading.root)).records()
-
-
 def read_supplement(reading: Reading, folder: Path) -> Iterator[Record]:
     return Folder(reading, folder, _tables(reading, folder), supplement=True).records()
-
-
-def write(export: Export) -> None:
-    """What no writer takes is written in this format, so there is nothing to take."""
-    for _ in export.cases():
-        pass
 
 
 def _tables(reading: Reading, folder: Path) -> dict[str, Path]:

@@ -8,13 +8,11 @@ from statistics import fmean
 from benchmarks.files import paths
 from benchmarks.files.findings import quoted
 from benchmarks.files.rows import Row
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import is_image
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import OutputRecord, PromptRecord, Record, ScoreRecord, Series
 from benchmarks.formats.base.writing import Case, Export
-
-ABOUT = "PQPP's split CSVs, with or without images/"
-ALONE = (".csv",)
 
 _SPLITS = ("train", "validation", "test")
 # Each column's board and model.
@@ -43,33 +41,59 @@ _COLUMNS = dict.fromkeys(["id", "image_id", "best_caption"], "text") | dict.from
 )
 
 
-def detect(reading: Reading) -> bool:
-    return bool(reading.having("best_caption"))
+class Pqpp(Format):
+    name = "pqpp"
+    summary = "PQPP's split CSVs, with or without images/"
+    single_file_suffixes = (".csv",)
 
+    def detect(self, reading: Reading) -> bool:
+        return bool(reading.having("best_caption"))
 
-def read(reading: Reading) -> Iterator[Record]:
-    files = [
-        path
-        for path in reading.data_files
-        if reading.only or _split(path) or reading.has(path, "best_caption")
-    ]
-    seen: dict[str, tuple[str, int]] = {}
-    # dataset.csv repeats the splits, so it goes last and adds only what they lack.
-    for path in sorted(files, key=lambda path: not _split(path)):
-        with reading.collecting():
-            table = reading.table(path, ["id", "best_caption"], ["image_id", *_SCORES])
-            if 0 < len(missing := [c for c in _SCORES if c not in table.columns]) < len(_SCORES):
-                reading.report.warn(table.name, f"has no column {', '.join(missing)}.")
-            images = next(filter(None, map(reading.folder_named("images"), path.parents)), None)
-            for row in table:
-                key = _whole(row.need("id"))
-                if key in seen and (_split(path) or seen[key][0] == table.name):
-                    row.problem(
-                        f"the id {quoted(key)} is in {seen[key][0]}, row {seen[key][1]} too."
-                    )
-                elif key and key not in seen:
-                    seen[key] = row.where
-                    yield from _records(reading, row, key, _split(path), images)
+    def read(self, reading: Reading) -> Iterator[Record]:
+        files = [
+            path
+            for path in reading.data_files
+            if reading.only or _split(path) or reading.has(path, "best_caption")
+        ]
+        seen: dict[str, tuple[str, int]] = {}
+        # dataset.csv repeats the splits, so it goes last and adds only what they lack.
+        for path in sorted(files, key=lambda path: not _split(path)):
+            with reading.collecting():
+                table = reading.table(path, ["id", "best_caption"], ["image_id", *_SCORES])
+                if (
+                    0
+                    < len(missing := [c for c in _SCORES if c not in table.columns])
+                    < len(_SCORES)
+                ):
+                    reading.report.warn(table.name, f"has no column {', '.join(missing)}.")
+                images = next(filter(None, map(reading.folder_named("images"), path.parents)), None)
+                for row in table:
+                    key = _whole(row.need("id"))
+                    if key in seen and (_split(path) or seen[key][0] == table.name):
+                        row.problem(
+                            f"the id {quoted(key)} is in {seen[key][0]}, row {seen[key][1]} too."
+                        )
+                    elif key and key not in seen:
+                        seen[key] = row.where
+                        yield from _records(reading, row, key, _split(path), images)
+
+    def write(self, export: Export) -> None:
+        folders: set[str] = set()
+        for case in export.cases():
+            if not case.prompt.text or _whole(case.prompt.key) != case.prompt.key:
+                continue
+            image_id = str(case.prompt.extra.get("image_id", ""))
+            numeric = bool(re.fullmatch("[0-9]{1,20}", image_id)) and image_id not in folders
+            split = case.prompt.split if case.prompt.split in _SPLITS and not export.alone else ""
+            fields = ["text", *(["split"] if split else []), *(["reference"] if numeric else [])]
+            prompt = case.take_prompt(*fields, extra=["image_id"] if numeric else [])
+            if numeric:
+                folders.add(image_id)
+                _write_images(export, case, prompt, f"images/{paths.file_name(image_id)}")
+            record = {"id": prompt.key, "image_id": image_id * numeric, "best_caption": prompt.text}
+            export.add(
+                export.alone or f"{split or 'dataset'}.csv", _COLUMNS, record | _take_scores(case)
+            )
 
 
 def _split(path: Path) -> str:
@@ -106,25 +130,6 @@ def _records(
             yield ScoreRecord(Series(board), key, model, 0, value, row.where)
         elif row.text(column) and not row.faulty:
             reading.report.warn(row.table.name, f"{column} has no value: left out.", row.line)
-
-
-def write(export: Export) -> None:
-    folders: set[str] = set()
-    for case in export.cases():
-        if not case.prompt.text or _whole(case.prompt.key) != case.prompt.key:
-            continue
-        image_id = str(case.prompt.extra.get("image_id", ""))
-        numeric = bool(re.fullmatch("[0-9]{1,20}", image_id)) and image_id not in folders
-        split = case.prompt.split if case.prompt.split in _SPLITS and not export.alone else ""
-        fields = ["text", *(["split"] if split else []), *(["reference"] if numeric else [])]
-        prompt = case.take_prompt(*fields, extra=["image_id"] if numeric else [])
-        if numeric:
-            folders.add(image_id)
-            _write_images(export, case, prompt, f"images/{paths.file_name(image_id)}")
-        record = {"id": prompt.key, "image_id": image_id * numeric, "best_caption": prompt.text}
-        export.add(
-            export.alone or f"{split or 'dataset'}.csv", _COLUMNS, record | _take_scores(case)
-        )
 
 
 def _write_images(export: Export, case: Case, prompt: PromptRecord, folder: str) -> None:

@@ -1,41 +1,48 @@
-"""The formats, and how a user's files find their reader.
+"""The formats by name, and how a user's files find their reader.
 
-A format is a file in this package, named in `NAMES`, with:
-
-- `ABOUT`, one line for lists of formats;
-- `detect(reading) -> bool`, and `read(reading)`, which yields records and reports problems;
-- `write(export)`, which takes from each case what the format can hold;
-- `ALONE`, the endings under which its main file can be exported by itself.
+Ours are in `BUILT_IN`. Other packages add theirs to the entry point group `imagejury.formats`.
 """
 
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from benchmarks.files import paths
 from benchmarks.files.findings import quoted
 from benchmarks.files.table_previews import Glimpse, glimpses
-from benchmarks.formats import plain
+from benchmarks.formats import (
+    arena,
+    echo,
+    evalmuse,
+    flat,
+    huggingface,
+    kris,
+    label_studio,
+    plain,
+    pqpp,
+    trec,
+)
 from benchmarks.formats.base import dataset_card, plain_writer
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import SUPPLEMENT, Reading
 from benchmarks.formats.base.records import PromptRecord, Record
 from benchmarks.formats.base.writing import Contents, Export
 from imagejury.core.errors import InputError, Problem, UserError
+from imagejury.core.plugins import Plugins
 
 # In the order of detection: formats with telling names before those that take almost anything.
-NAMES = (
-    "pqpp",
-    "evalmuse",
-    "kris",
-    "echo",
-    "label-studio",
-    "arena",
-    "trec",
-    "huggingface",
-    "plain",
-    "flat",
+BUILT_IN = (
+    pqpp.Pqpp,
+    evalmuse.EvalMuse,
+    kris.Kris,
+    echo.Echo,
+    label_studio.LabelStudio,
+    arena.Arena,
+    trec.Trec,
+    huggingface.HuggingFace,
+    plain.Plain,
+    flat.Flat,
 )
+_FORMATS = Plugins[Format]("format", Format, BUILT_IN)
 
 # What a column can be mapped to.
 FIELDS = {
@@ -75,28 +82,36 @@ class UnknownColumns(InputError):
         super().__init__([Problem(tables[0].file, cause)])
 
 
-def format_named(name: str) -> ModuleType:
-    if name not in NAMES:
-        raise UserError(f"There is no format {quoted(name)}. Known: {', '.join(sorted(NAMES))}.")
-    return import_module(f"benchmarks.formats.{name.replace('-', '_')}")
+def names() -> list[str]:
+    return sorted(_FORMATS.known())
+
+
+def format_named(name: str) -> Format:
+    return _FORMATS.named(name)()
 
 
 def descriptions() -> dict[str, str]:
-    """By name, ours first."""
-    names = sorted(NAMES, key=lambda name: (name != "plain", name))
-    return {name: format_named(name).ABOUT for name in names}
+    """Return each format's summary by its name, with `plain` first."""
+    ordered = sorted(names(), key=lambda name: name != "plain")
+    return {name: format_named(name).summary for name in ordered}
 
 
 def detect(reading: Reading) -> str:
-    """The format's name. Empty for an export that holds nothing but its supplement."""
+    """Return the name of the files' format, or "" for an export that holds only its supplement."""
     if reading.options.format:
-        format_named(reading.options.format)
-        return reading.options.format
+        return format_named(reading.options.format).name
     if plain.is_certain(reading):
         return "plain"
-    for name in NAMES:
-        if format_named(name).detect(reading):
-            return name
+    # Installed formats are asked first, because some of ours accept almost any table.
+    for name, format in sorted(_FORMATS.known().items(), key=lambda each: each[1] in BUILT_IN):
+        try:
+            if format().detect(reading):
+                return name
+        except Exception as error:
+            if format in BUILT_IN:
+                raise
+            cause = f"was not tried as {name}, whose package failed on it: {error!r}."
+            reading.report.warn(reading.source_name, cause)
     if _supplement(reading):
         return ""
     raise _unknown(reading)
@@ -127,6 +142,8 @@ def write(
     export = Export(folder, contents, rest, alone)
     try:
         format_named(name).write(export)
+        for _ in export.cases():  # The cases that a writer never asked for must not be lost.
+            pass
     finally:
         export.close()
     left = ", ".join(f"{count:,} rows of {table}" for table, count in rest.written.items())

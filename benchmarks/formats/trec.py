@@ -10,6 +10,7 @@ from typing import Any
 from benchmarks.files import cells, paths, pixels
 from benchmarks.files.encodings import detect_encoding
 from benchmarks.files.findings import quoted, refusal
+from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import is_image
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
@@ -23,9 +24,6 @@ from benchmarks.formats.base.records import (
 )
 from benchmarks.formats.base.writing import Case, Export
 
-ABOUT = "TREC runs and qrels, with optional topics.tsv and images/"
-ALONE = ()
-
 _RUN = re.compile(r"\S+\s+(Q0|0)\s+\S+\s+[0-9.]+\s+[-+0-9.,e]+\s+\S+", re.IGNORECASE)
 _QRELS = re.compile(r"\S+\s+(Q0|[0-9.]+)\s+\S+\s+-?[0-9]+(\.0)?", re.IGNORECASE)
 _TOPICS = re.compile(r"(.*[._-])?(topics|queries)([._-].*)?", re.IGNORECASE)
@@ -37,6 +35,69 @@ _TOPIC_COLUMNS = {
 Ranking = list[str]
 
 
+class Trec(Format):
+    name = "trec"
+    summary = "TREC runs and qrels, with optional topics.tsv and images/"
+
+    def detect(self, reading: Reading) -> bool:
+        return any(kind != "topics" for kind in _files(reading).values())
+
+    def read(self, reading: Reading) -> Iterator[Record]:
+        files: defaultdict[str, list[Path]] = defaultdict(list)
+        for path, kind in _files(reading).items():
+            files[kind].append(path)
+        yield About(job="retrieval")
+        topics: dict[str, Where] = {}
+        for path in files["topics"]:
+            with reading.collecting():
+                for topic in _topics(reading, path):
+                    topics[topic.key] = topic.where
+                    yield topic
+        qrels: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        places: dict[str, Where] = {}
+        for fields, grade, where in _fields(
+            reading, files["qrels"], "query 0 document relevance", 3
+        ):
+            qrels[fields[0]][fields[2]] = int(grade)
+            places.setdefault(fields[0], where)
+        rankings = _runs(reading, files["run"], places)
+        if topics and places:
+            _warn_of_unmatched(reading, topics, places, "are in no run or qrels")
+            known = topics.keys() | reading.known.prompts.keys()
+            _warn_of_unmatched(reading, places, known, "have no topic, and so no text")
+        for key, where in places.items():
+            judged = dict(reading.known.extra(key).get("qrels") or {}) | qrels[key]
+            qrels[key] = judged
+            yield PromptRecord(key, extra={"qrels": judged} if judged else {}, where=where)
+        yield from _outputs(reading, rankings, places)
+        # New judgments also score the runs that were imported earlier.
+        earlier: defaultdict[tuple[str, str], Ranking] = defaultdict(list)
+        for output in reading.known.named_outputs() if files["qrels"] else ():
+            earlier[output.prompt, output.model].append(output.name)
+        for (key, model), ranking in (earlier | rankings).items():
+            for board, value in measures(ranking, qrels[key]).items() if qrels[key] else ():
+                yield ScoreRecord(Series(board), key, model, 0, value, places[key])
+
+    def write(self, export: Export) -> None:
+        retrieval = export.contents.about.job == "retrieval"
+        for case in export.cases():
+            key, qrels = case.prompt.key, case.prompt.extra.get("qrels")
+            if not (retrieval and _is_word(key)) or re.search(r'[,;|"<]', key):
+                continue
+            whole = isinstance(qrels, dict) and all(
+                _is_word(n) and type(g) is int for n, g in qrels.items()
+            )
+            qrels = qrels if whole and qrels else {}
+            one_line = not re.search("[\n\t]", case.prompt.text)
+            prompt = case.take_prompt(*["text"] * one_line, extra=["qrels"] if qrels else [])
+            line = f"{key}\t{cells.escape(prompt.text) if one_line else ''}"
+            export.add("topics.tsv", {}, {"line": line})
+            for name, grade in qrels.items():
+                export.add("qrels.txt", {}, {"line": f"{key} 0 {name} {grade}"})
+            for model in dict.fromkeys(output.model for output in case.outputs):
+                _write_run(export, case, model, qrels)
+
+
 def measures(ranking: Ranking, qrels: Mapping[str, Any]) -> dict[str, float]:
     """Precision at 10 and reciprocal rank, as trec_eval has them. Unjudged is not relevant."""
     grades = [qrels.get(name) for name in ranking]
@@ -45,10 +106,6 @@ def measures(ranking: Ranking, qrels: Mapping[str, Any]) -> dict[str, float]:
         "p10": sum(relevant[:10]) / 10,
         "rr": 1 / (relevant.index(True) + 1) if any(relevant) else 0.0,
     }
-
-
-def detect(reading: Reading) -> bool:
-    return any(kind != "topics" for kind in _files(reading).values())
 
 
 def _files(reading: Reading) -> dict[Path, str]:
@@ -100,41 +157,6 @@ def _fields(
             reading.report.problem(where[0], str(error), where[1])
         else:
             yield fields, value, where
-
-
-def read(reading: Reading) -> Iterator[Record]:
-    files: defaultdict[str, list[Path]] = defaultdict(list)
-    for path, kind in _files(reading).items():
-        files[kind].append(path)
-    yield About(job="retrieval")
-    topics: dict[str, Where] = {}
-    for path in files["topics"]:
-        with reading.collecting():
-            for topic in _topics(reading, path):
-                topics[topic.key] = topic.where
-                yield topic
-    qrels: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    places: dict[str, Where] = {}
-    for fields, grade, where in _fields(reading, files["qrels"], "query 0 document relevance", 3):
-        qrels[fields[0]][fields[2]] = int(grade)
-        places.setdefault(fields[0], where)
-    rankings = _runs(reading, files["run"], places)
-    if topics and places:
-        _warn_of_unmatched(reading, topics, places, "are in no run or qrels")
-        known = topics.keys() | reading.known.prompts.keys()
-        _warn_of_unmatched(reading, places, known, "have no topic, and so no text")
-    for key, where in places.items():
-        judged = dict(reading.known.extra(key).get("qrels") or {}) | qrels[key]
-        qrels[key] = judged
-        yield PromptRecord(key, extra={"qrels": judged} if judged else {}, where=where)
-    yield from _outputs(reading, rankings, places)
-    # New judgments also score the runs that were imported earlier.
-    earlier: defaultdict[tuple[str, str], Ranking] = defaultdict(list)
-    for output in reading.known.named_outputs() if files["qrels"] else ():
-        earlier[output.prompt, output.model].append(output.name)
-    for (key, model), ranking in (earlier | rankings).items():
-        for board, value in measures(ranking, qrels[key]).items() if qrels[key] else ():
-            yield ScoreRecord(Series(board), key, model, 0, value, places[key])
 
 
 def _topics(reading: Reading, path: Path) -> Iterator[PromptRecord]:
@@ -201,26 +223,6 @@ def _outputs(
     for (key, model), ranking in rankings.items():
         for rank, name in enumerate(ranking):
             yield OutputRecord(key, model, rank, images.get(name), name=name, where=places[key])
-
-
-def write(export: Export) -> None:
-    retrieval = export.contents.about.job == "retrieval"
-    for case in export.cases():
-        key, qrels = case.prompt.key, case.prompt.extra.get("qrels")
-        if not (retrieval and _is_word(key)) or re.search(r'[,;|"<]', key):
-            continue
-        whole = isinstance(qrels, dict) and all(
-            _is_word(n) and type(g) is int for n, g in qrels.items()
-        )
-        qrels = qrels if whole and qrels else {}
-        one_line = not re.search("[\n\t]", case.prompt.text)
-        prompt = case.take_prompt(*["text"] * one_line, extra=["qrels"] if qrels else [])
-        line = f"{key}\t{cells.escape(prompt.text) if one_line else ''}"
-        export.add("topics.tsv", {}, {"line": line})
-        for name, grade in qrels.items():
-            export.add("qrels.txt", {}, {"line": f"{key} 0 {name} {grade}"})
-        for model in dict.fromkeys(output.model for output in case.outputs):
-            _write_run(export, case, model, qrels)
 
 
 def _is_word(text: str) -> bool:

@@ -14,7 +14,7 @@ from benchmarks.models import Benchmark, Export
 
 
 class ExportForm(forms.Form):
-    format = forms.ChoiceField(choices=[(name, name) for name in registry.NAMES])
+    format = forms.ChoiceField(choices=lambda: [(name, name) for name in registry.names()])
     with_hidden = forms.BooleanField(
         required=False,
         label="Include private models and hidden labels",

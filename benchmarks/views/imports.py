@@ -60,7 +60,7 @@ class SourceForm(forms.Form):
 
 class OptionsForm(forms.Form):
     format = forms.ChoiceField(
-        required=False, choices=[("", "Detect it"), *((n, n) for n in sorted(registry.NAMES))]
+        required=False, choices=lambda: [("", "Detect it"), *((n, n) for n in registry.names())]
     )
     model = forms.CharField(
         required=False,

@@ -15,7 +15,7 @@ from imagejury.terminal.progress_bars import Bars, print_warnings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("slug", metavar="SLUG")
-    add("--format", default="plain", choices=sorted(registry.NAMES), help="default: plain")
+    add("--format", default="plain", choices=registry.names(), help="default: plain")
     add("--output", required=True, type=Path, metavar="PATH")
     add(
         "--include-hidden",

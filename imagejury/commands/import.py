@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("path", metavar="PATH", help="a folder, a file, a zip or tar, a URL, or hf://owner/name")
     add("--benchmark", required=True, metavar="SLUG", help="it is made if it does not exist")
     add("--model", default="", metavar="NAME", help="whose outputs, if the files do not say")
-    add("--format", choices=sorted(registry.NAMES), help="instead of detecting it")
+    add("--format", choices=registry.names(), help="instead of detecting it")
     add(
         "--column",
         action="append",

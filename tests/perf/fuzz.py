@@ -13,7 +13,7 @@ import atheris
 with atheris.instrument_imports(include=["benchmarks.formats"]):
     from benchmarks.formats import registry
 
-    for each in registry.NAMES:
+    for each in registry.names():
         registry.format_named(each)
 
 seen = set()

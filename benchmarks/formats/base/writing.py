@@ -84,8 +84,13 @@ class Export:
         self.images_left_out = 0
         self._leftovers = leftovers
         self._sinks: dict[str, table_writers.Sink] = {}
+        self._cases = self._each_case()
 
     def cases(self) -> Iterator[Case]:
+        """Return the cases not yet seen. What a writer leaves of one is written before the next."""
+        return self._cases
+
+    def _each_case(self) -> Iterator[Case]:
         for case in self.contents.cases:
             yield case
             self._leftovers(self, case)

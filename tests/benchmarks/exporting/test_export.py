@@ -61,7 +61,7 @@ def there_and_back(format, path):
     return import_files(path, f"from-{format}")
 
 
-@pytest.mark.parametrize("format", registry.NAMES)
+@pytest.mark.parametrize("format", registry.names())
 def test_a_formats_own_files_come_back_the_same_with_nothing_beside_them(
     bring, cli, tmp_path, format
 ):
@@ -81,13 +81,13 @@ BESIDE = {
 }
 
 
-@pytest.mark.parametrize("origin", ["awkward", *registry.NAMES])
+@pytest.mark.parametrize("origin", ["awkward", *registry.names()])
 def test_any_benchmark_comes_back_the_same_through_every_format(bring, tmp_path, origin):
     assert bring(published.BY_FORMAT.get(origin, AWKWARD)).code == 0
     if origin == "awkward":
         add_a_study()
     held = holdings("b")
-    for format in registry.NAMES:
+    for format in registry.names():
         there_and_back(format, tmp_path / format)
         assert holdings(f"from-{format}") == held, format
 
@@ -100,7 +100,7 @@ def test_the_boards_are_the_same_after_every_format(bring, cli, tmp_path):
     bring(PLAIN)
     first = boards("b")
     assert all(first)
-    for format in registry.NAMES:
+    for format in registry.names():
         there_and_back(format, tmp_path / format)
         assert boards(f"from-{format}") == first, format
 
@@ -127,7 +127,7 @@ def test_one_file_says_what_it_leaves_out(bring, cli, tmp_path):
 
 def test_no_exported_cell_is_a_formula(bring, tmp_path):
     bring(AWKWARD)
-    for format in registry.NAMES:
+    for format in registry.names():
         export_benchmark(Benchmark.objects.get(), format, tmp_path / "out" / format, public=True)
     tables = [path.read_text().splitlines(True) for path in (tmp_path / "out").rglob("*.csv")]
     cells = {cell for table in tables for row in csv.reader(table) for cell in row}
@@ -145,7 +145,7 @@ def test_an_export_carries_its_licence_and_credit(bring, cli, tmp_path):
     assert all((tmp_path / "out" / f["contentUrl"]).is_file() for f in croissant["distribution"])
 
 
-@pytest.mark.parametrize("format", registry.NAMES)
+@pytest.mark.parametrize("format", registry.names())
 def test_hidden_labels_and_private_models_stay_out_unless_asked_for(bring, cli, tmp_path, format):
     bring(PLAIN)
     bring({"007.png": GREY}, "--model", "secret")

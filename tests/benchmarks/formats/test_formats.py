@@ -23,7 +23,7 @@ def shown(model):
     return list(outputs.values_list("image__sha256", flat=True))
 
 
-@pytest.mark.parametrize("format", registry.NAMES)
+@pytest.mark.parametrize("format", registry.names())
 def test_a_format_is_known_by_its_content_and_repeats_without_change(cli, folder, format):
     data = folder(published.BY_FORMAT[format])
     assert f"Read as {format}." in cli("import", data, "--benchmark", "b").out
