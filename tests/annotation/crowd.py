@@ -111,3 +111,9 @@ def counted(study, table="preferences"):
 
 def output_of(model, prompt="p0"):
     return Output.objects.get(model=Model.objects.get(name=model), prompt__key=prompt)
+
+
+def as_shown(form):
+    """What a browser would send if nothing were changed."""
+    values = {each.name: each.value() for each in form}
+    return {name: v for name, v in values.items() if v is not None and v is not False}

@@ -60,10 +60,11 @@ export class Desk {
     byId("prompt").scrollTop = 0;
     if (scene?.loaded) return this.#ask(scene);
     byId("form").replaceChildren(el("p", { className: "question muted" }, "Loading…"));
-    scene?.ready.then(
-      () => scene === this.stage.scene && !this.form && this.#ask(scene),
-      () => byId("form").replaceChildren(el("p", { className: "notice error", role: "alert" }, NO_FORM)),
-    );
+    scene?.ready.then((loaded) => {
+      if (scene !== this.stage.scene || this.form) return;
+      if (loaded) this.#ask(scene);
+      else byId("form").replaceChildren(el("p", { className: "notice error", role: "alert" }, NO_FORM));
+    });
   }
 
   /** @param {Scene} scene */

@@ -20,7 +20,8 @@ export class Scene {
     this.tiles = [...this.inputs, ...this.outputs];
     const form = import(script ?? `./forms/${task.form.kind}.js`).then(({ make }) => (this.makeForm = make));
     const all = Promise.all([form, ...this.tiles.map((each) => this.#load(each))]);
-    this.ready = all.then(() => (this.loaded = true));
+    /** Whether it all loaded. Images are tried until they do, so only the form can fail. */
+    this.ready = all.then(() => (this.loaded = true), (error) => (console.error(error), false));
   }
 
   /** Swap in the lossless images, each once it is decoded. */

@@ -8,16 +8,10 @@ from annotation.models import Study
 from annotation.studies import lifecycle
 from annotation.studies.presets import PRESETS
 from benchmarks.models import Prompt
-from tests.annotation.crowd import PROTOCOLS, Person, alphabetical, contrary, output_of
+from tests.annotation.crowd import PROTOCOLS, Person, alphabetical, as_shown, contrary, output_of
 from tests.factories import make_benchmark
 
 TABS = ("", "raters/", "controls/", "reports/", "settings/", "as/preview/", "payments.csv")
-
-
-def as_shown(form):
-    """What a browser would send if nothing were changed."""
-    values = {each.name: each.value() for each in form}
-    return {name: v for name, v in values.items() if v is not None and v is not False}
 
 
 @pytest.mark.parametrize("design", [*PROTOCOLS, *PRESETS])
