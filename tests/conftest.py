@@ -1,12 +1,14 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 
 import pytest
 
 import imagejury.celery  # noqa: F401
 from imagejury.cli import main
+from tests import plugins
 from tests.processes import SHARED, environment, serving
 
 
@@ -14,6 +16,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--all", action="store_true", help="also run the tests that load weights or build packages"
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(name.startswith("tiny_") for name in item.fixturenames):
+            item.add_marker(pytest.mark.heavy)
 
 
 def pytest_runtest_setup(item):
@@ -59,6 +68,32 @@ def cli(db, capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def install_here(tmp_path, monkeypatch):
+    """Installs a package of plug-ins for this process, until the test ends."""
+    from annotation import protocols
+    from benchmarks.formats import registry
+    from evaluation import metrics
+
+    folder = tmp_path / "site-packages"
+
+    def forget():
+        for found in (protocols._PROTOCOLS, metrics._METRICS, registry._FORMATS):
+            vars(found).pop("_classes", None)
+            found._faults.clear()
+        for path in folder.glob("*.py"):
+            sys.modules.pop(path.stem, None)
+
+    def install(files, groups):
+        env = plugins.install(folder, files, groups)
+        monkeypatch.syspath_prepend(folder)
+        forget()
+        return env
+
+    yield install
+    forget()
 
 
 @pytest.fixture

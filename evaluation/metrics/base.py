@@ -1,14 +1,14 @@
 """What a metric is. It knows images and numbers; batching, storage and retries are the runner's."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from evaluation.pictures import Picture
 from imagejury.core.errors import UserError
+from imagejury.core.options import Option
 
 if TYPE_CHECKING:
     from evaluation.judging.session import Session
@@ -34,18 +34,6 @@ class Dimension:
     about: str
     better: Better = Better.HIGHER
     pairs: str = ""  # If it holds preferences, how they are ranked: bradley-terry or win-rate.
-
-
-@dataclass(frozen=True)
-class Option:
-    """A setting of a metric. A value has the type of the default."""
-
-    name: str
-    default: str | int | float
-    about: str
-    admin_only: bool = False  # It names a folder or a download, or is a judge's instructions.
-    least: float = 0
-    long: bool = False  # A text of several lines.
 
 
 @dataclass(frozen=True)
@@ -95,7 +83,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Scored:
-    """A stored result, for `Metric.report`."""
+    """A stored result, for `Metric.report` and `Metric.display`."""
 
     model: str
     values: Mapping[str, float]
@@ -114,6 +102,19 @@ class Figure:
     n: int
 
 
+@dataclass(frozen=True)
+class Display:
+    """A piece of a page that a metric brings, such as a plot.
+
+    Pages allow no script and no style sheet in it, so it is styled by `style` attributes.
+    """
+
+    template: str | Path  # A Django template: its text, or its file.
+    context: Mapping[str, Any] = field(default_factory=dict)
+    title: str = "By model"  # The heading above all the models' displays on a run's page.
+    note: str = ""  # How to read it.
+
+
 class Metric:
     """Making one is cheap: the site does it to check settings. Heavy work waits for a worker."""
 
@@ -130,7 +131,7 @@ class Metric:
 
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:
         given = dict(options or {})
-        self.options = {each.name: _typed(each, given.pop(each.name, None)) for each in self.takes}
+        self.options = {each.name: each.clean(given.pop(each.name, None)) for each in self.takes}
         if given:
             known = f" It has {', '.join(self.options)}." if self.options else ""
             raise UserError(f'{self.name} has no setting "{min(given)}".{known}')
@@ -167,15 +168,10 @@ class Metric:
         """What the method reports beyond its boards."""
         return []
 
+    @classmethod
+    def display(cls, scored: Iterable[Scored]) -> Display | None:
+        """Draw stored results: one on its output's page, and each model's on the run's page.
 
-def _typed(option: Option, value: Any) -> Any:
-    if value is None or value == "":
-        return option.default
-    if isinstance(option.default, str):
-        # A browser sends line ends as CR LF, which must not make another version.
-        return str(value).replace("\r\n", "\n").replace("\0", "").strip() or option.default
-    with suppress(ValueError):
-        if option.least <= (number := type(option.default)(str(value))) < math.inf:
-            return number
-    kind = "a whole number" if isinstance(option.default, int) else "a number"
-    raise UserError(f'{option.name} is "{value}". Use {kind}, at least {option.least}.')
+        They include failures, whose values and details may be missing.
+        """
+        return None

@@ -10,7 +10,7 @@ from benchmarks import visibility
 from benchmarks.models import Output
 from evaluation.models import Evaluation
 from evaluation.runs import metric_runs
-from evaluation.views import histograms
+from evaluation.views import displays
 
 
 @require_safe
@@ -37,7 +37,6 @@ def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         peers = outputs.filter(prompt=shown.prompt).in_bulk()
         scores = visible.scores(evaluation.source, with_draft=True)
         scores = scores.filter(origin=evaluation.pk, element=None, value__isnull=False)
-        shares = evaluation.details.get("histograms")
         context |= {
             "evaluation": evaluation,
             "values": [
@@ -45,7 +44,7 @@ def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
                 for dimension, value in scores.order_by("pk").values_list("dimension", "value")
             ],
             "remarks": _remarks(evaluation, peers),
-            "panels": shares and histograms.panels(shares),
+            "display": displays.of_output(evaluation, scores),
         }
     return render(request, "evaluation/output.html", context)
 

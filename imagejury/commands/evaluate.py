@@ -2,11 +2,8 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from benchmarks import observations, permissions
-from benchmarks.files.encodings import detect_encoding, open_text
-from benchmarks.files.findings import Report
 from evaluation import metrics
 from evaluation.judging.session import Usage
 from evaluation.models import Run
@@ -14,7 +11,7 @@ from evaluation.runs import cost_estimates, metric_runs
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
 from imagejury.terminal.job_waiting import wait_for
-from imagejury.terminal.progress_bars import print_warnings
+from imagejury.terminal.set_flag import setting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--set",
         action="append",
         default=[],
-        type=_setting,
+        type=setting,
         metavar="NAME=VALUE",
         help="one of the metric's settings, such as weights=FOLDER; @FILE reads a text",
     )
@@ -88,21 +85,3 @@ def _spent(usage: Usage | Run) -> str:
     return (
         f"{usage.calls:,} calls, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
     )
-
-
-def _setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError("write it as NAME=VALUE")
-    if not value.startswith("@"):
-        return name, value
-    path, report = Path(value[1:]).expanduser(), Report()
-    try:
-        with open_text(path, value[1:], detect_encoding(path, value[1:], report)) as file:
-            content = file.read()
-    except OSError as error:
-        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {error.strerror}.") from None
-    except UserError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    print_warnings(report.warnings)
-    return name, content

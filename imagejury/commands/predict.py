@@ -74,7 +74,7 @@ def _eval(benchmark: Benchmark, args: argparse.Namespace) -> None:
 
 def _board(benchmark: Benchmark, args: argparse.Namespace) -> None:
     """Rank the trained predictors on the test split."""
-    if args.target not in (known := board.trained_targets(benchmark)):
+    if args.target not in (known := board.trained_targets(Visible(benchmark))):
         raise UserError(f"No predictor is trained for it. Trained: {', '.join(known) or 'none'}.")
     rows = board.rows(benchmark, args.target)
     print_rows(BOARD_COLUMNS, ([row.get(c) for c in BOARD_COLUMNS] for row in rows), args.format)

@@ -23,7 +23,7 @@ def run(*command, **how):
     return done.stdout
 
 
-@pytest.mark.once
+@pytest.mark.heavy
 def test_an_install_from_git_works_outside_the_checkout(tmp_path):
     """pip builds a wheel on the way. Dependencies are borrowed from the test's environment."""
     if not (shutil.which("git") and (ROOT / ".git").exists()):

@@ -9,8 +9,7 @@ from tests.evaluation.judge_servers import need_weights
 from tests.processes import IMAGEJURY, ROOT, embedded_environment
 
 
-@pytest.mark.once
-@pytest.mark.models
+@pytest.mark.heavy
 def test_every_command_of_the_tutorial_works_as_written(tmp_path):
     need_weights(dual_encoder.DEFAULT)
     lines = re.findall(r"^\./run (.*)", (ROOT / "docs/tutorial.md").read_text(), re.MULTILINE)

@@ -8,7 +8,7 @@ from evaluation.runs import samples
 from imagejury.core.errors import UserError
 from tests.factories import make_benchmark
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.heavy
 
 
 @pytest.fixture

@@ -1,0 +1,28 @@
+"""Reads the flag `--set NAME=VALUE`."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.files.encodings import detect_encoding, open_text
+from benchmarks.files.findings import Report
+from imagejury.core.errors import UserError
+from imagejury.terminal.progress_bars import print_warnings
+
+
+def setting(text: str) -> tuple[str, str]:
+    """Split `NAME=VALUE`. The value `@FILE` stands for that file's text."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("write it as NAME=VALUE")
+    if not value.startswith("@"):
+        return name, value
+    path, report = Path(value[1:]).expanduser(), Report()
+    try:
+        with open_text(path, value[1:], detect_encoding(path, value[1:], report)) as file:
+            content = file.read()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {error.strerror}.") from None
+    except UserError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    print_warnings(report.warnings)
+    return name, content
