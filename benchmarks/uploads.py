@@ -31,7 +31,7 @@ def keep(file: File, kind: str = "uploads") -> str:
     Each gets a folder of its own, because an import looks for images beside its file.
     """
     return default_storage.save(
-        f"{kind}/{uuid.uuid4().hex}/{paths.received(file.name or '')}", file
+        f"{kind}/{uuid.uuid4().hex}/{paths.safe_name(file.name or '')}", file
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
@@ -35,12 +36,12 @@ def detect_encoding(path: Path, name: str, report: Report, sample: int | None = 
 @contextmanager
 def open_text(path: Path, name: str, encoding: str, newline: str | None = None) -> Iterator[TextIO]:
     """Open a file to stream as text. A byte that does not decode refuses it, by its line."""
-    with path.open(encoding=encoding, newline=newline) as file:
+    with path.open("rb") as raw, TextIOWrapper(raw, encoding, newline=newline) as file:
         try:
             yield file
         except UnicodeDecodeError as error:
             # The error counts from the start of the chunk that was last read.
-            line = _line_at(path, file.buffer.tell() - len(error.object) + error.start)
+            line = _line_at(path, raw.tell() - len(error.object) + error.start)
             label = encoding.removesuffix("-sig").upper()
             cause = f"line {line} is not valid {label}, which the file starts as. {_ADVICE}"
             raise refusal(name, cause) from None

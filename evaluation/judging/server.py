@@ -171,7 +171,7 @@ class ServerJudge:
         if status in (408, 409, 429) or status >= 500:
             return f"The server answered {status}"
         said = error.body.get("message") if isinstance(error.body, dict) else error.body
-        raise NoReply(f"The server answered {status}: {self._clean(str(said))[:300]}") from None
+        raise NoReply(f"The server answered {status}: {self._redact(str(said))[:300]}") from None
 
     def _parse_reply(self, question: Question, body: Any) -> RawReply:
         choice = _lookup(body, "choices", 0)

@@ -72,8 +72,10 @@ def descend(
     def snapshot() -> Arrays:
         arrays: Arrays = {"done": np.array([done]), "best_score": np.array([best_score])}
         for index, state in optimizer.state_dict()["state"].items():
-            arrays |= under(f"adam.{index}", {key: v.cpu().numpy() for key, v in state.items()})
-        return arrays | under("now", now()) | under("best", best)
+            arrays |= with_prefix(
+                f"adam.{index}", {key: v.cpu().numpy() for key, v in state.items()}
+            )
+        return arrays | with_prefix("now", now()) | with_prefix("best", best)
 
     warm = max(1, len(steps) // 10)
     for batch, ends_epoch in steps[done:]:
@@ -109,7 +111,7 @@ def restore(module: Any, arrays: Arrays) -> None:
             parameters[name].copy_(torch.tensor(value))
 
 
-def under(prefix: str, arrays: Arrays) -> Arrays:
+def with_prefix(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": value for name, value in arrays.items()}
 
 
