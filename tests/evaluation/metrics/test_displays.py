@@ -4,12 +4,12 @@ from django.urls import reverse
 
 from benchmarks.models import Output
 from tests import plugins
-from tests.factories import make_benchmark
+from tests.factories import make_benchmark, make_image
 
 
-def pages(cli, client, benchmark, metric, model="alpha"):
+def pages(cli, client, benchmark, metric):
     assert cli("evaluate", "shapes", "--metric", metric, "--wait").code == 0
-    output = Output.objects.filter(model__name=model).first()
+    output = Output.objects.filter(model__name="alpha").first()
     return (
         client.get(reverse("evaluation:output", args=["shapes", output.pk])).text,
         client.get(reverse("evaluation:run", args=["shapes", benchmark.runs.get().pk])).text,
@@ -17,8 +17,11 @@ def pages(cli, client, benchmark, metric, model="alpha"):
 
 
 def test_color_shift_plots_each_channel_of_an_output_and_of_each_model(cli, admin_client):
-    output, run = pages(cli, admin_client, make_benchmark(editing=True), "color-shift", "beta")
-    # Alpha's images have no green, so the metric does not apply to them.
+    benchmark = make_benchmark(editing=True)
+    # Gamma's images keep their clipped green, so the metric does not apply to them.
+    Output.objects.exclude(model__name="gamma").update(image=make_image((40, 10, 100)))
+    output, run = pages(cli, admin_client, benchmark, "color-shift")
+    assert "100.0 → 40.0" in output and "100.0 → 40.0" in run
     assert (output.count("<polyline"), run.count("<polyline")) == (3, 6)
     assert "Mean histograms" in run
 
