@@ -11,9 +11,9 @@ _study = [
     path("settings/", studies.settings, name="settings"),
     path("act", studies.act, name="act"),
     path("<slug:kind>.csv", studies.sheet, name="sheet"),
-    path("raters/", quality.people, name="raters"),
-    path("controls/", quality.known_answers, name="controls"),
-    path("reports/", quality.reported, name="reports"),
+    path("raters/", quality.rater_list, name="raters"),
+    path("controls/", quality.control_list, name="controls"),
+    path("reports/", quality.report_list, name="reports"),
     path("as/<slug:role>/", rating.as_staff, name="as"),
 ]
 

@@ -1,8 +1,8 @@
-"""What the rating API says back."""
+"""Builds the rating API's replies."""
 
 from urllib.parse import parse_qs, urlsplit
 
-from annotation.models import Assignment, Rater, Study, counting
+from annotation.models import Assignment, Rater, Study, counted_judgments
 from annotation.protocols import label_wording
 from annotation.protocols.base import JSON, REFERENCE
 from annotation.protocols.labels import by_item
@@ -35,7 +35,9 @@ def _about_leases(rater: Rater, leased: leases.OpenAssignments, shown: list[JSON
     study = rater.study
     if rater.role == Rater.Role.ADJUDICATOR:
         for assignment, payload in zip(leased.assignments, shown, strict=True):
-            answers = counting(assignment.task.judgments.all()).values_list("labels", flat=True)
+            answers = counted_judgments(assignment.task.judgments.all()).values_list(
+                "labels", flat=True
+            )
             (subject,) = payloads.subjects(study, [assignment])
             payload["said"] = label_wording.describe(study.rules, subject, answers)
     total = None
@@ -50,7 +52,7 @@ def _about_leases(rater: Rater, leased: leases.OpenAssignments, shown: list[JSON
 
 
 def _about_answer(rater: Rater, assignment: Assignment) -> JSON:
-    """What may be told only once the answer is stored: feedback, or an arena's models."""
+    """Build what a rater may learn only after answering: feedback, or an arena's models."""
     if assignment.kind == Assignment.Kind.QUALIFICATION:
         return {"feedback": _feedback(rater.study, assignment)}
     if rater.role != Rater.Role.ARENA:
@@ -96,5 +98,5 @@ def _end(rater: Rater, ending: Ending) -> JSON:
 
 
 def _code_in(url: str) -> str:
-    """Prolific's completion address ends in `?cc=CODE`."""
+    """Read the completion code from an address that ends in `?cc=CODE`, as Prolific's does."""
     return parse_qs(urlsplit(url).query).get("cc", [""])[0]

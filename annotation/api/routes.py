@@ -1,4 +1,4 @@
-"""The rating API, for the rating screen and for programs."""
+"""The views of the rating API."""
 
 from functools import cache
 from typing import Any
@@ -20,7 +20,7 @@ from annotation.models import Assignment, Rater, Study
 from annotation.rating import answers, raters
 from imagejury.core.throttle import Limit
 
-COOKIE = "rater-"  # And the study's id: one browser may take part in several.
+COOKIE = "rater-"  # The study's id follows, since one browser may take part in several.
 COOKIE_DAYS = 90
 ARENA_JOINS = Limit("arena joins", 20, 3600)
 ARENA_VOTES = Limit("arena votes", 30, 60)
@@ -32,7 +32,7 @@ def cookie_name(study: Study, arena: bool) -> str:
 
 
 def tokens(request: HttpRequest | Request) -> list[str]:
-    """The bearer token, or else the tokens in the browser's cookies."""
+    """Return the bearer token, or else the tokens in the browser's cookies."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return [token.strip()]
@@ -40,7 +40,7 @@ def tokens(request: HttpRequest | Request) -> list[str]:
 
 
 @cache
-def _reader(shape: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
+def _serializer(shape: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
     """Make one serializer for all requests. Building its fields costs more than validating does."""
     return shape()
 
@@ -60,7 +60,7 @@ class RaterView(APIView):
         return "Bearer"
 
     def read(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
-        return dict(_reader(shape).run_validation(self.request.data))
+        return dict(_serializer(shape).run_validation(self.request.data))
 
     def limit(self, limit: Limit) -> None:
         if wait := limit.wait(self.request._request):
@@ -71,15 +71,15 @@ class RaterView(APIView):
             self.limit(ARENA_VOTES)
 
     def token(self, assignment: UUID) -> str:
-        """The token of the assignment's rater. A browser sends one for each of its studies."""
+        """Pick the token of the assignment's rater. A browser sends one for each of its studies."""
         sent = {raters.digest(token): token for token in tokens(self.request)}
         if len(sent) < 2:
             return next(iter(sent.values()), "")
         return sent[self.rater(assignment=assignment).token_hash]
 
     def rater(self, study: str = "", assignment: UUID | None = None) -> Rater:
-        """Of those whose token was sent, the one in the study or with the assignment."""
-        known = raters.holding(tokens(self.request))
+        """Find the rater in the study, or with the assignment, among those whose token was sent."""
+        known = raters.with_tokens(tokens(self.request))
         if assignment and len(known) > 1:
             owner = Assignment.objects.filter(pk=assignment).values_list("rater", flat=True).first()
             known.sort(key=lambda rater: rater.pk != owner)

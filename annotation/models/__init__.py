@@ -1,4 +1,4 @@
-from annotation.models.raters import Assignment, Judgment, Rater, counting
+from annotation.models.raters import Assignment, Judgment, Rater, counted_judgments
 from annotation.models.studies import POSITIONS, Control, Study, Task, new_secret
 
 __all__ = [
@@ -9,6 +9,6 @@ __all__ = [
     "Rater",
     "Study",
     "Task",
-    "counting",
+    "counted_judgments",
     "new_secret",
 ]

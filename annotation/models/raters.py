@@ -17,8 +17,8 @@ class Rater(models.Model):
         INVITED = "invited"
         ARENA = "arena"
         EXPERT = "expert"  # Their answers become controls.
-        ADJUDICATOR = "adjudicator"  # Theirs replace the raters' on a disputed task.
-        PREVIEW = "preview"  # Theirs count for nothing.
+        ADJUDICATOR = "adjudicator"  # Their answers replace the raters' on a disputed task.
+        PREVIEW = "preview"  # Their answers count for nothing.
 
     CROWD = (Role.INVITED, Role.ARENA)
 
@@ -74,7 +74,7 @@ class Assignment(models.Model):
         BROKEN = "broken", "Broken"
         OFFENSIVE = "offensive", "Offensive"
 
-    # Random, because a rater sees it and it is the key to the task's images.
+    # The id is random, because anyone who knows it can fetch the task's images.
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     study = models.ForeignKey(Study, models.CASCADE, related_name="assignments", db_index=False)
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="assignments", db_index=False)
@@ -137,6 +137,6 @@ class Judgment(models.Model):
         indexes = [models.Index(fields=["study", "id"], name="judgments_in_order")]
 
 
-def counting(judgments: models.QuerySet[Judgment]) -> models.QuerySet[Judgment]:
-    """Those that fill a task's seats."""
+def counted_judgments(judgments: models.QuerySet[Judgment]) -> models.QuerySet[Judgment]:
+    """Keep the judgments that count towards their task's quota."""
     return judgments.filter(seated=True, superseded=False, rater__excluded="")

@@ -20,6 +20,8 @@ GRID = 9  # The most images on one screen: one for each digit key.
 
 
 class Candidate(NamedTuple):
+    """An output that may go into a task, with the ids of its model and its image."""
+
     output: int
     model: int
     sample: int
@@ -59,13 +61,13 @@ class Dimension:
 
     @property
     def tolerance(self) -> float:
-        """How far a label may be from the known one and still be right: careful people differ."""
+        """How far a label may be from the known one and count as right. Careful people differ."""
         return 1 if len(self.anchors) >= 5 else 0
 
 
 @dataclass(frozen=True)
 class Question:
-    """The answer holds one of the choices' values under `key`."""
+    """One question on the screen. The answer holds one of its choices' values under `key`."""
 
     key: str
     text: str
@@ -162,7 +164,7 @@ class Protocol:
         }
 
     def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
-        """The tasks for one prompt's outputs, given those that are in a task already."""
+        """Group one prompt's outputs into tasks. `planned` holds those in a task already."""
         return [(each.output,) for each in candidates]
 
     def asked(self, subject: Subject) -> Sequence[Dimension]:
@@ -186,7 +188,7 @@ class Protocol:
         return {"kind": "questions", "questions": questions, "flags": list(self.flags)}
 
     def validate(self, subject: Subject, answer: JSON) -> JSON:
-        """The answer to store, or a `UserError`."""
+        """Check an answer, and return it as it is to be stored. Raises a `UserError`."""
         clean = {
             q.key: one_of(q.key, answer.get(q.key), [each["value"] for each in q.choices])
             for q in self.questions(subject)
@@ -219,7 +221,7 @@ def list_of(what: str, value: Any, *, most: int, least: int = 0) -> list[Any]:
 
 
 def check_names(names: Sequence[str], what: str) -> None:
-    """These names end up in boards' names and addresses."""
+    """Refuse names that are repeated, or unfit for a board's name and address."""
     for name in names:
         if not re.fullmatch(r"\w[\w-]{0,39}", name):
             raise UserError(f'"{name}" cannot name a {what}. Use up to 40 letters, digits or -.')
@@ -228,7 +230,7 @@ def check_names(names: Sequence[str], what: str) -> None:
 
 
 def chosen_dimensions(options: Mapping[str, Any], default: Dimension) -> list[Dimension]:
-    """The admin's dimensions, with the default's anchors where they gave none."""
+    """Build the admin's dimensions, with the default's anchors where they gave none."""
     dimensions = [
         Dimension(
             each["name"],
@@ -242,7 +244,7 @@ def chosen_dimensions(options: Mapping[str, Any], default: Dimension) -> list[Di
 
 
 def cover(outputs: Sequence[int], planned: set[int], size: int) -> list[Group]:
-    """Random groups that hold every output not yet planned.
+    """Deal the outputs not yet planned into random groups of `size`.
 
     A short group is filled up with other outputs, so that its size gives nothing away.
     """

@@ -55,7 +55,10 @@ class Elements(Protocol):
 
 
 def _span(element: str, prompt: str) -> tuple[int, int] | None:
-    """In code points. A whole word comes first: "red" is not the end of "colored"."""
+    """Find the element in the prompt, as a span of code points.
+
+    A whole word is preferred, so that "red" does not match the end of "colored".
+    """
     literal = re.escape(element.strip())
     for pattern in (rf"(?<!\w){literal}(?!\w)", literal):
         if found := re.search(pattern, prompt, re.IGNORECASE):

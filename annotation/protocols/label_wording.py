@@ -11,7 +11,7 @@ LETTERS = "ABCDEFGHI"
 
 
 def describe(rules: Protocol, subject: Subject, answers: Iterable[Sequence[Any]]) -> list[str]:
-    """One line for each thing asked, with what each of `answers` (stored labels) said of it."""
+    """Write a line for each thing asked, with what each of `answers` (stored labels) said of it."""
     said: dict[Item, list[Label]] = defaultdict(list)
     for labels in answers:
         for label in map(Label._make, labels):

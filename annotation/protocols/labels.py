@@ -20,14 +20,14 @@ class Label(NamedTuple):
 
     @property
     def item(self) -> Item:
-        """The same for every rater, whichever sides they were shown."""
+        """The thing labelled. It is the same for every rater, whichever sides they were shown."""
         if self.rival is not None and self.rival < self.output:
             return self.dimension, self.rival, self.output, None
         return self.dimension, self.output, self.rival, self.element
 
     @property
     def number(self) -> float:
-        """For a preference, 1 if the item's first output won, -1 if it lost, and else 0."""
+        """The value as a number: for a preference, 1 if the item's first output won, -1 or 0."""
         if self.rival is None:
             return float(self.value)
         leaning = _LEANING[str(self.value)]
@@ -35,5 +35,5 @@ class Label(NamedTuple):
 
 
 def by_item(stored: Iterable[Sequence[Any]]) -> dict[Item, float]:
-    """From labels as a JSON column holds them."""
+    """Map each item to its number, given labels as a JSON column holds them."""
     return {label.item: label.number for label in map(Label._make, stored)}

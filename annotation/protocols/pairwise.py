@@ -51,7 +51,7 @@ class Pairwise(Protocol):
             raise UserError('Only the first dimension may be named "choice".')
 
     def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
-        """Each pair of models. Samples meet in order, so k of them cost k tasks and not k²."""
+        """Pair each two models' outputs. Samples meet in order, so k cost k tasks and not k²."""
         samples = defaultdict(list)
         for each in candidates:
             samples[each.model].append(each.output)

@@ -40,7 +40,7 @@ class Ranking(Protocol):
         self.size = SIZE.clean(options.get(SIZE.name))
 
     def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
-        """Within one sample, so that no model meets itself."""
+        """Group outputs of the same sample number, so that no model meets itself."""
         by_sample = defaultdict(list)
         for each in candidates:
             by_sample[each.sample].append(each.output)

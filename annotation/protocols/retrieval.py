@@ -32,7 +32,7 @@ class Retrieval(Protocol):
     pools_images = gives_qrels = True
 
     def plan(self, candidates: Sequence[Candidate], planned: set[int]) -> Iterable[Group]:
-        """An image that several models found is shown as one candidate."""
+        """Fill grids with the distinct images. One that several models found is shown once."""
         pool = {each.image: each.output for each in candidates}
         pool |= {each.image: each.output for each in candidates if each.output in planned}
         return cover(list(pool.values()), planned, GRID)

@@ -1,4 +1,4 @@
-"""How well raters agree, beyond chance. Each is None where the labels leave it undefined."""
+"""Measures of how well raters agree beyond chance. Each returns None where it is undefined."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ Level = Literal["nominal", "ordinal", "interval"]
 
 def krippendorff_alpha(labels: Labels, level: Level = "nominal") -> float | None:
     """1 - observed / expected disagreement, from the coincidence matrix (Krippendorff 2011)."""
-    values, counts = _shared(labels)
+    values, counts = _items_with_several_labels(labels)
     weighted = counts / (counts.sum(1, keepdims=True) - 1)
     coincidences = counts.T @ weighted - np.diag(weighted.sum(0))
     totals = counts.sum(0)
@@ -28,8 +28,8 @@ def krippendorff_alpha(labels: Labels, level: Level = "nominal") -> float | None
 
 
 def fleiss_kappa(labels: Labels) -> float | None:
-    """Fleiss 1971. Items may have different numbers of raters; each counts once."""
-    _, counts = _shared(labels)
+    """Compute κ (Fleiss 1971). Items may have different numbers of raters; each counts once."""
+    _, counts = _items_with_several_labels(labels)
     if not len(counts):
         return None
     n = counts.sum(1)
@@ -38,7 +38,7 @@ def fleiss_kappa(labels: Labels) -> float | None:
 
 
 def cohen_kappa(first: ArrayLike, second: ArrayLike) -> float | None:
-    """Cohen 1960, for two raters' labels of the same items."""
+    """Compute κ (Cohen 1960) for two raters' labels of the same items."""
     a, b = np.asarray(first), np.asarray(second)
     if not len(a):
         return None
@@ -46,7 +46,7 @@ def cohen_kappa(first: ArrayLike, second: ArrayLike) -> float | None:
     return _beyond_chance((a == b).mean(), chance)
 
 
-def _shared(labels: Labels) -> tuple[Floats, Floats]:
+def _items_with_several_labels(labels: Labels) -> tuple[Floats, Floats]:
     values, counts = labels.counts()
     return values, counts[counts.sum(1) > 1]
 

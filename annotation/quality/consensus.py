@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Labels:
-    """One entry a label. Items and raters are numbered from 0 with no gap."""
+    """Labels as arrays, one entry each. Items and raters are numbered from 0 with no gap."""
 
     item: Codes
     rater: Codes
@@ -21,7 +21,7 @@ class Labels:
 
     @classmethod
     def of(cls, rows: Sequence[tuple[Hashable, Hashable, float]]) -> "Labels":
-        """From (item, rater, value). Each is numbered in the order in which it first appears."""
+        """Build from (item, rater, value) rows, numbering in the order of first appearance."""
         items: dict[Hashable, int] = {}
         raters: dict[Hashable, int] = {}
         return cls(
@@ -40,14 +40,17 @@ class Labels:
 
 @dataclass(frozen=True)
 class Consensus:
-    """By item."""
+    """Each item's agreed label, and the confidence in it."""
 
     label: Floats
     confidence: Floats
 
 
 def mean(labels: Labels) -> Consensus:
-    """Confidence is 1 - deviation / the largest deviation that the range of all labels allows."""
+    """Average each item's labels.
+
+    Confidence is 1 - deviation / the largest deviation that the range of all labels allows.
+    """
     n = np.bincount(labels.item)
     centre = np.bincount(labels.item, labels.value) / n
     deviation = np.sqrt(np.bincount(labels.item, (labels.value - centre[labels.item]) ** 2) / n)

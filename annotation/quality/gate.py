@@ -13,9 +13,9 @@ from enum import StrEnum
 from annotation.quality.agreement import cohen_kappa
 
 DECIDING_CONTROL = 40
-FEWEST_CONTROLS = 4  # Before any early verdict.
-FEWEST_LABELS = 12  # For the bare threshold, in a study with fewer controls than the above.
-CLEARLY_BELOW = 3.0  # Standard errors, before they narrow.
+FEWEST_CONTROLS = 4  # No early verdict is given on fewer.
+FEWEST_LABELS = 12  # The bare threshold needs this many, in a study with few controls.
+CLEARLY_BELOW = 3.0  # The margins, in standard errors, before they narrow.
 CLEARLY_ABOVE = 2.0
 ONE_SIDED_VOTES = 20
 ONE_SIDED_SHARE = 0.95
@@ -40,14 +40,17 @@ class Comparison:
         return sum(abs(given - known) <= near for given, known, near in triples) / len(self.given)
 
     def kappa(self) -> float | None:
-        """None while the known labels are all alike, when even a near-perfect rater gets 0."""
+        """Compute Cohen's κ, or None if the known labels are all alike and κ means nothing."""
         return cohen_kappa(self.given, self.known) if len(set(self.known)) > 1 else None
 
 
 def verdict(
     score: float, threshold: float, *, kappa: bool, labels: int, controls: int, available: int
 ) -> Verdict:
-    """`score` is the κ or accuracy over `labels` labels from `controls` of `available` tasks."""
+    """Decide whether to stop a rater, trust them, or go on checking.
+
+    `score` is the κ or accuracy over `labels` labels from `controls` of `available` tasks.
+    """
     deciding = min(DECIDING_CONTROL, available)
     if controls == deciding and labels >= FEWEST_LABELS:
         return Verdict.STOP if score < threshold else Verdict.TRUST
@@ -65,5 +68,5 @@ def verdict(
 
 
 def one_sided(left: int, right: int) -> bool:
-    """Sides are drawn at random, so a rater who looks does this about once in 25,000."""
+    """Tell whether nearly all votes went to one side, as about 1 honest rater's in 25,000 do."""
     return left + right >= ONE_SIDED_VOTES and max(left, right) >= ONE_SIDED_SHARE * (left + right)

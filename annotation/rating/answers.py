@@ -53,7 +53,7 @@ def store_answer(
     So whatever might wait for a second task comes after the commit.
     """
     with sql.atomic():
-        rater, unanswered = raters.lock_holder(token)
+        rater, unanswered = raters.lock_by_token(token)
         admit(rater)
         study = rater.study
         assignment = next((each for each in unanswered if each.pk == assignment_id), None)
@@ -66,10 +66,10 @@ def store_answer(
             judgment_id = _insert_judgment(rater, assignment, answer, labels, seconds)
             if rater.role == Rater.Role.EXPERT:
                 controls.set_known(assignment.task, rater.name, labels)
-            is_active, compared = _count(rater, assignment), _read_compared(labels)
+            is_active, compared = _count_for_task(rater, assignment), _read_compared(labels)
 
         # The claim comes before the results above are read, so they share one round trip.
-        needs_review = screening.is_due(rater, assignment)
+        needs_review = screening.needs_review(rater, assignment)
         leased = leases.NONE if needs_review else leases.top_up(rater, unanswered, ahead=ahead)
 
         if is_active:
@@ -95,20 +95,20 @@ def store_answer(
 @transaction.atomic
 def skip(rater: Rater, pk: UUID, reason: str, note: str = "") -> None:
     """Give the task up. It goes to other raters, and does not come back to this one."""
-    assignment = _locked(rater, pk)
+    assignment = _lock_assignment(rater, pk)
     if assignment.state in (Assignment.State.ANSWERED, Assignment.State.SKIPPED):
         return
     if assignment.seated:
         seats.release(assignment.task_id)
     _update(assignment, state=Assignment.State.SKIPPED, seated=False, reason=reason, note=note)
-    _clock(rater, assignment)
+    _add_time_worked(rater, assignment)
     raters.save(rater)
 
 
 @transaction.atomic
 def undo(rater: Rater, pk: UUID) -> None:
     """Open the rater's last assignment again. Its judgment stays, superseded."""
-    assignment = _locked(rater, pk)
+    assignment = _lock_assignment(rater, pk)
     if assignment.state == Assignment.State.OPEN:
         return
     if rater.last != assignment.pk:
@@ -121,7 +121,7 @@ def undo(rater: Rater, pk: UUID) -> None:
         judgment.superseded = True
         judgment.save(update_fields=["superseded"])
         _retract(rater, assignment, judgment)
-        _tally(rater, [Label(*row) for row in judgment.labels], -1)
+        _count_for_rater(rater, [Label(*row) for row in judgment.labels], -1)
     else:
         _seat_late(rater, assignment)
     _update(assignment, state=Assignment.State.OPEN, seated=assignment.seated, reason="", note="")
@@ -143,7 +143,7 @@ def _insert_judgment(
     rater: Rater, assignment: Assignment, answer: JSON, labels: list[Label], seconds: float | None
 ) -> Callable[[], int]:
     """Write the judgment and close its assignment. Returns the function that gives its id."""
-    worked = _clock(rater, assignment)
+    worked = _add_time_worked(rater, assignment)
     judgment = sql.new(
         Judgment,
         study_id=rater.study_id,
@@ -157,7 +157,7 @@ def _insert_judgment(
     )
     judgment_id = sql.insert_later(judgment)
     _update(assignment, state=Assignment.State.ANSWERED, seated=assignment.seated, reason="")
-    _tally(rater, labels, 1)
+    _count_for_rater(rater, labels, 1)
     return judgment_id
 
 
@@ -176,7 +176,7 @@ def _assignment_of(rater: Rater, pk: UUID) -> Assignment:
     raise Assignment.DoesNotExist
 
 
-def _count(rater: Rater, assignment: Assignment) -> Callable[[], bool] | None:
+def _count_for_task(rater: Rater, assignment: Assignment) -> Callable[[], bool] | None:
     """Count the answer towards its task, or let it settle the task's dispute.
 
     Returns the function that tells whether its observations are active, or None if it gives none.
@@ -192,7 +192,7 @@ def _count(rater: Rater, assignment: Assignment) -> Callable[[], bool] | None:
     def examined() -> bool:
         ((full, dispute),) = counted()
         if (active := dispute != Task.Dispute.SETTLED) and full:
-            adjudication.examine(study, task, dispute)
+            adjudication.check_for_dispute(study, task, dispute)
         return bool(active)
 
     return examined
@@ -206,11 +206,11 @@ def _retract(rater: Rater, assignment: Assignment, judgment: Judgment) -> None:
         adjudication.unsettle(study, judgment)
     elif assignment.seated:
         seats.count_judged(assignment.task_id, -1)
-        adjudication.reconsider(study, [assignment.task_id])
+        adjudication.recheck_disputes(study, [assignment.task_id])
     observations.set_active(study.source_id, [judgment.pk], False)
 
 
-def _locked(rater: Rater, pk: UUID) -> Assignment:
+def _lock_assignment(rater: Rater, pk: UUID) -> Assignment:
     raters.lock(rater)
     return _assignment_of(rater, pk)
 
@@ -227,7 +227,7 @@ def _update(assignment: Assignment, **fields: object) -> None:
     sql.update(assignment, *fields)
 
 
-def _clock(rater: Rater, assignment: Assignment) -> float:
+def _add_time_worked(rater: Rater, assignment: Assignment) -> float:
     """Add the time since the rater's last sign of life. More than a lease's length is a break."""
     now = timezone.now()
     spent = (now - max(rater.seen, assignment.created)).total_seconds()
@@ -237,7 +237,7 @@ def _clock(rater: Rater, assignment: Assignment) -> float:
     return spent
 
 
-def _tally(rater: Rater, labels: Sequence[Label], change: int) -> None:
+def _count_for_rater(rater: Rater, labels: Sequence[Label], change: int) -> None:
     rater.answered += change
     if rater.study.rules.has_sides:
         rater.left += change * (labels[0].value == "a")

@@ -16,6 +16,8 @@ AHEAD_LEASE = timedelta(minutes=2)
 
 
 class Ending(StrEnum):
+    """Why a rater is given no further task."""
+
     FINISHED = "finished"
     LIMIT = "limit"
     PAUSED = "paused"
@@ -98,7 +100,7 @@ def _expiry(study: Study, now: datetime) -> datetime:
 
 
 def _lease(rater: Rater, expires: datetime, wait: bool) -> Assignment | None:
-    choice = next_task.last_seat(rater) if wait else next_task.choose(rater)
+    choice = next_task.claim_waiting(rater) if wait else next_task.choose(rater)
     if choice is None:
         return None
     rater.handed += 1

@@ -1,4 +1,4 @@
-"""Which task a rater is given next, by their role and the study's quality settings."""
+"""Chooses a rater's next task, by their role and the study's quality settings."""
 
 import random
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from annotation.rating import seats
 from annotation.studies import pair_priorities
 from benchmarks.models import Output, Prompt
 
-# A gate can only judge from controls, so they come often until it has made up its mind.
+# A gate judges from controls alone, so a rater gets many until it has a verdict on them.
 CONTROL_SHARE_IN_DOUBT = 0.9
-REPEAT_AFTER = 5  # Tasks, at the least.
+REPEAT_AFTER = 5  # A task is repeated no sooner than this many tasks later.
 ARENA_DRAWS = 50
 
 rng: random.Random = random.SystemRandom()
@@ -28,25 +28,25 @@ class Choice:
 
 
 def choose(rater: Rater) -> Choice | None:
-    """Takes the seat, if the choice has one. May change the rater, which the caller saves."""
+    """Choose the next task, and take a seat in it if one is needed. The caller saves the rater."""
     study = rater.study
     if rater.role == Rater.Role.INVITED:
-        return _qualification(rater) or _check(rater) or _seat(rater)
+        return _qualification(rater) or _control_or_repeat(rater) or _seat(rater)
     unseen = _unseen(rater)
     if rater.role == Rater.Role.ARENA:
         task = _public(rater, unseen)
     elif rater.role == Rater.Role.ADJUDICATOR:
         task = unseen.filter(gap__gt=0, dispute=Task.Dispute.WAITING).order_by("-gap").first()
     elif rater.role == Rater.Role.EXPERT:
-        # Other experts' controls first: a rater is held against the expert they are nearest to.
+        # Other experts' controls come first, so that each control gets several experts' answers.
         task = _any(unseen.filter(is_control=True)) or _any(unseen)
     else:
         task = _any(unseen)
     return Choice(task.pk, _shuffled(study, task.prompt_id, task.outputs)) if task else None
 
 
-def last_seat(rater: Rater) -> Choice | None:
-    """Also looks at the tasks that `choose` passed over because others were touching them."""
+def claim_waiting(rater: Rater) -> Choice | None:
+    """Claim a seat, waiting for the locked tasks that `choose` passes over."""
     claimed = seats.claim(rater, wait=True)
     return claimed and _seated(rater, claimed)
 
@@ -62,8 +62,8 @@ def _qualification(rater: Rater) -> Choice | None:
     return None
 
 
-def _check(rater: Rater) -> Choice | None:
-    """Now and then a control or a repeat, while there is real work left to be checked."""
+def _control_or_repeat(rater: Rater) -> Choice | None:
+    """Now and then choose a control or a repeat, as long as ordinary tasks are left."""
     study = rater.study
     controls = study.control_share if study.control_count else 0
     if controls and study.gate != Study.Gate.NONE and not (rater.trusted or rater.pardoned):
@@ -127,7 +127,7 @@ def _unseen(rater: Rater) -> QuerySet[Task]:
 
 
 def _any(tasks: QuerySet[Task]) -> Task | None:
-    """A random one, found through the index on position."""
+    """Pick a random task, through the index on position."""
     ordered, start = tasks.order_by("position"), rng.randrange(POSITIONS)
     return ordered.filter(position__gte=start).first() or ordered.first()
 

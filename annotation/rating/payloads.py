@@ -1,4 +1,4 @@
-"""What an assignment shows. All that reaches a rater about a task is put together here."""
+"""Builds what an assignment shows. All that reaches a rater about a task is put together here."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -64,7 +64,7 @@ def of_assignments(study: Study, assignments: Sequence[Assignment]) -> list[JSON
 
 
 def image_in(assignment_id: UUID, slot: str) -> Image | None:
-    """The image behind one of `_addresses`."""
+    """Find the image at one of an assignment's addresses."""
     if not (found := sql.select(Assignment, "id = %s", assignment_id.hex)):
         return None
     (assignment,) = found
@@ -81,5 +81,5 @@ def image_in(assignment_id: UUID, slot: str) -> Image | None:
 
 
 def _addresses(stem: str) -> dict[str, str]:
-    """An image's addresses. Each assignment has its own, so a cache cannot reveal a repeat."""
+    """Build an image's addresses. Each assignment has its own, so no cache reveals a repeat."""
     return {"url": f"{stem}/screen", "full": f"{stem}/full"}

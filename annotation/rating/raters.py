@@ -18,8 +18,8 @@ _PLACEHOLDER = re.compile(r"[{}%$<>\[\]]")
 _TAKEN = "You have already joined this study. Go on in the browser in which you started."
 
 
-def holding(tokens: Iterable[str]) -> list[Rater]:
-    """The raters whose tokens these are, each with their study."""
+def with_tokens(tokens: Iterable[str]) -> list[Rater]:
+    """Find the raters whose tokens these are, each with their study."""
     among, digests = sql.among("token_hash", map(digest, tokens))
     found = sql.select(Rater, f"{among} ORDER BY id", digests)
     for rater in found:
@@ -27,7 +27,7 @@ def holding(tokens: Iterable[str]) -> list[Rater]:
     return found
 
 
-def lock_holder(token: str) -> tuple[Rater, list[Assignment]]:
+def lock_by_token(token: str) -> tuple[Rater, list[Assignment]]:
     """Lock the token's rater, and return them with their unanswered assignments.
 
     Call it in `sql.atomic`. Raises `Rater.DoesNotExist`.
@@ -60,6 +60,7 @@ def digest(token: str) -> str:
 
 
 def platform_id(value: str) -> str:
+    """Clean an id from a crowd platform's link. An unfilled placeholder counts as no id."""
     value = value.strip()
     return "" if _PLACEHOLDER.search(value) else value[:200]
 
@@ -79,7 +80,7 @@ def join(
     if study.worker_parameter and not worker and not arena:
         raise UserError("This link lacks your worker id. Open it from the platform that sent you.")
     if worker and (known := study.raters.filter(worker=worker).first()):
-        # A worker's id is the same everywhere and so no secret. The submission's is theirs alone.
+        # Others may know a worker's id, so coming back takes the submission's id as well.
         if not submission or not secrets.compare_digest(
             digest(known.submission), digest(submission)
         ):

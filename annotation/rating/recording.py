@@ -23,7 +23,7 @@ def observations_of(
     that all the observations share, such as `source_id` and `judge_id`.
     """
     facts = {pk: rest for pk, *rest in compared}
-    twins = _twins(each.output for each in labels) if study.rules.pools_images else {}
+    twins = _same_image_outputs(each.output for each in labels) if study.rules.pools_images else {}
     observations: list[Score | Preference] = []
     for dimension, output, value, rival, element in labels:
         if rival is None:
@@ -53,8 +53,8 @@ def observations_of(
     return observations
 
 
-def _twins(outputs: Iterable[int]) -> dict[int, list[int]]:
-    """For each output, all that are the same image for the same prompt."""
+def _same_image_outputs(outputs: Iterable[int]) -> dict[int, list[int]]:
+    """Map each output to all outputs with the same image for the same prompt."""
     ours = Output.objects.filter(pk__in=set(outputs))
     near = Output.objects.filter(prompt__in=ours.values("prompt"), image__in=ours.values("image"))
     groups = defaultdict(list)

@@ -13,7 +13,7 @@ from django.db.models import F
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from annotation.models import Assignment, Rater, Study, Task, counting
+from annotation.models import Assignment, Rater, Study, Task, counted_judgments
 from imagejury.core import sql
 
 
@@ -24,8 +24,8 @@ class Claimed(NamedTuple):
     position: int
 
 
-# A scalar subquery and not NOT EXISTS, which Postgres may turn into a hash of all that the rater
-# ever had. This one is always one probe of a unique index.
+# The scalar subquery is always one probe of a unique index. Postgres may plan NOT EXISTS as a hash
+# of all the rater's assignments instead.
 _CLAIM = """
 UPDATE annotation_task SET taken = taken + 1 WHERE id = (
   SELECT id FROM annotation_task t
@@ -82,7 +82,7 @@ def expire_leases(study: Study) -> int:
     expired = 0
     for pk, rater in late.filter(seated=True).values_list("pk", "rater")[:200]:
         with transaction.atomic():
-            # An answer may be on its way, and whoever holds the rater's row decides.
+            # Lock the rater and check again, since an answer to this lease may be arriving.
             list(Rater.objects.select_for_update(no_key=True).filter(pk=rater).values("pk"))
             if lease := late.filter(pk=pk, seated=True).first():
                 late.filter(pk=pk).update(state=Assignment.State.EXPIRED, seated=False)
@@ -96,7 +96,7 @@ def vacate(rater: Rater) -> list[int]:
     leases = rater.assignments.filter(state=Assignment.State.OPEN)
     taken = Counter(leases.filter(seated=True).values_list("task", flat=True))
     leases.update(state=Assignment.State.EXPIRED, seated=False)
-    judged = Counter(counting(rater.judgments.all()).values_list("task", flat=True))
+    judged = Counter(counted_judgments(rater.judgments.all()).values_list("task", flat=True))
     tasks = in_lock_order(taken + judged)
     for task in tasks:
         Task.objects.filter(pk=task).update(
@@ -107,7 +107,7 @@ def vacate(rater: Rater) -> list[int]:
 
 def reseat(rater: Rater) -> list[int]:
     """Undo `vacate`. A task that has filled up meanwhile gains a seat."""
-    tasks = in_lock_order(counting(rater.judgments.all()).values_list("task", flat=True))
+    tasks = in_lock_order(counted_judgments(rater.judgments.all()).values_list("task", flat=True))
     for task in tasks:
         Task.objects.filter(pk=task).update(
             quota=Greatest("quota", F("taken") + 1), taken=F("taken") + 1, judged=F("judged") + 1

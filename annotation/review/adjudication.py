@@ -1,18 +1,18 @@
-"""A task whose raters disagree gets more raters, and then an adjudicator."""
+"""Gives a task whose raters disagree more raters, and then an adjudicator."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 from django.db.models import F
 
-from annotation.models import Judgment, Rater, Study, Task, counting
+from annotation.models import Judgment, Rater, Study, Task, counted_judgments
 from annotation.protocols.labels import by_item
 from annotation.quality import disputes
 from benchmarks import observations
 from benchmarks.models import Preference, Score
 
 
-def examine(study: Study, task_id: int, dispute: str) -> None:
+def check_for_dispute(study: Study, task_id: int, dispute: str) -> None:
     """Open or extend a dispute if a full task's raters disagree. Its row must be locked."""
     if study.raters_per_task == 1 and not dispute:
         return
@@ -32,23 +32,23 @@ def examine(study: Study, task_id: int, dispute: str) -> None:
     Task.objects.filter(pk=task_id).update(gap=gap, dispute=dispute, quota=F("quota") + extra)
 
 
-def reconsider(study: Study, task_ids: Iterable[int]) -> None:
-    """Examine tasks again that lost or regained a judgment."""
+def recheck_disputes(study: Study, task_ids: Iterable[int]) -> None:
+    """Check the disputes of tasks that lost or regained a judgment."""
     tasks = Task.objects.filter(pk__in=task_ids).exclude(dispute=Task.Dispute.SETTLED)
     for task in tasks.order_by("pk"):
         if task.dispute == Task.Dispute.WAITING:
             task.dispute = Task.Dispute.EXTENDED if study.extra_raters else Task.Dispute.NONE
         Task.objects.filter(pk=task.pk).update(gap=0, dispute=task.dispute)
         if task.judged >= task.quota:
-            examine(study, task.pk, task.dispute)
+            check_for_dispute(study, task.pk, task.dispute)
 
 
 def settle(study: Study, task_id: int) -> bool:
-    """Set the raters' labels aside. False if another adjudicator was first."""
+    """Set the raters' labels aside for an adjudicator's. Returns False if another was first."""
     unsettled = Task.objects.filter(pk=task_id).exclude(dispute=Task.Dispute.SETTLED)
     if not unsettled.update(dispute=Task.Dispute.SETTLED):
         return False
-    observations.set_active(study.source_id, _standing(task_id), False)
+    observations.set_active(study.source_id, _invited_judgments(task_id), False)
     return True
 
 
@@ -57,17 +57,19 @@ def unsettle(study: Study, verdict: Judgment) -> None:
     mine = {"source": study.source_id, "origin": verdict.pk, "active": True}
     if Score.objects.filter(**mine).exists() or Preference.objects.filter(**mine).exists():
         Task.objects.filter(pk=verdict.task_id).update(dispute=Task.Dispute.WAITING)
-        observations.set_active(study.source_id, _standing(verdict.task_id), True)
+        observations.set_active(study.source_id, _invited_judgments(verdict.task_id), True)
 
 
-def _standing(task_id: int) -> list[int]:
+def _invited_judgments(task_id: int) -> list[int]:
     judgments = Judgment.objects.filter(task=task_id, superseded=False)
     return list(judgments.filter(rater__role=Rater.Role.INVITED).values_list("pk", flat=True))
 
 
 def _values(task_id: int) -> list[list[float]]:
     items = defaultdict(list)
-    for labels in counting(Judgment.objects.filter(task=task_id)).values_list("labels", flat=True):
+    for labels in counted_judgments(Judgment.objects.filter(task=task_id)).values_list(
+        "labels", flat=True
+    ):
         for item, value in by_item(labels).items():
             items[item].append(value)
     return list(items.values())

@@ -12,7 +12,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.models import Rater, Study, Task, counting
+from annotation.models import Rater, Study, Task, counted_judgments
 from annotation.protocols.labels import Item, Label, by_item
 from annotation.rating import recording
 from benchmarks import observations
@@ -21,18 +21,18 @@ from imagejury.core import jobs
 
 SUFFIX = "-consensus"
 PQPP_RATERS = 3
-QUIET = timedelta(seconds=3)  # A burst of answers costs one recomputation.
+QUIET = timedelta(seconds=3)  # Waiting this long makes a burst of answers one recomputation.
 RESEND = timedelta(minutes=2)
 _OUTCOME = {1.0: "a", -1.0: "b", 0.0: "tie"}
 
 
-def is_kept(study: Study) -> bool:
+def has_consensus(study: Study) -> bool:
     return study.consensus != Study.Consensus.MEAN
 
 
 def mark_stale(study: Study) -> None:
-    """Call it after the commit, so that a recomputation under way cannot miss the change."""
-    if is_kept(study):
+    """Schedule a recomputation. Call it after the commit, or one under way may miss the change."""
+    if has_consensus(study):
         idle = Study.objects.filter(pk=study.pk, consensus_due=None)
         idle.update(consensus_due=timezone.now() + QUIET)
 
@@ -64,18 +64,20 @@ def recompute(study: Study) -> None:
 
 
 def clear(study: Study) -> None:
-    """For a study that has gone back to the mean."""
+    """Empty the consensus boards of a study that has gone back to the mean."""
     Study.objects.filter(pk=study.pk).update(consensus_due=None)
     if study.benchmark.sources.filter(name=study.name + SUFFIX).exists():
         _replace(study, [])
 
 
 def agreed_labels(study: Study) -> Iterator[Label]:
-    """By the study's method. An adjudicator's label stands as it is."""
+    """Yield one label an item, by the study's method. An adjudicator's label stands as it is."""
     from annotation.quality.consensus import METHODS, Labels  # SciPy is slow to load.
 
     said: dict[Item, list[tuple[float, int, float]]] = defaultdict(list)
-    rows = counting(study.judgments.all()).values_list("rater", "rater__control_score", "labels")
+    rows = counted_judgments(study.judgments.all()).values_list(
+        "rater", "rater__control_score", "labels"
+    )
     for rater, score, labels in rows.iterator():
         for item, value in by_item(labels).items():
             said[item].append((-(score if score is not None else -1), rater, value))

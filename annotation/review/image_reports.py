@@ -15,7 +15,7 @@ def reported(study: Study) -> QuerySet[Assignment]:
 
 @transaction.atomic
 def withdraw(study: Study, output: Output) -> int:
-    """No further rater is given a task that shows the output. Returns how many tasks that is."""
+    """Stop handing out the tasks that show the output, and return how many they are."""
     near = study.tasks.filter(prompt=output.prompt_id, withdrawn=False)
     tasks = [pk for pk, outputs in near.values_list("pk", "outputs") if output.pk in outputs]
     for task in seats.in_lock_order(tasks):

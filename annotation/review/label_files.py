@@ -14,7 +14,7 @@ _PQPP = (-1, 0, 1, 2)
 
 
 def consensus(path: Path, method: str, report: Report) -> list[tuple[str, str | float, float]]:
-    """(item, label, confidence), in the file's order. A chosen label stays the file's text."""
+    """Return (item, label, confidence) in the file's order. A chosen label keeps its spelling."""
     table = Table(path, ["item", "rater", "label"], aliases=_ALIASES, report=report)
     averaged = method in ("mean", "pqpp")
     said: dict[tuple[str, str], str | float] = {}
@@ -49,7 +49,7 @@ def consensus(path: Path, method: str, report: Report) -> list[tuple[str, str | 
 
 
 def _order(label: str) -> tuple[float, str]:
-    """Numbers by their value and then words, so that a tie never depends on the rows' order."""
+    """Sort numbers by value and then words, so that a tie never depends on the rows' order."""
     try:
         number = cells.number(label)
     except ValueError:

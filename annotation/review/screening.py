@@ -12,8 +12,8 @@ from annotation.review import adjudication, consensus_boards
 from benchmarks import observations
 
 
-def is_due(rater: Rater, assignment: Assignment) -> bool:
-    """Whether this answer calls for a `review`."""
+def needs_review(rater: Rater, assignment: Assignment) -> bool:
+    """Tell whether this answer calls for a `review`."""
     if rater.role != Rater.Role.INVITED or rater.excluded:
         return False
     if _gated(rater) and gate.one_sided(rater.left, rater.right):
@@ -58,7 +58,10 @@ def _gated(rater: Rater) -> bool:
 
 
 def control_score(rater: Rater) -> tuple[float | None, int, int]:
-    """Their best κ or accuracy against any one expert, its number of labels, and of controls."""
+    """Score a rater on controls, by κ or accuracy against the expert they agree with most.
+
+    Returns the score, how many labels it rests on, and how many controls they answered.
+    """
     study = rater.study
     answered = rater.judgments.filter(task__is_control=True, superseded=False)
     answered = answered.exclude(assignment__kind=Assignment.Kind.REPEAT)
@@ -84,13 +87,13 @@ def control_score(rater: Rater) -> tuple[float | None, int, int]:
 
 @transaction.atomic
 def exclude(rater: Rater, reason: str) -> None:
-    """Their answers stop counting and their tasks go to others. Nothing is deleted."""
+    """Stop counting a rater's answers, and give their tasks to others. Nothing is deleted."""
     raters.lock(rater)
     if not rater.excluded:
         tasks = seats.vacate(rater)
         rater.excluded = reason
         rater.save(update_fields=["excluded"])
-        _spread(rater, tasks)
+        _apply_exclusion(rater, tasks)
 
 
 @transaction.atomic
@@ -99,11 +102,11 @@ def reinstate(rater: Rater) -> None:
     if rater.excluded:
         rater.excluded, rater.pardoned = "", True
         rater.save(update_fields=["excluded", "pardoned"])
-        _spread(rater, seats.reseat(rater))
+        _apply_exclusion(rater, seats.reseat(rater))
 
 
-def _spread(rater: Rater, tasks: list[int]) -> None:
-    adjudication.reconsider(rater.study, tasks)
+def _apply_exclusion(rater: Rater, tasks: list[int]) -> None:
+    adjudication.recheck_disputes(rater.study, tasks)
     if rater.judge:
         observations.set_excluded(rater.judge, bool(rater.excluded))
     transaction.on_commit(lambda: consensus_boards.mark_stale(rater.study))

@@ -17,7 +17,7 @@ from annotation.quality import agreement, habits
 from annotation.quality.consensus import Labels
 from annotation.studies import lifecycle
 
-LATEST = 50_000  # Judgments, which bounds what a look at the dashboard costs.
+LATEST = 50_000  # Only this many of the newest judgments are read, to bound the cost.
 PACE_WINDOW = timedelta(minutes=15)
 
 
@@ -42,7 +42,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Conduct:
+class RaterHabits:
     median_seconds: float | None = None
     repeats: int = 0
     consistency: float | None = None  # The share of labels that they gave again on a repeat.
@@ -56,13 +56,16 @@ class Figures:
     status: dict[str, Any]
     ends: datetime | None
     agreement: list[Agreement]
-    conduct: dict[int, Conduct]
+    conduct: dict[int, RaterHabits]
     flags: list[tuple[int, str, int]]  # Task, flag, how often.
     partial: bool
 
 
 def figures(study: Study) -> Figures:
-    """Kept for ten times as long as they took, so that an open dashboard never slows raters."""
+    """Return the study's figures, from the cache if they are there.
+
+    They are cached for ten times as long as they took, so an open dashboard never slows raters.
+    """
     key = f"dashboard:{study.pk}:{study.invite}"
     if (found := cache.get(key)) is None:
         started = time.monotonic()
@@ -86,15 +89,15 @@ def compute(study: Study) -> Figures:
     flags = Counter((row.task, flag) for row in counted for flag in row.answer.get("flags", ()))
     return Figures(
         status,
-        _ends(study, status, counted),
+        _expected_end(study, status, counted),
         _agreement(study, counted),
-        {pk: _conduct(crowd[pk], theirs) for pk, theirs in by_rater.items()},
+        {pk: _habits(crowd[pk], theirs) for pk, theirs in by_rater.items()},
         [(task, flag, times) for (task, flag), times in flags.most_common(20)],
         partial,
     )
 
 
-def _ends(study: Study, status: dict[str, Any], counted: list[_Row]) -> datetime | None:
+def _expected_end(study: Study, status: dict[str, Any], counted: list[_Row]) -> datetime | None:
     now = timezone.now()
     recent = [row.created for row in counted if row.created > now - PACE_WINDOW]
     left = min(status["wanted"], study.budget or status["wanted"]) - status["judgments"]
@@ -120,7 +123,7 @@ def _agreement(study: Study, counted: list[_Row]) -> list[Agreement]:
     return found
 
 
-def _conduct(rater: Rater, rows: list[_Row]) -> Conduct:
+def _habits(rater: Rater, rows: list[_Row]) -> RaterHabits:
     repeats = [row for row in rows if row.kind == Assignment.Kind.REPEAT]
     first = {row.task: row.labels for row in rows if row.kind != Assignment.Kind.REPEAT}
     same = [
@@ -137,7 +140,7 @@ def _conduct(rater: Rater, rows: list[_Row]) -> Conduct:
         "side bias": habits.favours_a_side(rater.left, rater.right),
         "straight-lining": run >= habits.SUSPICIOUS_RUN,
     }
-    return Conduct(
+    return RaterHabits(
         median,
         len(repeats),
         statistics.fmean(same) if same else None,

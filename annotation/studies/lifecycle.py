@@ -17,7 +17,7 @@ from benchmarks import observations
 from benchmarks.models import Benchmark, Element, Output, Source
 from imagejury.core.errors import UserError
 
-# The boards of imported labels, whether or not they have been imported yet.
+# Imported labels go to boards of these names, so no study may take one.
 RESERVED = ("votes", "ratings")
 
 
@@ -84,12 +84,12 @@ def change(study: Study, fields: list[str]) -> None:
     study.save(update_fields=fields)
     observations.mark_changed([study.source_id])
     consensus_boards.mark_stale(study)
-    if not consensus_boards.is_kept(study):
+    if not consensus_boards.has_consensus(study):
         consensus_boards.clear(study)
 
 
 def warnings(study: Study) -> list[str]:
-    """What keeps a study from doing all that its settings say."""
+    """List what keeps a study from doing all that its settings say."""
     found = []
     if (study.gate != Study.Gate.NONE or study.qualification_tasks) and not study.control_count:
         found.append("The gate and the qualification round need controls, and there are none yet.")
@@ -107,7 +107,7 @@ def named(name: str) -> Study:
 
 
 def set_state(study: Study, state: str) -> None:
-    """Answers to tasks that were already handed out are stored in any state."""
+    """Open, pause or close a study. Answers to tasks already handed out are still stored."""
     reopening = study.state == Study.State.CLOSED != state
     study.state, study.closed_because = state, ""
     study.save(update_fields=["state", "closed_because"])

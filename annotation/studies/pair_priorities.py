@@ -16,15 +16,15 @@ def models_of(key: str) -> tuple[int, int]:
 
 
 def set_priorities(study: Study, weights: Mapping[tuple[int, int], float]) -> None:
-    """Weights are by pair of model ids, and need not add up to 1."""
+    """Store how often to draw each pair of model ids. The weights need not add up to 1."""
     study.pair_weights = {pair_key(*pair): weight for pair, weight in weights.items() if weight > 0}
     study.save(update_fields=["pair_weights"])
 
 
 def pairs_to_try(weights: Mapping[str, float], rng: random.Random, count: int = 5) -> list[str]:
-    """The claim takes the least judged free task of the first of these that has one for the rater.
+    """Draw pairs of models by weight, in the order in which to look for a free task.
 
-    If none has, it takes any free task.
+    If none of them has a task for the rater, the caller takes any free task.
     """
     if not weights:
         return []

@@ -12,7 +12,7 @@ from benchmarks.models import Output
 
 
 def payments(study: Study, stream: TextIO) -> None:
-    """A volunteer, who has no worker id, is listed under their pseudonym."""
+    """Write each invited rater's time and pay. One with no worker id goes by their pseudonym."""
 
     def row(rater: Rater) -> list[Any]:
         pay = study.hourly_pay and round(study.hourly_pay * Decimal(rater.seconds) / 3600, 2)
@@ -27,7 +27,7 @@ def payments(study: Study, stream: TextIO) -> None:
 
 
 def judgments(study: Study, stream: TextIO) -> None:
-    """Whole answers, with what observations leave out: boxes, flags, times and undone ones."""
+    """Write whole answers, with what observations leave out: boxes, flags, times, undone ones."""
     header = ["rater", "role", "prompt", "shown", "answer", "seconds", "status", "created"]
     write_csv(stream, header, _judgment_rows(study))
 

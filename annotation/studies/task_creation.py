@@ -18,7 +18,7 @@ from benchmarks.models import Benchmark, Output, Prompt
 
 PROMPTS_AT_ONCE = 500
 _COLUMNS = ("study_id", "prompt_id", "outputs", "key", "pair", "position", "quota")
-_UNTOUCHED = {
+_NEW_TASK = {
     "taken": 0,
     "judged": 0,
     "gap": 0,
@@ -44,9 +44,9 @@ def extend(study: Study) -> int:
     ids = list(prompts.values_list("pk", flat=True))
     added = 0
     for start in range(0, len(ids), PROMPTS_AT_ONCE):
-        rows = list(_missing(study, ids[start : start + PROMPTS_AT_ONCE], fresh=not count))
+        rows = list(_missing_tasks(study, ids[start : start + PROMPTS_AT_ONCE], fresh=not count))
         if rows:
-            bulk_insert.insert(Task, [*_COLUMNS, *_UNTOUCHED], rows)
+            bulk_insert.insert(Task, [*_COLUMNS, *_NEW_TASK], rows)
         added += len(rows)
     study.task_count = count + added
     row.update(task_count=study.task_count)
@@ -64,11 +64,12 @@ def extend_running(benchmark: Benchmark, **_: Any) -> None:
 
 def withdraw_tasks(prompts: QuerySet[Prompt], **_: Any) -> None:
     tasks = Task.objects.filter(prompt__in=prompts, withdrawn=False)
-    for pk in tasks.order_by("position").values_list("pk", flat=True):  # The order of locks.
+    # Lock tasks in the order of their positions, as all code does, or two writers could deadlock.
+    for pk in tasks.order_by("position").values_list("pk", flat=True):
         Task.objects.filter(pk=pk).update(withdrawn=True)
 
 
-def _missing(study: Study, prompts: list[int], *, fresh: bool) -> Iterator[tuple[Any, ...]]:
+def _missing_tasks(study: Study, prompts: list[int], *, fresh: bool) -> Iterator[tuple[Any, ...]]:
     candidates = defaultdict(list)
     ready = Output.objects.filter(prompt__in=prompts, image__isnull=False, state=Output.State.OK)
     for prompt, *facts in ready.order_by("model", "sample").values_list(
@@ -88,4 +89,4 @@ def _missing(study: Study, prompts: list[int], *, fresh: bool) -> Iterator[tuple
                 pair = pair_key(model[group[0]], model[group[1]]) if len(group) == 2 else ""
                 ids, position = json.dumps(sorted(group)), random.randrange(POSITIONS)
                 quota = study.raters_per_task
-                yield study.pk, prompt, ids, key, pair, position, quota, *_UNTOUCHED.values()
+                yield study.pk, prompt, ids, key, pair, position, quota, *_NEW_TASK.values()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotation.models import Study, Task, counting
+from annotation.models import Study, Task, counted_judgments
 from annotation.protocols import label_wording
 from annotation.protocols.base import REFERENCE, Subject
 from benchmarks.models import Output
@@ -20,7 +20,7 @@ class Card:
 def card(
     study: Study, task: Task, answers: Iterable[Sequence[Any]] = (), shown: Sequence[int] = ()
 ) -> Card:
-    """With `shown`, in the order that one rater saw, so that "the left image" means the same."""
+    """Build a task's card. With `shown`, its images are in the order that one rater saw."""
     order = [each for each in shown if each != REFERENCE] or task.outputs
     outputs = Output.objects.select_related("model", "image").in_bulk(task.outputs)
     elements = list(task.prompt.elements.values_list("pk", "text"))
@@ -29,8 +29,8 @@ def card(
     return Card(task, images, label_wording.describe(study.rules, subject, answers))
 
 
-def judged(study: Study, tasks: Iterable[Task]) -> list[Card]:
+def with_judgments(study: Study, tasks: Iterable[Task]) -> list[Card]:
     return [
-        card(study, task, counting(task.judgments.all()).values_list("labels", flat=True))
+        card(study, task, counted_judgments(task.judgments.all()).values_list("labels", flat=True))
         for task in tasks
     ]

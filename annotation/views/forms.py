@@ -63,7 +63,7 @@ WORDING = {name: words for fields in SECTIONS.values() for name, words in fields
 
 
 class SettingsForm(forms.ModelForm):
-    """What may change while a study runs."""
+    """The settings that may change while a study runs."""
 
     completion_url = forms.URLField(required=False, max_length=500, assume_scheme="https")
     screened_url = forms.URLField(required=False, max_length=500, assume_scheme="https")
@@ -80,7 +80,7 @@ class SettingsForm(forms.ModelForm):
                 self.fields[name].widget.attrs["rows"] = 3
 
     def sections(self) -> Iterator[tuple[str, list[forms.BoundField], bool]]:
-        """Each one's title, its fields, and whether one of those has an error."""
+        """Yield each section's title, its fields, and whether one of those has an error."""
         for title, names in SECTIONS.items():
             yield title, [self[name] for name in names], any(self[name].errors for name in names)
 

@@ -1,3 +1,5 @@
+"""Limits a study's pages to those who run its benchmark."""
+
 from functools import wraps
 from typing import Any
 
@@ -10,7 +12,7 @@ from benchmarks import permissions
 
 
 def manages_study(view: permissions.View) -> permissions.View:
-    """Turns a route's `name` into a study that the signed-in user runs, or answers 404."""
+    """Turn a route's `name` into a study that the signed-in user runs, or answers 404."""
 
     @wraps(view)
     def guarded(request: HttpRequest, name: str, **kwargs: Any) -> HttpResponseBase:

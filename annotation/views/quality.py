@@ -20,7 +20,7 @@ from imagejury.core.errors import UserError
 
 
 @manages_study
-def people(request: HttpRequest, study: Study) -> HttpResponse:
+def rater_list(request: HttpRequest, study: Study) -> HttpResponse:
     from annotation.studies import dashboard  # Loads SciPy.
 
     crowd = study.raters.filter(role__in=Rater.CROWD)
@@ -39,13 +39,13 @@ def people(request: HttpRequest, study: Study) -> HttpResponse:
         crowd = crowd.filter(Q(name__icontains=search) | Q(worker__icontains=search))
     page = Paginator(crowd.order_by("-answered", "pk"), 100).get_page(request.GET.get("page"))
     conduct = dashboard.figures(study).conduct
-    rows = [(rater, conduct.get(rater.pk, dashboard.Conduct())) for rater in page]
+    rows = [(rater, conduct.get(rater.pk, dashboard.RaterHabits())) for rater in page]
     context = {"study": study, "page": page, "rows": rows, "search": search}
     return render(request, "annotation/raters.html", context)
 
 
 @manages_study
-def known_answers(request: HttpRequest, study: Study) -> HttpResponse:
+def control_list(request: HttpRequest, study: Study) -> HttpResponse:
     known = Control.objects.filter(task__study=study).select_related("task__prompt")
     if isinstance(upload := request.FILES.get("file"), UploadedFile):
         _load(request, study, upload)
@@ -64,7 +64,7 @@ def known_answers(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @manages_study
-def reported(request: HttpRequest, study: Study) -> HttpResponse:
+def report_list(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         ours = Output.objects.filter(prompt__benchmark=study.benchmark)
         count = image_reports.withdraw(study, get_object_or_404(ours, pk=_id(request, "output")))

@@ -18,7 +18,7 @@ from annotation.rating import payloads, raters
 from annotation.views.guards import manages_study
 from benchmarks.images import renditions
 
-# Asked for together, which saves a round trip for each level of imports.
+# The page preloads these modules, which saves a round trip for each level of imports.
 MODULES = ("desk", "dom", "gestures", "keys", "scene", "session", "stage")
 STAFF_NOTES = {
     Rater.Role.PREVIEW: "This is a preview. Your answers count for nothing.",
@@ -37,7 +37,7 @@ def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
     submission = request.GET.get(study.submission_parameter or "SESSION_ID", "")
     joining = {"invite": invite, "worker": worker, "submission": raters.platform_id(submission)}
     token = request.COOKIES.get(routes.cookie_name(study, arena=False), "")
-    rater = _holder(study, token)
+    rater = _rater_with_token(study, token)
     if rater and worker and rater.worker != worker:  # Two workers may share a computer.
         rater = None
     return _screen(request, study, Rater.Role.INVITED, rater, token, joining)
@@ -48,7 +48,7 @@ def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
 def arena(request: HttpRequest, name: str) -> HttpResponse:
     study = get_object_or_404(Study, name=name, arena=True, benchmark__public=True)
     token = request.COOKIES.get(routes.cookie_name(study, arena=True), "")
-    return _screen(request, study, Rater.Role.ARENA, _holder(study, token), token, {})
+    return _screen(request, study, Rater.Role.ARENA, _rater_with_token(study, token), token, {})
 
 
 @require_safe
@@ -78,8 +78,8 @@ def protocol_script(request: HttpRequest, protocol: str) -> HttpResponse:
     return HttpResponse(script.read_bytes(), "text/javascript; charset=utf-8")
 
 
-def _holder(study: Study, token: str) -> Rater | None:
-    return next((each for each in raters.holding([token]) if each.study_id == study.pk), None)
+def _rater_with_token(study: Study, token: str) -> Rater | None:
+    return next((each for each in raters.with_tokens([token]) if each.study_id == study.pk), None)
 
 
 def _screen(

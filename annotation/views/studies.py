@@ -54,7 +54,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "arena": request.build_absolute_uri(reverse("annotation:arena", args=[study.name])),
         "waiting": disputed.filter(dispute=Task.Dispute.WAITING).count(),
         "reports": image_reports.reported(study).count(),
-        "disputed": cards.judged(study, disputed.order_by("-gap")[:DISPUTES_SHOWN]),
+        "disputed": cards.with_judgments(study, disputed.order_by("-gap")[:DISPUTES_SHOWN]),
         "flags": [(flagged[task], flag.replace("_", " "), n) for task, flag, n in figures.flags],
     }
     return render(request, "annotation/study.html", context)

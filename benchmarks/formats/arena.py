@@ -33,7 +33,7 @@ class Arena(Format):
     def read(self, reading: Reading) -> Iterator[Record]:
         models = set(reading.known.models)
         for path in _files(reading) or reading.data_files:
-            with reading.collecting():
+            with reading.noting_faults():
                 for row in plain.open_votes(reading, path, _ALIASES):
                     key, text = _prompt(reading, row)
                     vote = plain.vote_in(reading, row, key)
@@ -55,21 +55,21 @@ class Arena(Format):
             text = case.take_prompt("text").text
             for vote in case.take_votes(bool):
                 record = plain_writer.vote_fields(vote) | {"prompt_id": vote.prompt, "prompt": text}
-                export.add(export.alone or "votes.csv", _COLUMNS, record)
+                export.add(export.single_file or "votes.csv", _COLUMNS, record)
 
 
 def _files(reading: Reading) -> list[Path]:
     sides = [[side, *vote_tables.ALIASES[side]] for side in ("model_a", "model_b")]
     return [
         path
-        for path in reading.having(*sides)
-        if reading.has(path, ["winner", *vote_tables.ALIASES["winner"], "winner_model_a"])
-        or not reading.has(path, ["image_a", "image_1"])
+        for path in reading.tables_with(*sides)
+        if reading.has_columns(path, ["winner", *vote_tables.ALIASES["winner"], "winner_model_a"])
+        or not reading.has_columns(path, ["image_a", "image_1"])
     ]
 
 
 def _prompt(reading: Reading, row: Row) -> tuple[str, str]:
-    """Its key and its text. The column `prompt` holds the one in some logs, the other in others."""
+    """Return the prompt's key and text. The column `prompt` holds either, depending on the log."""
     key, text = row.text("prompt"), row.text("prompt_text")
     turns = None if text else row.nested("conversation_a")
     if isinstance(turns, list) and turns and isinstance(turns[0], dict):

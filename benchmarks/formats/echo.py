@@ -31,7 +31,7 @@ class Echo(Format):
     def detect(self, reading: Reading) -> bool:
         return bool(
             _prompt_files(reading)
-            or reading.having(*_SCORES)
+            or reading.tables_with(*_SCORES)
             or _assignment_files(reading)
             or (
                 reading.prompts
@@ -42,7 +42,7 @@ class Echo(Format):
 
     def read(self, reading: Reading) -> Iterator[Record]:
         for path in _prompt_files(reading):
-            with reading.collecting():
+            with reading.noting_faults():
                 configuration = _configuration(reading, path)
                 for row in reading.table(path, ["id", "prompt"], ["input_images"]):
                     prompt = PromptRecord(
@@ -55,13 +55,15 @@ class Echo(Format):
                     )
                     if prompt.key:
                         yield prompt
-        for model, folder in _model_folders(reading, reading.root) if not reading.only else ():
+        for model, folder in (
+            _model_folders(reading, reading.root) if not reading.single_file else ()
+        ):
             yield from outputs_in(reading, folder, model)
-        for path in reading.having(*_SCORES):
-            with reading.collecting():
+        for path in reading.tables_with(*_SCORES):
+            with reading.noting_faults():
                 yield from _scores(reading, path)
         for path in _assignment_files(reading):
-            with reading.collecting():
+            with reading.noting_faults():
                 yield from _assignments(reading, path)
 
     def write(self, export: Export) -> None:
@@ -96,9 +98,9 @@ def _configuration(reading: Reading, path: Path) -> str:
 def _prompt_files(reading: Reading) -> list[Path]:
     return [
         path
-        for path in reading.having("id", "prompt")
-        if (reading.has(path, "input_images") or _configuration(reading, path))
-        and not reading.has(path, ["model", "image"])
+        for path in reading.tables_with("id", "prompt")
+        if (reading.has_columns(path, "input_images") or _configuration(reading, path))
+        and not reading.has_columns(path, ["model", "image"])
     ]
 
 
@@ -107,12 +109,15 @@ def _assignment_files(reading: Reading) -> list[Path]:
     return [
         path
         for path in files
-        if not reading.has(path, "id") and _ASSIGNED.search(reading.opening(path))
+        if not reading.has_columns(path, "id") and _ASSIGNED.search(reading.start_of(path))
     ]
 
 
 def _model_folders(reading: Reading, folder: Path) -> Iterator[tuple[str, Path]]:
-    """<configuration>/<model>/<id>.jpg, or <model>/<configuration>/<id>/gen_0.png."""
+    """Find each model's folder of outputs.
+
+    The layout is <configuration>/<model>/<id>.jpg, or <model>/<configuration>/<id>/gen_0.png.
+    """
     inner = reading.subfolders(folder)
     if folder.name.lower() not in _CONFIGURATIONS:
         for path in inner if len(folder.parts) < len(reading.root.parts) + 4 else ():
@@ -158,7 +163,7 @@ def _write_outputs(export: Export, case: Case, configuration: str) -> None:
         model, key = paths.file_name(output.model), paths.file_name(output.prompt)
         if output.model.lower() not in _CONFIGURATIONS:
             name = f"outputs/{model}/{configuration}/{key}/gen_{output.sample}{output.image.suffix}"
-            export.put(name, output.image)
+            export.put_image(name, output.image)
             case.take_output(output, "image")
 
 

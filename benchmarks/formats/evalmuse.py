@@ -29,7 +29,7 @@ ALIGNMENT = "alignment"
 ELEMENTS = "elements"
 _FLAGS = ("promt_meaningless", "split_confidence", "attribute_confidence", "fidelity_label")
 _LABELS = ("total_score", "element_score", "score_result", "element_result")
-# Ours, for what the published layout cannot say.
+# Our exports add these fields, for what the published layout cannot say.
 _ADDED = ("sample", "board", "raters", "element_raters", "judge", "version")
 _TYPES = ("real", "synthetic")
 
@@ -44,7 +44,7 @@ class EvalMuse(Format):
 
     def read(self, reading: Reading) -> Iterator[Record]:
         files = _files(reading) or reading.data_files
-        forms = {path: _form(reading, path) for path in files}
+        forms = {path: _lists_or_means(reading, path) for path in files}
         reader = _Reader(reading)
         # Files of labels go first, because predictions may name a prompt by its text alone.
         for path in sorted(files, key=lambda path: forms[path] is None):
@@ -52,7 +52,7 @@ class EvalMuse(Format):
                 cause = "holds means of the raters' values, which were read instead."
                 reading.report.warn(reading.name(path), cause)
                 continue
-            with reading.collecting():
+            with reading.noting_faults():
                 yield from reader.file(path)
 
     def write(self, export: Export) -> None:
@@ -67,7 +67,7 @@ class EvalMuse(Format):
             outputs = [output for output in case.outputs if paths.fit(output.prompt, output.model)]
             if not outputs:
                 continue
-            split = case.prompt.split if not export.alone else ""
+            split = case.prompt.split if not export.single_file else ""
             split = split if split in {"train", "validation", "test"} else ""
             typed = len(case.prompt.categories) == 1 and case.prompt.categories[0] in _TYPES
             prompt = case.take_prompt(
@@ -79,19 +79,19 @@ class EvalMuse(Format):
                 record["img_path"] = _write_image(export, case, output)
                 if output.sample or sum(each.model == output.model for each in outputs) > 1:
                     record["sample"] = output.sample
-                if not export.alone:
+                if not export.single_file:
                     _write_predictions(export, case, output, record)
                 record |= _take_labels(case, prompt, output, board)
                 record |= {flag: output.extra[flag] for flag in _FLAGS if flag in output.extra}
-                export.add(export.alone or f"{split or 'labels'}_list.json", {}, record)
+                export.add(export.single_file or f"{split or 'labels'}_list.json", {}, record)
 
 
 def _files(reading: Reading) -> list[Path]:
-    return reading.having("img_path", [*_LABELS, "prompt_id"])
+    return reading.tables_with("img_path", [*_LABELS, "prompt_id"])
 
 
-def _form(reading: Reading, path: Path) -> str | None:
-    with reading.collecting():
+def _lists_or_means(reading: Reading, path: Path) -> str | None:
+    with reading.noting_faults():
         for row in reading.table(path, [], ["total_score", "score_result"]):
             if row.raw("score_result") is not None or (value := row.nested("total_score")) is None:
                 return None
@@ -229,13 +229,13 @@ def _write_image(export: Export, case: Case, output: OutputRecord) -> str:
         else f"{folder}/{paths.file_name(output.prompt)}_{output.sample}{suffix}"
     )
     if output.image:
-        export.put(f"images/{name}", output.image)
+        export.put_image(f"images/{name}", output.image)
     flagged = output.extra.keys() <= set(_FLAGS)
     case.take_output(output, "image", *["name"] * bool(kept), *["extra"] * flagged)
     return name
 
 
-def _of(output: OutputRecord, score: ScoreRecord, overall: str) -> bool:
+def _is_score_of(output: OutputRecord, score: ScoreRecord, overall: str) -> bool:
     dimension = ELEMENTS if score.element else overall
     return output.has(score) and score.series.dimension == dimension and score.value is not None
 
@@ -245,7 +245,9 @@ def _take_labels(
 ) -> dict[str, Any]:
     values: dict[ElementRecord | None, list[float]] = {e: [] for e in (None, *prompt.elements)}
     raters: dict[ElementRecord | None, list[str]] = defaultdict(list)
-    for score in case.take_scores(lambda s: s.series.source == board and _of(output, s, ALIGNMENT)):
+    for score in case.take_scores(
+        lambda s: s.series.source == board and _is_score_of(output, s, ALIGNMENT)
+    ):
         value = score.value or 0.0
         values[score.element].append(int(value) if value.is_integer() else value)
         raters[score.element].append(score.series.judge)
@@ -264,7 +266,9 @@ def _write_predictions(
 ) -> None:
     records: dict[Series, dict[str, Any]] = {}
     for score in case.take_scores(
-        lambda s: not s.series.human and paths.fit(s.series.source) and _of(output, s, OVERALL)
+        lambda s: (
+            not s.series.human and paths.fit(s.series.source) and _is_score_of(output, s, OVERALL)
+        )
     ):
         named = {key: value for key, value in judge_fields(score.series).items() if value}
         record = records.setdefault(score.series._replace(dimension=OVERALL), base | named)

@@ -70,28 +70,28 @@ class Flat(Format):
             for output in list(case.outputs):
                 image = f"images/{output.image.name}" if output.image else ""
                 if output.image:
-                    export.put(image, output.image)
+                    export.put_image(image, output.image)
                 case.take_output(output, "image")
                 scores = case.take_scores(output.has)
                 base = {
                     "model": output.model,
                     "sample": output.sample,
-                    "image": "" if export.alone else image,
+                    "image": "" if export.single_file else image,
                 }
                 rows += [plain_writer.score_fields(score) | base for score in scores] or [base]
             for row in rows or [{}]:
                 record = row | {"prompt_id": prompt.key, "prompt": prompt.text}
-                export.add(export.alone or "table.csv", _COLUMNS, record)
+                export.add(export.single_file or "table.csv", _COLUMNS, record)
 
 
 def fits(reading: Reading, path: Path) -> bool:
-    stored = bool(reading.prompts) and reading.has(
+    stored = bool(reading.prompts) and reading.has_columns(
         path, ALIASES["id"], ["image", *ALIASES["image"], "model"]
     )
     return (
         stored
-        or reading.has(path, ["prompt", *ALIASES["prompt"]])
-        or ("id" in reading.options.columns and reading.has(path, "id"))
+        or reading.has_columns(path, ["prompt", *ALIASES["prompt"]])
+        or ("id" in reading.options.columns and reading.has_columns(path, "id"))
     )
 
 
@@ -100,7 +100,7 @@ def read_tables(
 ) -> Iterator[Record]:
     by_id = not _ids_number_rows(reading, files)
     for path in files:
-        with reading.collecting():
+        with reading.noting_faults():
             table = reading.table(path, [], _FIELDS, ALIASES)
             if not table.columns.keys() & {"id", "prompt"}:
                 raise refusal(table.name, 'has no column "prompt" or "id".')
@@ -113,16 +113,16 @@ def read_tables(
 
 
 def _ids_number_rows(reading: Reading, files: list[Path]) -> bool:
-    """Is `id` the row's own, so that one prompt has another for each model?"""
+    """Tell whether `id` numbers the rows instead of naming their prompts."""
     if "id" in reading.options.columns or reading.known.prompts:
         return False
     rows, ids, texts = 0, set[str](), set[str]()
     for path in files:
-        if reading.has(path, "prompt_id") or not reading.has(
+        if reading.has_columns(path, "prompt_id") or not reading.has_columns(
             path, "id", ["model", *ALIASES["model"]]
         ):
             return False
-        with reading.collecting():
+        with reading.noting_faults():
             aliases = reading.aliases(ALIASES)
             found = Table(path, [], ["id", "prompt"], aliases=aliases, report=Report()).columnar()
             rows += len(found["id"].codes)

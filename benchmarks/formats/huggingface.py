@@ -67,12 +67,14 @@ class HuggingFace(Format):
             split = prompt.split if re.fullmatch("[a-z0-9_]{1,40}", prompt.split) else "train"
             for row in rows or [{}]:
                 export.add(
-                    export.alone or f"data/{split}-00000-of-00001.parquet", _COLUMNS, base | row
+                    export.single_file or f"data/{split}-00000-of-00001.parquet",
+                    _COLUMNS,
+                    base | row,
                 )
 
 
 def shard_split(path: Path) -> str:
-    """The split that a file's name or its folder's gives it."""
+    """Read the split from a file's name, or from its folder's."""
     if shard := re.fullmatch(r"(\w+)-[0-9]{5}-of-[0-9]{5}.*", path.name):
         return shard[1]
     names = (path.stem.lower(), path.parent.name.lower())

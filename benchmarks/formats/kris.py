@@ -42,23 +42,23 @@ class Kris(Format):
     )
 
     def detect(self, reading: Reading) -> bool:
-        return bool(_trees(reading) or reading.having(["ins_en", *_RESPONSES]))
+        return bool(_trees(reading) or reading.tables_with(["ins_en", *_RESPONSES]))
 
     def read(self, reading: Reading) -> Iterator[Record]:
-        trees, logs = _trees(reading), reading.having(_RESPONSES)
+        trees, logs = _trees(reading), reading.tables_with(_RESPONSES)
         for path in trees:
-            with reading.collecting():
+            with reading.noting_faults():
                 yield from _tree(reading, path)
-        for path in reading.having("ins_en"):
-            with reading.collecting():
+        for path in reading.tables_with("ins_en"):
+            with reading.noting_faults():
                 for row in reading.table(path, _FIELDS[:1], _FIELDS[1:], _ALIASES):
                     yield from _prompt(reading, row, row.text("category"), row.text("image_id"))
-        results = None if reading.only else reading.folder_named("results")(reading.root)
+        results = None if reading.single_file else reading.folder_named("results")(reading.root)
         folders = {paths.key_of(path.name): path for path in reading.subfolders(results)}
         for model, folder in folders.items():
             yield from outputs_in(reading, folder, model)
         for path in logs:
-            with reading.collecting():
+            with reading.noting_faults():
                 for row in reading.table(path, [], [*_RESPONSES, "doc", *_LOGGED]):
                     yield from _logged(reading, row)
 
@@ -93,7 +93,7 @@ class Kris(Format):
 
 def _trees(reading: Reading) -> list[Path]:
     files = [path for path in reading.data_files if path.name.lower() == "annotation.json"]
-    return files if any("ins_en" in reading.opening(path) for path in files) else []
+    return files if any("ins_en" in reading.start_of(path) for path in files) else []
 
 
 def _tree(reading: Reading, path: Path) -> Iterator[PromptRecord]:
@@ -189,7 +189,7 @@ def _predicted_path(row: Row) -> str:
 
 def _sample(export: Export, prompt: PromptRecord, folder: str, stem: str) -> dict[str, Any]:
     def put(picture: Picture, ending: str) -> str:
-        export.put(f"{folder}/{stem}{ending}{picture.suffix}", picture)
+        export.put_image(f"{folder}/{stem}{ending}{picture.suffix}", picture)
         return f"{stem}{ending}{picture.suffix}"
 
     frames = prompt.extra.get("frames")
@@ -208,5 +208,5 @@ def _write_outputs(export: Export, case: Case, stem: str) -> None:
     for output in list(case.outputs):
         if output.image and not output.sample and paths.fit(output.model):
             name = f"results/{paths.file_name(output.model)}/{stem}{output.image.suffix}"
-            export.put(name, output.image)
+            export.put_image(name, output.image)
             case.take_output(output, "image")

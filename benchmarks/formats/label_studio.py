@@ -38,11 +38,11 @@ class LabelStudio(Format):
     single_file_suffixes = (".json",)
 
     def detect(self, reading: Reading) -> bool:
-        return bool(reading.having("data", "annotations"))
+        return bool(reading.tables_with("data", "annotations"))
 
     def read(self, reading: Reading) -> Iterator[Record]:
-        for path in reading.having("data", "annotations") or reading.data_files:
-            with reading.collecting():
+        for path in reading.tables_with("data", "annotations") or reading.data_files:
+            with reading.noting_faults():
                 table = reading.table(path, ["data", "annotations"])
                 reader = _Reader(reading)
                 for row in table:
@@ -54,7 +54,7 @@ class LabelStudio(Format):
         for case in export.cases():
             if case.outputs:
                 for task in _tasks(export, case):
-                    export.add(export.alone or "tasks.json", {}, task)
+                    export.add(export.single_file or "tasks.json", {}, task)
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
@@ -62,7 +62,7 @@ def _objects(value: Any) -> list[dict[str, Any]]:
 
 
 def _results(row: Row) -> Iterator[tuple[dict[str, Any], str, str, dict[str, Any]]]:
-    """Each result's annotation, type, control and value. Skipped tasks have none."""
+    """Yield each result's annotation, type, control and value. Skipped tasks have none."""
     for annotation in _objects(row.nested("annotations")):
         if annotation.get("was_cancelled"):
             continue
@@ -77,8 +77,8 @@ def _choices(value: dict[str, Any]) -> list[str]:
     return [cells.text(choice) for choice in (chosen if isinstance(chosen, list) else [])]
 
 
-def _graded(choice: str) -> float | None:
-    """`4 - good` is 4, and yes is 1."""
+def _choice_as_number(choice: str) -> float | None:
+    """Read a choice as a number: `4 - good` is 4, and yes is 1."""
     leading = re.match(r"(-?[0-9]{1,6}(?:[.,][0-9]+)?)($|[\s:.)-])", choice)
     return float(leading[1].replace(",", ".")) if leading else _YES_NO.get(choice.lower())
 
@@ -91,7 +91,7 @@ def _winner(kind: str, value: dict[str, Any]) -> str | None:
 
 
 def _images(row: Row) -> dict[str, str]:
-    """The data fields that name outputs, left before right."""
+    """Find the data fields that name outputs, left before right."""
     found = {}
     for name, value in row.mapping("data").items():
         address = re.split(r"[?&#](?!d=)", value)[0] if isinstance(value, str) else ""
@@ -105,7 +105,7 @@ def _images(row: Row) -> dict[str, str]:
 @dataclass
 class _Reader:
     reading: Reading
-    # What the first pass learns: the controls that compare, and the choices that are categories.
+    # `survey` fills these in: the controls that compare, and the choices that are categories.
     comparisons: set[str] = field(default_factory=set)
     categories: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
@@ -148,7 +148,7 @@ class _Reader:
             yield from self._labels(row, outputs, annotation, kind, control, value)
 
     def _file(self, row: Row, address: str) -> Path | None:
-        """Addresses are never fetched: the end of one is looked for among the files."""
+        """Find the file whose path ends as the address does. An address is never fetched."""
         name, home = _path_in(address), row.table.path.parent
         return self.reading.find_by_ending(name, home, home / "images", home / "upload")
 
@@ -230,8 +230,8 @@ class _Reader:
         if kind != "choices":
             return None
         chosen, offered = _choices(value), self.categories[control]
-        if len(chosen) == 1 and all(_graded(choice) is not None for choice in offered):
-            return {control: _graded(chosen[0])}
+        if len(chosen) == 1 and all(_choice_as_number(choice) is not None for choice in offered):
+            return {control: _choice_as_number(chosen[0])}
         return {f"{control}.{choice}": float(choice in chosen) for choice in sorted(offered)}
 
 
@@ -256,7 +256,7 @@ def _tasks(export: Export, case: Case) -> Iterator[dict[str, Any]]:
         name = f"images/{output.image.name}" if output.image else "images/none.png"
         shown[output.model, output.sample] = name
         if output.image:
-            export.put(name, output.image)
+            export.put_image(name, output.image)
         case.take_output(output, "image")
     tasks: dict[tuple[tuple[str, int], ...], list[dict[str, Any]]] = {(each,): [] for each in shown}
     for score in case.take_scores(

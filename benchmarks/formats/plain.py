@@ -53,37 +53,37 @@ class Plain(Format):
     summary = "A folder with prompts.csv, outputs/ and optional votes, ratings and scores"
 
     def detect(self, reading: Reading) -> bool:
-        if reading.only:
-            return is_image(reading.only) or bool(_kind_of(reading, reading.only))
+        if reading.single_file:
+            return is_image(reading.single_file) or bool(_table_kind(reading, reading.single_file))
         if _tables(reading, reading.root) or reading.folder_named("outputs")(reading.root):
             return True
-        listed = reading.having(["image", "file_name", "image_path"])
+        listed = reading.tables_with(["image", "file_name", "image_path"])
         return (
             bool(reading.prompts) and not listed and any(map(is_image, reading.walk(reading.root)))
         )
 
     def read(self, reading: Reading) -> Iterator[Record]:
-        if reading.only and is_image(reading.only):
+        if reading.single_file and is_image(reading.single_file):
             if not (reading.prompts and reading.model()):
                 cause = "is one image. Import the prompts first, and name the model that made it."
                 raise refusal(reading.source_name, cause)
             return outputs_in(reading, reading.root, reading.model())
-        if reading.only:
-            found = {_kind_of(reading, reading.only) or "prompts": reading.only}
-            return Folder(reading, reading.root, found).records()
-        return Folder(reading, reading.root, _tables(reading, reading.root)).records()
+        if reading.single_file:
+            found = {_table_kind(reading, reading.single_file) or "prompts": reading.single_file}
+            return _FolderReader(reading, reading.root, found).records()
+        return _FolderReader(reading, reading.root, _tables(reading, reading.root)).records()
 
     def write(self, export: Export) -> None:
         """Take nothing, since whatever a format leaves is written in this one."""
 
 
 def is_certain(reading: Reading) -> bool:
-    """Is it a plain folder, whatever other tables lie in it?"""
-    if reading.only:
+    """Tell whether it is a plain folder, whatever other tables lie in it."""
+    if reading.single_file:
         return False
     found, folder = _tables(reading, reading.root), reading.folder_named("outputs")(reading.root)
     if "prompts" in found:
-        return not reading.has(
+        return not reading.has_columns(
             found["prompts"], ["input_images", "ins_en", "best_caption", "img_path"]
         )
     labelled = folder and found.keys() & {"votes", "ratings"}
@@ -91,7 +91,7 @@ def is_certain(reading: Reading) -> bool:
 
 
 def read_supplement(reading: Reading, folder: Path) -> Iterator[Record]:
-    return Folder(reading, folder, _tables(reading, folder), supplement=True).records()
+    return _FolderReader(reading, folder, _tables(reading, folder), supplement=True).records()
 
 
 def _tables(reading: Reading, folder: Path) -> dict[str, Path]:
@@ -105,25 +105,29 @@ def _tables(reading: Reading, folder: Path) -> dict[str, Path]:
     return found
 
 
-def _kind_of(reading: Reading, path: Path) -> str | None:
-    if reading.has(path, _LABEL_ALIASES["prompt"], "model", ["value", "score", "rating"]):
-        by_text = reading.has(path, "prompt") and reading.has(path, ["prompt_id", "id"])
-        if by_text or not reading.prompts or reading.has(path, ["image", "file_name"]):
+def _table_kind(reading: Reading, path: Path) -> str | None:
+    if reading.has_columns(path, _LABEL_ALIASES["prompt"], "model", ["value", "score", "rating"]):
+        by_text = reading.has_columns(path, "prompt") and reading.has_columns(
+            path, ["prompt_id", "id"]
+        )
+        if by_text or not reading.prompts or reading.has_columns(path, ["image", "file_name"]):
             return None
-        return "scores" if reading.has(path, "metric") else "ratings"
-    named = reading.has(path, ["id", "prompt_id"], ["prompt", *PROMPT_ALIASES["prompt"]])
-    others = reading.has(path, ["model", "model_a", "image", "file_name"])
+        return "scores" if reading.has_columns(path, "metric") else "ratings"
+    named = reading.has_columns(path, ["id", "prompt_id"], ["prompt", *PROMPT_ALIASES["prompt"]])
+    others = reading.has_columns(path, ["model", "model_a", "image", "file_name"])
     return "prompts" if named and not others and path.suffix.lower() != ".parquet" else None
 
 
 @dataclasses.dataclass
-class Folder:
+class _FolderReader:
+    """Reads one folder in the plain format."""
+
     reading: Reading
     path: Path
     tables: dict[str, Path]
     # A supplement adds to prompts and outputs that the files beside it have defined.
     supplement: bool = False
-    # None where there is no outputs/, so that labels may name any model.
+    # The models that labels may name. It is None, which allows any, where there is no outputs/.
     models: set[str] | None = None
     about: About = dataclasses.field(default_factory=About)
 
@@ -134,26 +138,28 @@ class Folder:
             "ratings": lambda path: self._scores(path, ["prompt", "model", "value"]),
             "scores": lambda path: self._scores(path, ["prompt", "model", "metric", "value"]),
         }
-        if not self.reading.only and (about := self.reading.child(self.path, "benchmark.json")):
+        if not self.reading.single_file and (
+            about := self.reading.child(self.path, "benchmark.json")
+        ):
             yield from self._about(about)
         if "prompts" in self.tables:
             yield from self._prompts(self.tables["prompts"])
-        if not self.reading.only:
+        if not self.reading.single_file:
             yield from self._outputs()
         for kind, reader in readers.items():
-            with self.reading.collecting():
+            with self.reading.noting_faults():
                 yield from reader(self.tables[kind]) if kind in self.tables else ()
 
     def _about(self, path: Path) -> Iterator[Record]:
         name = self.reading.name(path)
         found = json_object(path, name, self.reading.report)
-        self.about = _filled(About(), found, name)
+        self.about = _fill_from_json(About(), found, name)
         yield self.about
         sources = found.get("sources") or []
         for source in sources if isinstance(sources, list) else [None]:
             if not isinstance(source, dict) or not source.get("name"):
                 raise refusal(name, "sources should be a list of objects, each with a name.")
-            yield _filled(SourceRecord(""), source, name)
+            yield _fill_from_json(SourceRecord(""), source, name)
 
     def _prompts(self, path: Path) -> Iterator[PromptRecord]:
         rows: dict[str, int] = {}
@@ -189,7 +195,7 @@ class Folder:
             yield from outputs_in(reading, folder, model)
 
     def _bare_images(self) -> Iterator[OutputRecord]:
-        """More outputs for stored prompts: one model's folder, or a folder of such folders."""
+        """Read outputs for stored prompts from one model's folder, or a folder of such folders."""
         reading = self.reading
         if reading.options.model:
             yield from outputs_in(reading, reading.boundary, reading.model())
@@ -245,7 +251,7 @@ class Folder:
 
 
 def prompt_in(reading: Reading, row: Row, key: str, text: str) -> PromptRecord:
-    """From a row with the columns `PROMPT_FIELDS`."""
+    """Read a prompt from a row with the columns `PROMPT_FIELDS`."""
     return PromptRecord(
         key,
         text,
@@ -261,7 +267,7 @@ def prompt_in(reading: Reading, row: Row, key: str, text: str) -> PromptRecord:
 
 
 def series_in(reading: Reading, row: Row, default: str) -> Series:
-    """From a row with the columns `SERIES_FIELDS`."""
+    """Read a series from a row with the columns `SERIES_FIELDS`."""
     dimension, judge = row.text("dimension") or OVERALL, row.text("rater")
     if metric := row.text("metric"):
         return Series(metric, False, dimension, judge or metric, row.text("version"))
@@ -285,7 +291,7 @@ def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> S
 
 
 def open_votes(reading: Reading, path: Path, more: dict[str, list[str]]) -> tables.Table:
-    """`more` gives further columns, each with its other names."""
+    """Open a table of votes. `more` gives further columns, each with its other names."""
     fields = [field for field in (*SERIES_FIELDS, *VOTE_FIELDS, *more) if field != "rater"]
     aliases = reading.aliases({**vote_tables.ALIASES, **more})
     reading.opened.add(path)
@@ -295,7 +301,7 @@ def open_votes(reading: Reading, path: Path, more: dict[str, list[str]]) -> tabl
 
 
 def vote_in(reading: Reading, row: Row, key: str) -> VoteRecord | None:
-    """From a row of `open_votes`."""
+    """Read a vote from a row of `open_votes`. Returns None if the row is left out."""
     a, b, winner = vote_tables.read_vote(row)
     samples = row.whole("sample_a"), row.whole("sample_b")
     if row.faulty:
@@ -307,7 +313,7 @@ def vote_in(reading: Reading, row: Row, key: str) -> VoteRecord | None:
     return VoteRecord(series, key, a, b, winner, row.where, *samples, row.text("category"))
 
 
-def _filled(record: Any, found: dict[str, Any], file: str) -> Any:
+def _fill_from_json(record: Any, found: dict[str, Any], file: str) -> Any:
     for field in dataclasses.fields(record):
         value, default = found.get(field.name), getattr(record, field.name)
         if value is None:

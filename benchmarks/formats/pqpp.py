@@ -47,18 +47,18 @@ class Pqpp(Format):
     single_file_suffixes = (".csv",)
 
     def detect(self, reading: Reading) -> bool:
-        return bool(reading.having("best_caption"))
+        return bool(reading.tables_with("best_caption"))
 
     def read(self, reading: Reading) -> Iterator[Record]:
         files = [
             path
             for path in reading.data_files
-            if reading.only or _split(path) or reading.has(path, "best_caption")
+            if reading.single_file or _split(path) or reading.has_columns(path, "best_caption")
         ]
         seen: dict[str, tuple[str, int]] = {}
         # dataset.csv repeats the splits, so it goes last and adds only what they lack.
         for path in sorted(files, key=lambda path: not _split(path)):
-            with reading.collecting():
+            with reading.noting_faults():
                 table = reading.table(path, ["id", "best_caption"], ["image_id", *_SCORES])
                 if (
                     0
@@ -68,7 +68,7 @@ class Pqpp(Format):
                     reading.report.warn(table.name, f"has no column {', '.join(missing)}.")
                 images = next(filter(None, map(reading.folder_named("images"), path.parents)), None)
                 for row in table:
-                    key = _whole(row.need("id"))
+                    key = _integer_id(row.need("id"))
                     if key in seen and (_split(path) or seen[key][0] == table.name):
                         row.problem(
                             f"the id {quoted(key)} is in {seen[key][0]}, row {seen[key][1]} too."
@@ -80,11 +80,13 @@ class Pqpp(Format):
     def write(self, export: Export) -> None:
         folders: set[str] = set()
         for case in export.cases():
-            if not case.prompt.text or _whole(case.prompt.key) != case.prompt.key:
+            if not case.prompt.text or _integer_id(case.prompt.key) != case.prompt.key:
                 continue
             image_id = str(case.prompt.extra.get("image_id", ""))
             numeric = bool(re.fullmatch("[0-9]{1,20}", image_id)) and image_id not in folders
-            split = case.prompt.split if case.prompt.split in _SPLITS and not export.alone else ""
+            split = (
+                case.prompt.split if case.prompt.split in _SPLITS and not export.single_file else ""
+            )
             fields = ["text", *(["split"] if split else []), *(["reference"] if numeric else [])]
             prompt = case.take_prompt(*fields, extra=["image_id"] if numeric else [])
             if numeric:
@@ -92,7 +94,9 @@ class Pqpp(Format):
                 _write_images(export, case, prompt, f"images/{paths.file_name(image_id)}")
             record = {"id": prompt.key, "image_id": image_id * numeric, "best_caption": prompt.text}
             export.add(
-                export.alone or f"{split or 'dataset'}.csv", _COLUMNS, record | _take_scores(case)
+                export.single_file or f"{split or 'dataset'}.csv",
+                _COLUMNS,
+                record | _take_scores(case),
             )
 
 
@@ -101,15 +105,15 @@ def _split(path: Path) -> str:
     return stem if stem in _SPLITS else "validation" if stem == "val" else ""
 
 
-def _whole(key: str) -> str:
-    """PQPP's ids are integers, which a pass through a data frame may have turned into 12.0."""
+def _integer_id(key: str) -> str:
+    """Turn an id such as 12.0 back into 12. A pass through a data frame leaves them so."""
     return re.sub(r"^([0-9]+)\.0$", r"\1", key)
 
 
 def _records(
     reading: Reading, row: Row, key: str, split: str, images: Path | None
 ) -> Iterator[Record]:
-    image_id = _whole(row.text("image_id"))
+    image_id = _integer_id(row.text("image_id"))
     folder = images / image_id if images and image_id.isascii() and image_id.isdigit() else None
     files = reading.entries(folder) if folder and reading.is_folder(folder) else []
     pictures = {path.stem.lower(): reading.picture(path) for path in files if is_image(path)}
@@ -134,11 +138,11 @@ def _records(
 
 def _write_images(export: Export, case: Case, prompt: PromptRecord, folder: str) -> None:
     if prompt.reference:
-        export.put(f"{folder}/{_ORIGINAL}{prompt.reference.suffix}", prompt.reference)
+        export.put_image(f"{folder}/{_ORIGINAL}{prompt.reference.suffix}", prompt.reference)
     names = {place: name for name, place in _IMAGES.items()}
     for output in list(case.outputs):
         if output.image and (name := names.get((output.model, output.sample))):
-            export.put(f"{folder}/{name}{output.image.suffix}", output.image)
+            export.put_image(f"{folder}/{name}{output.image.suffix}", output.image)
             case.take_output(output, "image")
 
 

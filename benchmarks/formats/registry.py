@@ -118,28 +118,28 @@ def detect(reading: Reading) -> str:
 
 
 def records(reading: Reading, name: str) -> Iterator[Record]:
-    """Everything in the files. What is wrong with them is in `reading.report` afterwards."""
+    """Yield everything in the files. What is wrong with them is in `reading.report` afterwards."""
     readers: list[Callable[[Reading], Iterator[Record]]] = (
-        [] if reading.only else [dataset_card.read]
+        [] if reading.single_file else [dataset_card.read]
     )
     readers += [format_named(name).read] if name else []
     if folder := _supplement(reading):
         readers.append(lambda reading: plain.read_supplement(reading, folder))
     for reader in readers:
-        with reading.collecting():
+        with reading.noting_faults():
             for record in reader(reading):
                 if type(record) is PromptRecord:
                     reading.prompts.add(record.key)
                 yield record
-    _account_for_the_rest(reading)
+    _warn_of_unread_files(reading)
 
 
 def write(
-    contents: Contents, name: str, folder: Path, omitted: list[str], alone: str = ""
+    contents: Contents, name: str, folder: Path, omitted: list[str], single_file: str = ""
 ) -> list[str]:
     """Write an export into an empty folder. Returns what a user should know about it."""
     rest = plain_writer.PlainWriter("" if name == "plain" else f"{SUPPLEMENT}/")
-    export = Export(folder, contents, rest, alone)
+    export = Export(folder, contents, rest, single_file)
     try:
         format_named(name).write(export)
         for _ in export.cases():  # The cases that a writer never asked for must not be lost.
@@ -147,8 +147,8 @@ def write(
     finally:
         export.close()
     left = ", ".join(f"{count:,} rows of {table}" for table, count in rest.written.items())
-    if alone:
-        if alone not in export.tables:
+    if single_file:
+        if single_file not in export.tables:
             raise UserError(f"Nothing in it fits a {name} file. Export to a folder or a zip.")
         left = ", ".join(
             filter(
@@ -168,7 +168,7 @@ def write(
 
 
 def _supplement(reading: Reading) -> Path | None:
-    return None if reading.only else reading.folder_named(SUPPLEMENT)(reading.root)
+    return None if reading.single_file else reading.folder_named(SUPPLEMENT)(reading.root)
 
 
 def _unknown(reading: Reading) -> InputError:
@@ -188,9 +188,9 @@ def _unknown(reading: Reading) -> InputError:
     return InputError([Problem(reading.title, cause)])
 
 
-def _account_for_the_rest(reading: Reading) -> None:
-    """A file that was passed over in silence might be a split that lost its header."""
-    if reading.only:
+def _warn_of_unread_files(reading: Reading) -> None:
+    """Warn of each file that the format did not read: it may be a split that lost its header."""
+    if reading.single_file:
         return
     kinds = {(path.parent, path.suffix.lower()) for path in reading.opened}
     for path in reading.data_files:

@@ -49,7 +49,7 @@ class Trec(Format):
         yield About(job="retrieval")
         topics: dict[str, Where] = {}
         for path in files["topics"]:
-            with reading.collecting():
+            with reading.noting_faults():
                 for topic in _topics(reading, path):
                     topics[topic.key] = topic.where
                     yield topic
@@ -99,7 +99,7 @@ class Trec(Format):
 
 
 def measures(ranking: Ranking, qrels: Mapping[str, Any]) -> dict[str, float]:
-    """Precision at 10 and reciprocal rank, as trec_eval has them. Unjudged is not relevant."""
+    """Compute precision at 10 and reciprocal rank as trec_eval does: unjudged is not relevant."""
     grades = [qrels.get(name) for name in ranking]
     relevant = [isinstance(grade, int | float) and grade >= 1 for grade in grades]
     return {
@@ -110,12 +110,12 @@ def measures(ranking: Ranking, qrels: Mapping[str, Any]) -> dict[str, float]:
 
 def _files(reading: Reading) -> dict[Path, str]:
     kinds = {}
-    for path in [reading.only] if reading.only else reading.walk(reading.root):
+    for path in [reading.single_file] if reading.single_file else reading.walk(reading.root):
         if is_image(path) or path.suffix.lower() in {".md", ".json", ".parquet", ".xlsx"}:
-            if _TOPICS.fullmatch(path.name) and reading.has(path, *_TOPIC_COLUMNS.values()):
+            if _TOPICS.fullmatch(path.name) and reading.has_columns(path, *_TOPIC_COLUMNS.values()):
                 kinds[path] = "topics"
             continue
-        lines = [line.strip() for line in reading.opening(path).splitlines()]
+        lines = [line.strip() for line in reading.start_of(path).splitlines()]
         first = [line for line in lines if line and not line.startswith(("#", "```"))][:3]
         if _TOPICS.fullmatch(path.name):
             kinds[path] = "topics"
@@ -128,7 +128,7 @@ def _files(reading: Reading) -> dict[Path, str]:
 
 def _lines(reading: Reading, files: Iterable[Path]) -> Iterator[tuple[str, Where]]:
     for path in files:
-        with reading.collecting():
+        with reading.noting_faults():
             name = reading.name(path)
             reading.opened.add(path)
             with path.open(encoding=detect_encoding(path, name, reading.report)) as file:
@@ -160,8 +160,8 @@ def _fields(
 
 
 def _topics(reading: Reading, path: Path) -> Iterator[PromptRecord]:
-    """A table with a header or, as is usual, lines of an id and a text without one."""
-    if reading.has(path, *_TOPIC_COLUMNS.values()):
+    """Read topics from a table with a header or, as is usual, from lines of an id and a text."""
+    if reading.has_columns(path, *_TOPIC_COLUMNS.values()):
         for row in reading.table(path, list(_TOPIC_COLUMNS), [], _TOPIC_COLUMNS):
             if key := row.need("id"):
                 yield PromptRecord(key, row.text("text"), where=row.where)
@@ -245,5 +245,5 @@ def _write_run(export: Export, case: Case, model: str, qrels: Mapping[str, int])
         if output.image:
             named = Path(output.name).suffix.lower() in pixels.SUFFIXES
             suffix = "" if named else output.image.suffix
-            export.put(f"images/{paths.file_name(output.name)}{suffix}", output.image)
+            export.put_image(f"images/{paths.file_name(output.name)}{suffix}", output.image)
         case.take_output(output, "image", "name")

@@ -49,11 +49,14 @@ _CONTEXT = {
 
 
 def read(reading: Reading) -> Iterator[About]:
-    """The name and the licence in a dataset card's front matter, if there is such a card."""
+    """Read the name and the licence from a dataset card's front matter, if there is a card."""
     path = reading.child(reading.root, "README.md")
-    matter = re.match(r"---\r?\n(.*?)\n---", reading.opening(path, 1 << 16), re.S) if path else None
+    matter = (
+        re.match(r"---\r?\n(.*?)\n---", reading.start_of(path, 1 << 16), re.S) if path else None
+    )
     try:
-        fields = yaml.load(matter[1], yaml.BaseLoader) if matter else None  # It makes only text.
+        # BaseLoader builds only texts, lists and mappings, so a card cannot run code.
+        fields = yaml.load(matter[1], yaml.BaseLoader) if matter else None
     except (yaml.YAMLError, RecursionError):
         return
     if isinstance(fields, dict):

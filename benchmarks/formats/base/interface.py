@@ -14,7 +14,7 @@ class Format(ABC):
 
     name: ClassVar[str]  # Up to 20 characters.
     summary: ClassVar[str]  # One line, for lists of formats.
-    # The suffixes under which its main file can be exported by itself, as `Export.alone`.
+    # The suffixes under which its main file can be exported by itself, as `Export.single_file`.
     single_file_suffixes: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod

@@ -19,10 +19,13 @@ def is_image(path: Path) -> bool:
 
 
 def outputs_in(reading: Reading, folder: Path, model: str) -> Iterator[OutputRecord]:
-    """Takes `<id>.<ext>`, and for several samples `<id>/<any>.<ext>` or `<id>_<n>.<ext>`."""
+    """Read one model's outputs from a folder.
+
+    A file is `<id>.<ext>`, or for several samples `<id>/<any>.<ext>` or `<id>_<n>.<ext>`.
+    """
     found: defaultdict[str, list[tuple[Path, str | None]]] = defaultdict(list)
     strays = []
-    for path in [reading.only] if reading.only else reading.walk(folder):
+    for path in [reading.single_file] if reading.single_file else reading.walk(folder):
         if match := _match(reading, path.relative_to(folder)):
             found[match[0]].append((path, match[1]))
         elif is_image(path):
@@ -44,7 +47,7 @@ def outputs_in(reading: Reading, folder: Path, model: str) -> Iterator[OutputRec
 
 
 def _match(reading: Reading, path: Path) -> tuple[str, str | None] | None:
-    """The prompt's key and, if the file is one of several samples, its label among them."""
+    """Return the key of the file's prompt and, if it is one of several samples, its label."""
     folders = [paths.key_of(part) for part in path.parent.parts]
     stem = paths.key_of(path.stem)
     guesses: list[tuple[str, str | None]] = []

@@ -47,7 +47,7 @@ def score_fields(score: ScoreRecord) -> dict[str, object]:
 
 
 def description(contents: Contents) -> str:
-    """The text of benchmark.json."""
+    """Build the text of benchmark.json."""
     sources = [dataclasses.asdict(source) for source in contents.sources.values()]
     return (
         table_writers.as_json(dataclasses.asdict(contents.about) | {"sources": sources}, 2) + "\n"
@@ -55,7 +55,10 @@ def description(contents: Contents) -> str:
 
 
 class PlainWriter:
-    """`prefix` is the folder to write in, with its slash. `written` counts what went there."""
+    """Writes cases in the plain format.
+
+    `prefix` is the folder to write in, with its slash. `written` counts each table's rows.
+    """
 
     def __init__(self, prefix: str = "") -> None:
         self.prefix = prefix
@@ -79,13 +82,13 @@ class PlainWriter:
         self, export: Export, table: str, columns: table_writers.Columns, record: dict
     ) -> None:
         self.written[table] += 1
-        if not export.alone:
+        if not export.single_file:
             export.add(f"{self.prefix}{table}.csv", columns, record)
 
     def _put(self, export: Export, folder: str, picture: Picture | None) -> str:
         if picture is None:
             return ""
-        export.put(f"{self.prefix}{folder}/{picture.name}", picture)
+        export.put_image(f"{self.prefix}{folder}/{picture.name}", picture)
         return f"{folder}/{picture.name}"
 
     def _prompt(self, export: Export, prompt: PromptRecord) -> None:
@@ -107,7 +110,7 @@ class PlainWriter:
         if output.image and paths.fit(output.prompt, output.model):
             stem = f"{paths.file_name(output.model)}/{paths.file_name(output.prompt)}"
             stem += f"/{output.sample}" if several else ""
-            export.put(f"{self.prefix}outputs/{stem}{output.image.suffix}", output.image)
+            export.put_image(f"{self.prefix}outputs/{stem}{output.image.suffix}", output.image)
             if output.state == "ok" and not (output.name or output.extra):
                 return
         else:

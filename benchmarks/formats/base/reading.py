@@ -16,7 +16,7 @@ from benchmarks.files.findings import Report, quoted
 from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
 from benchmarks.formats.base.records import OutputRecord, Picture, Where
-from benchmarks.formats.base.sample_numbers import Numbering
+from benchmarks.formats.base.sample_numbers import SampleNumbers
 from imagejury.core.errors import InputError
 
 # Beside an export's own files, this folder holds what its format has no place for.
@@ -45,7 +45,11 @@ class Known:
 
 
 class Reading:
-    """`path` is a folder, or one file whose folder may hold its images."""
+    """The files of one import, and the report on them.
+
+    `path` is a folder, or one file whose folder may hold its images. Nothing outside `boundary` is
+    read. `root` is where the data starts, inside any folders that only wrap it.
+    """
 
     def __init__(
         self, path: Path, scratch: Path, options: Options | None = None, known: Known | None = None
@@ -55,14 +59,14 @@ class Reading:
         self.known = known or Known()
         self.report = Report()
         path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
-        self.only = path if path.is_file() else None
-        self.boundary = path.parent if self.only else path
-        self.root = self.boundary if self.only else self._inside_wrappers(path)
+        self.single_file = path if path.is_file() else None
+        self.boundary = path.parent if self.single_file else path
+        self.root = self.boundary if self.single_file else self._inside_wrappers(path)
         # The keys of the stored prompts, and of those read so far.
         self.prompts = set(self.known.prompts)
         self.used_model = False
-        self.title = paths.shown(self.only.stem if self.only else self.root.name)
-        self.source_name = self.name(self.only) if self.only else self.title
+        self.title = paths.shown(self.single_file.stem if self.single_file else self.root.name)
+        self.source_name = self.name(self.single_file) if self.single_file else self.title
         self.opened: set[Path] = set()
         self._headers: dict[Path, frozenset[str]] = {}
         self.unreadable: dict[Path, InputError] = {}
@@ -74,7 +78,7 @@ class Reading:
         return paths.shown(path.relative_to(base))
 
     def entries(self, folder: Path) -> list[Path]:
-        """A folder's files and folders, less the junk. A link that leads outside is a problem."""
+        """List a folder's files and folders, less the junk. A link to the outside is a problem."""
         try:
             found = [entry for entry in os.scandir(folder) if not paths.is_junk(entry.name)]
         except OSError as error:
@@ -93,7 +97,7 @@ class Reading:
         return kept
 
     def child(self, folder: Path, name: str) -> Path | None:
-        """The entry of this name, in any letter case."""
+        """Find the entry of this name, in any letter case."""
         found = [path for path in self.entries(folder) if path.name.lower() == name.lower()]
         return found[0] if found else None
 
@@ -101,7 +105,7 @@ class Reading:
         return os.path.isdir(path) and self._is_inside(path)  # noqa: PTH112 (never raises)
 
     def folder_named(self, name: str) -> Callable[[Path], Path | None]:
-        """A function that looks in a folder for one of this name."""
+        """Return a function that looks in a folder for one of this name."""
 
         def look(parent: Path) -> Path | None:
             found = self._listing(parent).get(name)
@@ -123,8 +127,8 @@ class Reading:
     @cached_property
     def data_files(self) -> list[Path]:
         """Every file that may be a table."""
-        if self.only:
-            return [self.only]
+        if self.single_file:
+            return [self.single_file]
         return [path for path in self.walk(self.root) if path.suffix.lower() in tables.SUFFIXES]
 
     # Tables
@@ -143,25 +147,25 @@ class Reading:
         )
 
     def aliases(self, usual: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
-        """A column that the user mapped goes before its usual names."""
+        """Add the columns that the user mapped to the usual names, ahead of them."""
         mapped = {
             ours: [theirs, ours, *usual.get(ours, ())]
             for ours, theirs in self.options.columns.items()
         }
         return {**usual, **mapped}
 
-    def has(self, path: Path, *columns: str | Sequence[str]) -> bool:
-        """Does the table have all these columns? A sequence stands for any one of its names."""
+    def has_columns(self, path: Path, *columns: str | Sequence[str]) -> bool:
+        """Tell whether the table has all these columns. A sequence stands for any of its names."""
         found = self._header(path)
         return all(
             any(cells.header_key(name) in found for name in ([c] if isinstance(c, str) else c))
             for c in columns
         )
 
-    def having(self, *columns: str | Sequence[str]) -> list[Path]:
-        return [path for path in self.data_files if self.has(path, *columns)]
+    def tables_with(self, *columns: str | Sequence[str]) -> list[Path]:
+        return [path for path in self.data_files if self.has_columns(path, *columns)]
 
-    def opening(self, path: Path, size: int = 4096) -> str:
+    def start_of(self, path: Path, size: int = 4096) -> str:
         """The start of a text file, decoded well enough to recognise it by."""
         try:
             with path.open("rb") as file:
@@ -171,8 +175,8 @@ class Reading:
         return start.decode(declared_encoding(start) or "utf-8", "replace")
 
     @contextmanager
-    def collecting(self) -> Iterator[None]:
-        """A fault that ends one file is noted, and the pass goes on to the next."""
+    def noting_faults(self) -> Iterator[None]:
+        """Note a fault that ends one file in the report, so that the next file is still read."""
         try:
             yield
         except InputError as error:
@@ -195,7 +199,7 @@ class Reading:
         return Picture(self.name(path), path, named_at)
 
     def find(self, name: str, *folders: Path) -> Path | None:
-        """A file that a table names, looked for under each folder. Never one outside."""
+        """Find a file that a table names, under each folder in turn. Never one outside."""
         name = name.replace("\\", "/")
         for folder in folders:
             path = folder / paths.on_disk(name)
@@ -207,13 +211,13 @@ class Reading:
         return None
 
     def find_by_ending(self, name: str, *folders: Path) -> Path | None:
-        """For a path from another machine: its longest ending that exists under a folder."""
+        """Find a path from another machine, by its longest ending that exists under a folder."""
         parts = [part for part in name.replace("\\", "/").split("/") if part not in {"", ".", ".."}]
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
         return next(filter(None, (self.find(ending, *folders) for ending in endings)), None)
 
     def image(self, value: Any, row: Row, *folders: Path) -> Picture | None:
-        """A cell's image: a path, bytes, or the {bytes, path} of a Hugging Face dataset."""
+        """Read a cell's image: a path, bytes, or the {bytes, path} of a Hugging Face dataset."""
         if isinstance(value, dict):
             value = value.get("bytes") or value.get("path")
         if isinstance(value, bytes):
@@ -241,29 +245,29 @@ class Reading:
     # Names
 
     def identity(self, picture: Picture) -> str:
-        """What tells an image from a model's others for the prompt: its path, or else its hash."""
+        """Name an image among a model's others for the prompt: by its path, or else its hash."""
         embedded = isinstance(picture.source, Path) and picture.source.parent == self.scratch
         return Path(str(picture.source)).name[:16] if embedded else picture.name
 
     def model(self, fallback: str = "") -> str:
-        """The model that the user named, for outputs whose files name none."""
+        """Return the model that the user named, for outputs whose files name none."""
         self.used_model = True
         return self.options.model or fallback
 
     def key_for(self, text: str) -> str:
-        """For a prompt with no id: the stored prompt with this text, or an id made from it."""
+        """Give a prompt with no id the key of the stored one with this text, or a hash of it."""
         return self._by_text.get(text) or hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @cached_property
-    def numbering(self) -> Numbering:
-        return Numbering(self.known.named_outputs())
+    def numbering(self) -> SampleNumbers:
+        return SampleNumbers(self.known.named_outputs())
 
     @cached_property
     def _by_text(self) -> dict[str, str]:
         return {text: key for key, text in reversed(list(self.known.prompts.items()))}
 
     def _inside_wrappers(self, folder: Path) -> Path:
-        """An archive usually holds one folder, which holds the data."""
+        """Descend through folders that hold only one folder, as an archive usually does."""
         while len(entries := self.entries(folder)) == 1 and entries[0].is_dir():
             name = entries[0].name
             if name.lower() in {"outputs", "results", SUPPLEMENT} or name in self.known.prompts:
@@ -283,7 +287,7 @@ class Reading:
         return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.parents)
 
     def _find_loosely(self, folder: Path, name: str) -> Path | None:
-        """As Windows and macOS would: in any letter case, however its accents are composed."""
+        """Find a file in any letter case, however its accents are composed, as macOS would."""
         found: Path | None = folder
         for part in name.split("/"):
             if found and part not in {"", "."}:

@@ -52,7 +52,7 @@ class About:
 
 @dataclass
 class PromptRecord:
-    """Records with one key are merged. An empty field says nothing, and so erases nothing."""
+    """A prompt. Records with the same key are merged, and an empty field erases nothing."""
 
     key: str
     text: str = ""
@@ -83,7 +83,7 @@ class OutputRecord:
 
 @dataclass
 class SourceRecord:
-    """Optional: a source that is only named by its observations gets the defaults."""
+    """A board's source of observations. One that has no such record gets the defaults."""
 
     name: str
     human: bool = True
@@ -107,7 +107,7 @@ class Series(NamedTuple):
 
 
 class ScoreRecord(NamedTuple):
-    """With no value it is a failure, or is not applicable."""
+    """A score of one output. With no value it is a failure, or is not applicable."""
 
     series: Series
     prompt: str
@@ -120,7 +120,7 @@ class ScoreRecord(NamedTuple):
 
 
 class VoteRecord(NamedTuple):
-    """`prompt` is empty if unknown. `winner` is one of `votes.WINNERS`."""
+    """A vote between two models. `prompt` may be empty. `winner` is in `vote_tables.WINNERS`."""
 
     series: Series
     prompt: str
@@ -137,7 +137,7 @@ Record = About | PromptRecord | OutputRecord | SourceRecord | ScoreRecord | Vote
 
 
 def split_element(label: str) -> ElementRecord:
-    """`a cat (grey) (animal)` is the text `a cat (grey)` with the skill `animal`."""
+    """Split a label into its text and skill: `a cat (grey) (animal)` has the skill `animal`."""
     text, bracket, skill = label.rpartition("(")
     if not (bracket and text.strip() and skill.endswith(")")):
         return label, ""

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from benchmarks.formats.base.records import OutputRecord
 
 
-class Numbering:
-    """A name keeps its number from file to file and from import to import.
+class SampleNumbers:
+    """Gives each named output a sample number, the same in every file and every import.
 
     The names are in a temporary database, so that memory does not grow with the file.
     """

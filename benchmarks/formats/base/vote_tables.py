@@ -38,9 +38,10 @@ ALIASES: dict[str, Sequence[str]] = {
 
 @dataclass(frozen=True)
 class VoteColumns:
-    """One entry a vote. `a` and `b` index `models`, and `winner` indexes `WINNERS`.
+    """Votes as arrays, with one entry a vote.
 
-    The last three are None where the file has no such column.
+    `a` and `b` index `models`, and `winner` indexes `WINNERS`. The last three are None where the
+    file has no such column.
     """
 
     models: list[str]
@@ -74,7 +75,7 @@ def winner_spelled(written: str) -> str | None:
 
 
 def read_vote(row: Row) -> tuple[str, str, str]:
-    """The two models and one of `WINNERS`. Check `row.faulty` afterwards."""
+    """Read the two models and one of `WINNERS`. Check `row.faulty` afterwards."""
     a, b = row.need("model_a"), row.need("model_b")
     if "winner" not in row.table.columns:
         marked = [winner for flag, winner in _FLAGS.items() if _is_set(row.text(flag))]
@@ -94,7 +95,7 @@ def read_vote(row: Row) -> tuple[str, str, str]:
 
 
 def read_votes(path: Path, report: Report | None = None) -> VoteColumns:
-    """A whole file as arrays. Raises an InputError that lists every faulty row.
+    """Read a whole file as arrays. Raises an InputError that lists every faulty row.
 
     `report.warnings` says afterwards what was assumed or left out.
     """
@@ -119,7 +120,7 @@ def read_votes(path: Path, report: Report | None = None) -> VoteColumns:
 
 
 def _plain_winners(column: Column | None, models: list[str]) -> NDArray[np.int8] | None:
-    """None if a row has to be looked at: its winner is unknown, or is the name of a model."""
+    """Decode all winners at once. Returns None if one is unknown, or is the name of a model."""
     if column is None or any(value in models and value not in WINNERS for value in column.values):
         return None
     winners = [winner_spelled(value) for value in column.values]

@@ -36,7 +36,7 @@ class Case:
     prompt_taken: bool = False
 
     def take_prompt(self, *fields: str, extra: Iterable[str] = ()) -> PromptRecord:
-        """The prompt as it is now. Say which fields, and which keys of `extra`, get written."""
+        """Mark these fields and keys of `extra` as written, and return the prompt as it was."""
         whole, blank, taken = self.prompt, PromptRecord(""), set(extra)
         left: dict[str, Any] = {field: getattr(blank, field) for field in fields}
         left["extra"] = {key: value for key, value in whole.extra.items() if key not in taken}
@@ -44,7 +44,7 @@ class Case:
         return whole
 
     def take_output(self, output: OutputRecord, *fields: str) -> None:
-        """Say that the output and these of its fields get written."""
+        """Mark the output and these of its fields as written."""
         blank = OutputRecord(output.prompt, output.model, output.sample)
         left = dataclasses.replace(output, **{field: getattr(blank, field) for field in fields})
         place = next(index for index, each in enumerate(self.outputs) if each is output)
@@ -61,7 +61,7 @@ class Case:
 
 @dataclasses.dataclass
 class Contents:
-    """A benchmark on its way out. `dimensions` lists those of each source's scores."""
+    """A benchmark to be exported. `dimensions` lists those of each source's scores."""
 
     about: About
     sources: dict[str, SourceRecord]
@@ -70,16 +70,19 @@ class Contents:
 
 
 class Export:
-    """With `alone`, that one file is all that will be kept, so no image is written beside it."""
+    """The folder that a format writes into.
+
+    With `single_file`, only the file of that name is kept, so no image is written beside it.
+    """
 
     def __init__(
         self,
         folder: Path,
         contents: Contents,
         leftovers: Callable[["Export", Case], None],
-        alone: str = "",
+        single_file: str = "",
     ) -> None:
-        self.folder, self.contents, self.alone = folder, contents, alone
+        self.folder, self.contents, self.single_file = folder, contents, single_file
         self.tables: dict[str, table_writers.Columns] = {}
         self.images_left_out = 0
         self._leftovers = leftovers
@@ -105,9 +108,9 @@ class Export:
     def put_text(self, name: str, text: str) -> None:
         self._path(name).write_text(text, encoding="utf-8", newline="")
 
-    def put(self, name: str, picture: Picture) -> None:
+    def put_image(self, name: str, picture: Picture) -> None:
         """Write an image. Only one that is named after its content may be written twice."""
-        if self.alone:
+        if self.single_file:
             self.images_left_out += 1
             return
         path = self._path(name)
@@ -133,7 +136,7 @@ class Export:
 
 
 def judge_fields(series: Series) -> dict[str, str]:
-    """What a metric's file has to say beyond the metric's name."""
+    """Build the cells that name a metric's judge and version."""
     return {
         "judge": "" if series.judge == series.source else series.judge,
         "version": series.version,
@@ -141,7 +144,7 @@ def judge_fields(series: Series) -> dict[str, str]:
 
 
 def series_fields(series: Series, default_board: str) -> dict[str, str]:
-    """The cells that `plain.series_in` reads."""
+    """Build the cells that `plain.series_in` reads."""
     if not series.human:
         named = judge_fields(series)
         cells = {"metric": series.source, "rater": named["judge"], "version": named["version"]}

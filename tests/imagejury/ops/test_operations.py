@@ -64,7 +64,7 @@ def test_a_database_that_is_away_is_a_503_in_json(db, client, monkeypatch):
     def away(_):
         raise OperationalError("server closed the connection")
 
-    monkeypatch.setattr(raters, "holding", away)
+    monkeypatch.setattr(raters, "with_tokens", away)
     for path in ("studies/any/next", "assignments/00000000-0000-4000-8000-000000000000/undo"):
         response = client.post(f"/api/v1/{path}")
         assert response.status_code == 503 and "try again" in response.json()["detail"]
