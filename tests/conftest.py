@@ -18,9 +18,21 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(name.startswith("tiny_") for name in item.fixturenames):
+            item.add_marker(pytest.mark.heavy)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("heavy") and not item.config.getoption("--all"):
         pytest.skip("Loads weights or builds a package: `./run test --all` runs it.")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings_xdist_suffix():
+    """Overrides pytest-django's renaming: each process has a home and a database of its own."""
 
 
 @pytest.fixture

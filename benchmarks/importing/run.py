@@ -20,7 +20,7 @@ from benchmarks.importing import (
     similar_names,
     staged_images,
 )
-from benchmarks.importing.observation_writer import Labels
+from benchmarks.importing.observation_writer import ObservationWriter
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Element, Model, Output, Preference, Prompt, Score
 from imagejury.core.errors import Problem, UserError
@@ -30,12 +30,12 @@ _MANY_ROWS = 1000
 
 # Called with what is being done, how much of it is done, and the total or 0 if that is unknown.
 Progress = Callable[[str, int, int], None]
-Sieve = Callable[[Reading, Iterator[Record]], Iterator[Record]]
+RecordFilter = Callable[[Reading, Iterator[Record]], Iterator[Record]]
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`totals` are the benchmark's afterwards, and `added` is how much of each is new."""
+    """What an import did. `totals` are the benchmark's afterwards, and `added` the new part."""
 
     format: str
     totals: dict[str, int]
@@ -61,9 +61,16 @@ def import_files(
 
 @contextmanager
 def staged(
-    source: str | Path, slug: str, options: Options, progress: Progress, sieve: Sieve | None = None
+    source: str | Path,
+    slug: str,
+    options: Options,
+    progress: Progress,
+    record_filter: RecordFilter | None = None,
 ) -> Iterator[tuple[Stage, str]]:
-    """The files read and checked, with their format. Problems are left in the stage's report."""
+    """Read and check the files.
+
+    Gives the stage, whose report holds any problems, and the format.
+    """
     if not re.fullmatch(SLUG, slug):
         raise UserError(f"{quoted(slug)} cannot name a benchmark. Use letters, digits, - and _.")
     with fetching.scratch_folder() as scratch:
@@ -74,7 +81,7 @@ def staged(
         stage = Stage(reading)
         with closing(stage.db):
             stage.gather(
-                sieve(reading, records) if sieve else records,
+                record_filter(reading, records) if record_filter else records,
                 lambda done: progress("Reading", done, 0),
             )
             staged_images.check(stage, lambda done, total: progress("Checking images", done, total))
@@ -96,7 +103,10 @@ def save(
     progress: Progress,
     before_commit: Callable[[Benchmark, Summary], None] = lambda *_: None,
 ) -> Summary:
-    """A dry run does the same writes and takes them back, so that it finds the same faults."""
+    """Write a stage to the database, in one transaction.
+
+    A dry run does the same writes and takes them back, so that it finds the same faults.
+    """
     report = stage.report
     report.raise_problems()
     if not dry_run:
@@ -110,17 +120,17 @@ def save(
 
     advance(0)
     with transaction.atomic():
-        # Imports into one benchmark take turns. This lock lets raters go on meanwhile.
+        # The lock makes imports into one benchmark take turns. With no_key, raters can go on.
         benchmarks = Benchmark.objects.select_for_update(no_key=True)
         benchmark, created = benchmarks.get_or_create(slug=slug, defaults={"name": slug})
         before = totals(benchmark)
         similar_names.warn_of(stage, benchmark)
         staged_images.register(stage)
-        written = catalogue_writer.Catalogue(benchmark, stage)
+        written = catalogue_writer.CatalogueWriter(benchmark, stage)
         written.write(advance)
         bulk_insert.check_keys()
         catalogue_writer.describe(benchmark, stage, created)
-        labels = Labels(benchmark, stage, written.models)
+        labels = ObservationWriter(benchmark, stage, written.models)
         labels.write(advance)
         report.raise_problems()
         after = totals(benchmark)
@@ -134,7 +144,7 @@ def save(
     if not dry_run and sum(added.values()) >= _MANY_ROWS:
         bulk_insert.analyse(Model, Prompt, Element, Output, Score, Preference)
     advance(total - done)
-    # Also if nothing is new: an earlier run may have been killed just before this line.
+    # Send it even if nothing is new: an earlier run may have been killed just before this line.
     if not dry_run and (stage.count("pictures") or stage.count("elements")):
         observations.outputs_added.send(None, benchmark=benchmark)
     return summary
@@ -153,7 +163,9 @@ def totals(benchmark: Benchmark) -> dict[str, int]:
     }
 
 
-def _changes(slug: str, written: catalogue_writer.Catalogue, labels: Labels) -> Iterator[Problem]:
+def _changes(
+    slug: str, written: catalogue_writer.CatalogueWriter, labels: ObservationWriter
+) -> Iterator[Problem]:
     for what, count in [*written.replaced.items(), ("labels", labels.superseded)]:
         if count:
             yield Problem(

@@ -25,7 +25,7 @@ from evaluation.judging.questions import (
     Answer,
     NoReply,
     Question,
-    Said,
+    RawReply,
     Unreachable,
     Unreadable,
     storable,
@@ -44,7 +44,7 @@ class OverBudget(UserError):
 class Backend(Protocol):
     def identity(self) -> dict[str, str]: ...
 
-    def ask(self, question: Question, stopped: threading.Event) -> Said: ...
+    def ask(self, question: Question, stopped: threading.Event) -> RawReply: ...
 
 
 @dataclass
@@ -64,22 +64,23 @@ class Usage:
 
 
 @cache
-def _backend(settings: judges.Settings) -> Backend:
-    """One for each judge and process, which holds its connections and its rate limit."""
+def _backend(settings: judges.JudgeSettings) -> Backend:
+    """The judge's one back end in this process, which holds its connections and its rate limit."""
     if settings.url:
-        from evaluation.judging.server import Server
+        from evaluation.judging.server import ServerJudge
 
-        return Server(settings)
-    from evaluation.judging.local import Local
+        return ServerJudge(settings)
+    from evaluation.judging.local import LocalJudge
 
-    return Local(settings)
+    return LocalJudge(settings)
 
 
 class Session:
-    """Use it from one thread and outside a transaction: each reply is stored as it arrives.
+    """Asks judges questions, and stores each reply as it arrives.
 
-    `budget` bounds `usage.tokens`. `paid` is called with the tokens of each new reply. A stored
-    failure is asked for again only if it is older than `retry_before`.
+    Use it from one thread and outside a transaction. `budget` bounds `usage.tokens`. `paid` is
+    called with the tokens of each new reply. A stored failure is asked for again only if it is
+    older than `retry_before`.
     """
 
     def __init__(
@@ -97,7 +98,10 @@ class Session:
         self._unanswered: Counter[str] = Counter()
 
     def identity(self, judge: str) -> dict[str, Any]:
-        """All that its replies depend on. It holds no address, so a server may move."""
+        """Describe all that a judge's replies depend on.
+
+        It holds no address, so a server may move.
+        """
         if judge not in self._identities:
             settings = judges.named(judge)
             own = {"name": judge, "image_size": settings.image_size}
@@ -105,7 +109,7 @@ class Session:
         return self._identities[judge]
 
     def ask(self, questions: Sequence[Question]) -> list[Answer]:
-        """An answer for each. Raises `UserError` if none can be had, as with a wrong key."""
+        """Answer each question. Raises `UserError` if no answer can be had, as with a wrong key."""
         keys = [self._key(question) for question in questions]
         stored = Reply.objects.in_bulk(set(keys), field_name="key")
         new = {
@@ -131,7 +135,7 @@ class Session:
         for key, question in questions.items():
             waiting.setdefault(question.judge, deque()).append(key)
         settings = {name: judges.named(name) for name in waiting}
-        flying: dict[Future[Said], tuple[str, int]] = {}  # With its key and its tokens at most.
+        flying: dict[Future[RawReply], tuple[str, int]] = {}  # With its key and its tokens at most.
         busy: Counter[str] = Counter()
         found: dict[str, Reply | Answer] = {}
         stopped = threading.Event()
@@ -171,7 +175,7 @@ class Session:
     def _affords(self, tokens: int) -> bool:
         return self.budget is None or self.usage.tokens + tokens <= self.budget
 
-    def _receive(self, key: str, question: Question, future: Future[Said]) -> Reply | Answer:
+    def _receive(self, key: str, question: Question, future: Future[RawReply]) -> Reply | Answer:
         try:
             said = future.result()
         except (BadImage, FileNotFoundError) as error:
@@ -194,7 +198,7 @@ class Session:
             "fault": said.fault,
             "input_tokens": used[0],
             "output_tokens": used[1],
-            "guessed_tokens": _guess(question),
+            "guessed_tokens": _guess_input_tokens(question),
             "created": timezone.now(),
         }
         reply = Reply(key=key, **fields)
@@ -205,12 +209,12 @@ class Session:
         if self.paid:
             self.paid(*used)
         if used[0] > self._expected(question)[0]:
-            ratio = used[0] / _guess(question)
+            ratio = used[0] / _guess_input_tokens(question)
             self._rates[question.judge] = ratio, self._rates[question.judge][1]
         return reply
 
     def _expected(self, question: Question) -> tuple[int, int]:
-        """Tokens in and out, scaled by what the judge counted for its latest replies."""
+        """Estimate the tokens in and out, scaled by the judge's counts for its latest replies."""
         if question.judge not in self._rates:
             latest = Reply.objects.filter(judge=question.judge).order_by("-pk")[:200]
             rows = list(latest.values_list("input_tokens", "guessed_tokens", "output_tokens"))
@@ -218,11 +222,16 @@ class Session:
             ratio = sum(row[0] for row in rows) / sum(row[1] for row in rows) if rows else 1
             self._rates[question.judge] = ratio, sum(lengths) / len(lengths)
         ratio, length = self._rates[question.judge]
-        return round(ratio * _guess(question)), min(round(length), _longest_reply(question))
+        return round(ratio * _guess_input_tokens(question)), min(
+            round(length), _longest_reply(question)
+        )
 
 
 class Rehearsal(Session):
-    """Asks nothing. Afterwards `usage` is an estimate of what a session would have spent."""
+    """A session that asks nothing.
+
+    Afterwards `usage` estimates what a real one would have spent.
+    """
 
     def __init__(self, *, retry_before: datetime | None = None) -> None:
         super().__init__(retry_before=retry_before)
@@ -249,7 +258,7 @@ def _answer(question: Question, reply: Reply | Answer) -> Answer:
         return Answer(text=reply.text, failure=str(error))
 
 
-def _guess(question: Question) -> int:
+def _guess_input_tokens(question: Question) -> int:
     parts = (_text_tokens(p) if isinstance(p, str) else IMAGE_TOKENS for p in question.parts)
     return _text_tokens(question.system) + sum(parts)
 

@@ -44,7 +44,7 @@ def start(
 
 def configured(benchmark: Benchmark, metric: str, options: Mapping[str, Any] | None) -> Metric:
     found = metrics.named(metric)(options)
-    if why := unfit(benchmark, type(found)):
+    if why := why_unusable(benchmark, type(found)):
         raise UserError(why)
     for judge in found.judges():
         judges.named(judge)
@@ -58,7 +58,7 @@ def check_allowed(metric: str, options: Mapping[str, Any], *, admin: bool) -> No
             raise UserError(f"Only an admin may set {option.name}.")
 
 
-def unfit(benchmark: Benchmark, metric: type[Metric]) -> str:
+def why_unusable(benchmark: Benchmark, metric: type[Metric]) -> str:
     """Why the metric cannot run on the benchmark, if it cannot."""
     if not samples.scorable(benchmark).filter(image__isnull=False).exists():
         return f"{benchmark.slug} has no images to score. Import its outputs."
@@ -113,13 +113,13 @@ def counts(run: Run) -> dict[str, int]:
 
 
 def score_new_outputs(benchmark: Benchmark, **_: Any) -> None:
-    """A run that was cancelled or failed waits for a person."""
+    """Queue again the runs that have unscored outputs, except those cancelled or failed."""
     for run in latest(benchmark).filter(state__in=[Job.State.DONE, Job.State.RUNNING]):
         outputs = samples.scorable(benchmark)
         if run.judge is None or outputs.exclude(evaluations__judge=run.judge).exists():
-            # A running one has already listed its outputs. Its successor takes over the rest.
+            # A running run has already listed its outputs, so a new one must take over.
             jobs.cancel(run)
-            # What was spent counts on, or else each import would bring a new budget.
+            # Carry over what was spent, or each import would bring a new budget.
             spent = {name: getattr(run, name) for name in CARRIED}
             _queue(benchmark, run.metric, run.name, run.options, **spent)
 

@@ -18,9 +18,11 @@ from annotation.studies import lifecycle, spreadsheets
 from annotation.studies.presets import PRESETS
 from annotation.views.forms import WORDING
 from benchmarks import observations, permissions
+from benchmarks.files.findings import Report
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
 from imagejury.core.options import ListOption
+from imagejury.terminal.progress_bars import print_warnings
 from imagejury.terminal.set_flag import setting
 
 STATES = {"pause": Study.State.PAUSED, "resume": Study.State.OPEN, "close": Study.State.CLOSED}
@@ -182,7 +184,10 @@ def _set_state(args: argparse.Namespace) -> None:
 
 
 def _controls(args: argparse.Namespace) -> None:
-    print(f"Tasks given a known answer: {controls.load(lifecycle.named(args.study), args.file):,}.")
+    report = Report()
+    count = controls.load(lifecycle.named(args.study), args.file, report=report)
+    print_warnings(report.warnings)
+    print(f"Tasks given a known answer: {count:,}.")
 
 
 def _sheet(args: argparse.Namespace) -> None:

@@ -24,7 +24,7 @@ class Channel(transport.Channel):
         with FileLock(f"{self.path}.lock"):
             return super()._get_or_create(queue)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         message = super()._get(queue)
         # Kombu only marks a message as taken, so the file would grow for ever.
         self.session.query(self.message_cls).filter_by(visible=False).delete()

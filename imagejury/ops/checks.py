@@ -22,8 +22,8 @@ from imagejury.ops import heartbeats
 LEAST_FREE_BYTES = 500 * 10**6
 
 
-class Note(Exception):
-    """Worth knowing, and yet no fault."""
+class CheckWarning(Exception):
+    """Raised by a check for something that is worth knowing, and yet no fault."""
 
 
 def database() -> str:
@@ -51,7 +51,7 @@ def storage() -> str:
 
 
 def originals() -> str:
-    """Tells a database that was moved without its images."""
+    """Look for the oldest and the newest image, to catch a database moved without its images."""
     ends = {Image.objects.order_by(order).first() for order in ("pk", "-pk")}
     if any(each and not default_storage.exists(images.original_name(each.sha256)) for each in ends):
         raise UserError("the storage lacks images that the database names")
@@ -80,13 +80,15 @@ def live_pages() -> str:
 def workers() -> str:
     alive = heartbeats.alive()
     if missing := [queue for queue, count in alive.items() if not count]:
-        raise Note(f"none serves {' or '.join(missing)}; start `imagejury serve` or `worker`")
+        raise CheckWarning(
+            f"none serves {' or '.join(missing)}; start `imagejury serve` or `worker`"
+        )
     return ", ".join(f"{count} on {queue}" for queue, count in alive.items())
 
 
 def models() -> str:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise Note("torch or transformers is not installed here, which only workers need")
+        raise CheckWarning("torch or transformers is not installed here, which only workers need")
     from evaluation.encoders import weights
 
     return f"torch runs on {weights.device()}"
@@ -94,7 +96,7 @@ def models() -> str:
 
 def security() -> str:
     if not settings.SITE_URL.startswith("https://"):
-        raise Note("IMAGEJURY_URL is no https address, so keep the site off the internet")
+        raise CheckWarning("IMAGEJURY_URL is no https address, so keep the site off the internet")
     if found := checks.run_checks(tags=["security"], include_deployment_checks=True):
         raise UserError(" ".join(str(each.msg) for each in found))
     return "Django's deployment checks pass"

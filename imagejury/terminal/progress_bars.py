@@ -1,4 +1,4 @@
-"""What the import and export commands show on stderr."""
+"""Progress bars and warnings, which commands show on stderr."""
 
 import sys
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from tqdm import tqdm
 WARNINGS_SHOWN = 20
 
 
-class Bars:
+class ProgressBars:
     """One progress bar for each phase of the work, where stderr is a terminal."""
 
     def __init__(self) -> None:

@@ -3,6 +3,11 @@
 import argparse
 from pathlib import Path
 
+from benchmarks.files.encodings import detect_encoding, open_text
+from benchmarks.files.findings import Report
+from imagejury.core.errors import UserError
+from imagejury.terminal.progress_bars import print_warnings
+
 
 def setting(text: str) -> tuple[str, str]:
     """Split `NAME=VALUE`. The value `@FILE` stands for that file's text."""
@@ -11,8 +16,13 @@ def setting(text: str) -> tuple[str, str]:
         raise argparse.ArgumentTypeError("write it as NAME=VALUE")
     if not value.startswith("@"):
         return name, value
+    path, report = Path(value[1:]).expanduser(), Report()
     try:
-        return name, Path(value[1:]).expanduser().read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "Save it as UTF-8"
-        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {cause}.") from None
+        with open_text(path, value[1:], detect_encoding(path, value[1:], report)) as file:
+            content = file.read()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{value[1:]} cannot be read. {error.strerror}.") from None
+    except UserError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    print_warnings(report.warnings)
+    return name, content

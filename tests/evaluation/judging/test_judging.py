@@ -218,7 +218,7 @@ def test_json_is_read_only_from_the_end_of_a_reply():
             reply_parsing.json_object(reply)
 
 
-@pytest.mark.once
+@pytest.mark.heavy
 def test_a_real_model_sees_the_same_locally_and_over_http():
     parts = [Picture.of(png("blue")), "Is this image blue? <image><end_of_utterance>"]
     schema = reply_parsing.object_schema({"color": {"enum": ["red", "green", "blue"]}})

@@ -19,7 +19,7 @@ from evaluation.runs import metric_runs
 from tests.evaluation.judge_servers import need_weights, real_local
 from tests.processes import environment, eventually, serving
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.heavy
 
 # The published weights are larger, or cannot be had everywhere. These have the same interfaces.
 DINO = {"weights": "facebook/dinov2-small"}

@@ -104,7 +104,7 @@ def test_blip2_ranks_by_the_models_own_contrastive_score(benchmark, cli, tiny_bl
     assert ours == pytest.approx(theirs, abs=1e-4) and ours == sorted(ours, reverse=True)
 
 
-@pytest.mark.once
+@pytest.mark.heavy
 @pytest.mark.parametrize("by", ["images", "captions"])
 def test_with_real_weights_the_first_result_has_the_colour_asked_for(benchmark, cli, by):
     try:
