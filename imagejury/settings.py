@@ -133,7 +133,7 @@ else:
             "CONFIG": {"folder": HOME / "live"},
         }
     }
-    CELERY_BROKER_URL = "imagejury.core.embedded_broker.Transport+sqlite://"
+    CELERY_BROKER_TRANSPORT = "imagejury.core.embedded_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"path": str(HOME / "queue.sqlite3"), "polling_interval": 0.1}
 CELERY_TASK_DEFAULT_QUEUE = "jobs"
 CELERY_TASK_IGNORE_RESULT = True

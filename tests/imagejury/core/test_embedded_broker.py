@@ -11,6 +11,7 @@ from tests.processes import embedded_environment
 # Waits for a line, so that all processes meet the missing tables at the same moment.
 PROCESS = """
 import sys
+sys.modules["greenlet"] = None  # Only the tests' browser driver installs it.
 from imagejury.celery import app
 import kombu.transport.sqlalchemy
 with app.connection() as connection:
@@ -20,7 +21,6 @@ with app.connection() as connection:
     for number in range(50):
         queue.put([sys.argv[1], number, "x" * 20_000])
         print(*queue.get(timeout=30).payload[:2])
-assert "greenlet" not in sys.modules
 """
 
 
