@@ -107,7 +107,11 @@ def _arrow_arrays(table: "Table") -> dict[str, list[Any]]:
         csv.ReadOptions(
             skip_rows=table.header_row, column_names=[f"f{i}" for i in range(len(table.header))]
         ),
-        csv.ParseOptions(delimiter=table.grid.separator, newlines_in_values=True),
+        csv.ParseOptions(
+            delimiter=table.grid.separator,
+            quote_char='"' if table.grid.quoting else False,
+            newlines_in_values=True,
+        ),
         csv.ConvertOptions(
             include_columns=list(names.values()),
             column_types=dict.fromkeys(names.values(), pa.dictionary(pa.int32(), pa.string())),

@@ -1,6 +1,7 @@
 """The raw rows of a CSV file or a workbook, before anyone knows which is the header."""
 
 import csv
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,8 @@ from benchmarks.files.findings import Report, refusal
 
 csv.field_size_limit(limits.RECORD_CHARACTERS)
 
+_QUOTING_SAMPLE = 1 << 20
+
 Rows = Iterator[tuple[int, Sequence[Any]]]
 
 
@@ -25,18 +28,42 @@ class Grid:
     rows: Callable[[Report], Rows]
     separator: str | None = None
     sheet: str | None = None
+    # Whether a quotation mark encloses a cell, or is a character like any other.
+    quoting: bool = True
 
 
 def csv_grids(path: Path, name: str, encoding: str) -> list[Grid]:
     separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
-    return [Grid(partial(_csv_rows, path, name, encoding, s), separator=s) for s in separators]
+    quoting = dict.fromkeys(separators, True) | {"\t": not _tabs_without_quoting(path, encoding)}
+    return [
+        Grid(partial(_csv_rows, path, name, encoding, s, quoting[s]), s, quoting=quoting[s])
+        for s in separators
+    ]
 
 
-def _csv_rows(path: Path, name: str, encoding: str, separator: str, report: Report) -> Rows:
+def _tabs_without_quoting(path: Path, encoding: str) -> bool:
+    """Is it TSV as first defined, a line a row, in which a cell may start with a quotation mark?"""
+    with path.open(encoding=encoding, errors="replace") as file:
+        start = file.read(4096)
+        lines = (start + file.read(_QUOTING_SAMPLE)).split("\n") if "\t" in start else []
+    rows = [line.split("\t") for line in lines if "\t" in line]
+    opening = [cell for row in rows for cell in row if cell.startswith('"')]
+    # A writer that quotes would have doubled the mark that closes inside the cell.
+    closes_early = any(re.match(r'"[^"]+"[^"]', cell.rstrip()) for cell in opening)
+    return closes_early and not any(re.fullmatch(r'"[^"]*(""[^"]*)+"', cell) for cell in opening)
+
+
+def _csv_rows(
+    path: Path, name: str, encoding: str, separator: str, quoting: bool, report: Report
+) -> Rows:
     with open_text(path, name, encoding, newline="") as file:
         # Without `strict`, an unclosed quote would silently swallow the rows after it.
         reader = csv.reader(
-            _lines(file, name), delimiter=separator, skipinitialspace=True, strict=True
+            _lines(file, name),
+            delimiter=separator,
+            skipinitialspace=True,
+            strict=True,
+            quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
         )
         number = 0
         while True:

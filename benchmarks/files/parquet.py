@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.files.findings import refusal
+from benchmarks.files.nesting import is_whole
 
 _BATCH_BYTES = 32 << 20
 
@@ -22,15 +23,41 @@ def open_parquet(path: Path, name: str) -> Iterator[pq.ParquetFile]:
         raise refusal(name, f"is a damaged or cut-off Parquet file: {error}") from None
 
 
-def parquet_header(path: Path, name: str) -> list[str]:
+def parquet_header(path: Path, name: str, flatten: bool = False) -> list[str]:
     with open_parquet(path, name) as file:
-        return list(file.schema_arrow.names)
+        return [
+            column for field in file.schema_arrow for column in _names(field, field.name, flatten)
+        ]
 
 
-def parquet_rows(path: Path, name: str) -> Iterator[tuple[Any, ...]]:
+def parquet_rows(path: Path, name: str, flatten: bool = False) -> Iterator[tuple[Any, ...]]:
     with open_parquet(path, name) as file:
         for index in range(file.num_row_groups):
             group = file.metadata.row_group(index)
             size = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
             for batch in file.iter_batches(max(1, min(size, 8192)), row_groups=[index]):
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+                columns = [
+                    column.to_pylist()
+                    for field, array in zip(batch.schema, batch.columns, strict=True)
+                    for column in _arrays(field, array, flatten)
+                ]
+                yield from zip(*columns, strict=True)
+
+
+def _nests(field: pa.Field) -> bool:
+    return pa.types.is_struct(field.type) and not is_whole(
+        field.name, {inner.name: inner for inner in field.type}
+    )
+
+
+def _names(field: pa.Field, name: str, flatten: bool) -> list[str]:
+    if not (flatten and _nests(field)):
+        return [name]
+    return [each for inner in field.type for each in _names(inner, f"{name}.{inner.name}", True)]
+
+
+def _arrays(field: pa.Field, array: pa.Array, flatten: bool) -> list[pa.Array]:
+    if not (flatten and _nests(field)):
+        return [array]
+    parts = zip(field.type, array.flatten(), strict=True)
+    return [each for inner, part in parts for each in _arrays(inner, part, True)]

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import PurePath
 from urllib.parse import unquote
 
@@ -56,6 +58,12 @@ def escapes_folder(name: str) -> bool:
 
 def key_of(name: str) -> str:
     return cells.text(unquote(shown(name)))
+
+
+def shared_start(names: Sequence[str]) -> str:
+    """The whole words with which all the names start: `ratings_` of ratings_ann and ratings_al."""
+    letters = takewhile(lambda column: len(set(column)) == 1, zip(*names, strict=False))
+    return re.sub(r"[^\W_]*$", "", "".join(column[0] for column in letters))
 
 
 def natural_key(name: str) -> list[tuple[int, int | str]]:

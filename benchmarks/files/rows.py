@@ -38,6 +38,12 @@ class Row:
     def where(self) -> tuple[str, int]:
         return self.table.name, self.line
 
+    def with_cells(self, **cells: Any) -> "Row":
+        """A copy in which these columns hold these values."""
+        places = {column: len(self.values) + place for place, column in enumerate(cells)}
+        values = [*self.values, *cells.values()]
+        return Row(self.table, self.line, values, {**self.columns, **places}, self.header)
+
     def raw(self, column: str) -> Any:
         """The cell as the file has it. None if there is no such column."""
         index = self.columns.get(column)

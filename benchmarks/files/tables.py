@@ -15,16 +15,17 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from benchmarks.files import cells, limits
+from benchmarks.files import cells, limits, nesting
 from benchmarks.files.encodings import detect_encoding, open_text
-from benchmarks.files.findings import Report, quoted, refusal
+from benchmarks.files.findings import Report, listed, quoted, refusal
 from benchmarks.files.grids import Grid, csv_grids, sheet_grids
 from benchmarks.files.json_files import json_records, looks_like_json
 from benchmarks.files.rows import Row
+from imagejury.core.errors import InputError
 
 if TYPE_CHECKING:
     from benchmarks.files.columns import Column
@@ -47,7 +48,9 @@ _REFUSED = {
 class Table:
     """A table in a file, whose rows are read by column name. Case and spacing never matter.
 
-    `aliases` gives a column's other names, best first.
+    `aliases` gives a column's other names, best first. A workbook's rows are those of all sheets
+    that have the same columns, unless `sheet` picks one. With `flatten`, nested objects become
+    columns, and an object that is keyed by item becomes a row an item.
     """
 
     def __init__(
@@ -59,6 +62,8 @@ class Table:
         aliases: Mapping[str, Sequence[str]] | None = None,
         name: str | None = None,
         report: Report | None = None,
+        sheet: str | None = None,
+        flatten: bool = False,
     ) -> None:
         self.path = path
         self.name = name or path.name
@@ -68,6 +73,14 @@ class Table:
         self.header_row = 0
         self.grid: Grid | None = None
         self.encoding = ""
+        # The titles of a workbook's sheets that are not empty.
+        self.sheets: list[str] = []
+        # The columns that a reader took by other means than `columns`.
+        self.also_read: set[str] = set()
+        self._sheet, self._flatten = sheet, flatten
+        # The fields of JSON records as they are met, and whether each is one of `columns`.
+        self._fields: dict[str, bool] = {}
+        self._fills_unnamed_column = False
         # The first row of several names under each separator, or on each sheet.
         self._other_headers: list[str] = []
         self._raises = report is None
@@ -88,12 +101,14 @@ class Table:
     def __iter__(self) -> Iterator[Row]:
         if self.grid:
             yield from self._grid_rows(self.grid, self.report)
+            for table in self.like_sheets:
+                yield from table
         elif self.kind == "json":
             yield from self._json_rows()
         else:
             from benchmarks.files.parquet import parquet_rows
 
-            for number, values in enumerate(parquet_rows(self.path, self.name), 1):
+            for number, values in enumerate(parquet_rows(self.path, self.name, self._flatten), 1):
                 yield Row(self, number, values, self.columns, self.header)
         if self._raises:
             self.report.raise_problems()
@@ -103,6 +118,46 @@ class Table:
         from benchmarks.files.columns import read_columns
 
         return read_columns(self)
+
+    def columns_read(self) -> dict[str, bool]:
+        """Tell of each column that has been met whether it was read. An unnamed one is ""."""
+        located = set(self.columns.values())
+        found = {name: index in located for index, name in enumerate(self.header) if name}
+        found |= {name: read or found.get(name, False) for name, read in self._fields.items()}
+        found |= {"": False} if self._fills_unnamed_column else {}
+        return {name: read or name in self.also_read for name, read in found.items()}
+
+    @cached_property
+    def like_sheets(self) -> "list[Table]":
+        """The workbook's other sheets with this one's columns. The rest are named as unread."""
+        own = self.grid.sheet if self.grid else None
+        found = []
+        for title in (title for title in self.sheets if title != own):
+            try:
+                table = Table(
+                    self.path,
+                    self.required,
+                    [column for column in self._wanted if column not in self.required],
+                    aliases=self._wanted,
+                    name=sheet_name(self.name, title),
+                    report=self.report,
+                    sheet=title,
+                )
+            except InputError:
+                self.report.leave(self.name, f"the sheet {quoted(title)}")
+                continue
+            if table.header == self.header or (
+                self.required and table.columns.keys() == self.columns.keys()
+            ):
+                found.append(table)
+            else:
+                self.report.leave(self.name, f"the sheet {quoted(title)}")
+                if self.required:
+                    self.report.warn(self.name, f"its sheet {quoted(title)} was not read.")
+        if found:
+            titles = listed([own, *(table.sheets[0] for table in found)])
+            self.report.warn(self.name, f"its sheets {titles} were read as one table.")
+        return found
 
     def row_of(self, record: Mapping[str, Any], line: int) -> Row:
         """Wrap as a row a JSON object that a format found inside the file's one record."""
@@ -140,10 +195,11 @@ class Table:
         if start.startswith(b"PAR1"):
             from benchmarks.files.parquet import parquet_header
 
-            self.header = parquet_header(self.path, self.name)
+            self.header = parquet_header(self.path, self.name, self._flatten)
             return "parquet"
         if start.startswith(b"PK\x03\x04"):
-            self._find_header(sheet_grids(self.path, self.name))
+            grids = sheet_grids(self.path, self.name)
+            self._find_header([grid for grid in grids if self._sheet in {None, grid.sheet}])
             return "xlsx"
         self.encoding = detect_encoding(self.path, self.name, self.report)
         with open_text(self.path, self.name, self.encoding) as file:
@@ -170,12 +226,12 @@ class Table:
     def _find_header(self, grids: list[Grid]) -> None:
         """Take as header the first row with the most wanted names, or else the first full one."""
         best: tuple[int, int, int] | None = None
-        complete = []
         for grid in grids:
             rows = [
                 (number, [cells.unescape(cells.text(value)) for value in values])
                 for number, values in islice(grid.rows(Report()), _HEADER_WITHIN)
             ]
+            self.sheets += [grid.sheet] if grid.sheet and any(any(r) for _, r in rows) else []
             self._other_headers += next((row for _, row in rows if _filled(row) > 1), [])
             for place, (number, names) in enumerate(rows):
                 located = self._locate(names)
@@ -187,14 +243,11 @@ class Table:
                 if any(names) and (best is None or rank > best):
                     best, self.grid, self.header, self.header_row = rank, grid, names, number
                 if self.required and found == len(self.required):
-                    complete.append(grid)
                     break
                 if not self._wanted and named > 1 and named >= max(_filled(r) for _, r in rows):
                     break
         if self.grid is None:
             raise refusal(self.name, "is empty.")
-        if self.grid.sheet and len(complete) > 1:
-            self.report.warn(self.name, f"only its sheet {quoted(self.grid.sheet)} was read.")
         while not self.header[-1]:
             self.header.pop()
 
@@ -220,6 +273,7 @@ class Table:
     def _grid_rows(self, grid: Grid, report: Report) -> Iterator[Row]:
         header, columns, width = self.header, self.columns, len(self.header)
         lead = next(index for index, name in enumerate(header) if name)
+        unnamed = [index for index, name in enumerate(header) if not name]
         totals: Row | None = None
         for number, values in grid.rows(_BelowHeaderReport(report, self.header_row)):
             if number <= self.header_row:
@@ -233,6 +287,8 @@ class Table:
                     report.problem(self.name, self._too_wide(texts, grid), number)
                     continue
                 values = [*values[:width], *[""] * (width - len(values))]
+            if unnamed and any(values[index] != "" for index in unnamed):
+                self._fills_unnamed_column = True
             if totals:
                 yield totals
                 totals = None
@@ -243,6 +299,7 @@ class Table:
                 yield row
         if totals:
             report.warn(self.name, "was left out as a row of totals.", totals.line)
+            report.leave(self.name, f"the totals in row {totals.line}")
 
     def _is_not_data(self, texts: list[str], number: int) -> bool:
         """Is this an empty row, a Markdown fence, the header again, or a row of units under it?"""
@@ -259,13 +316,33 @@ class Table:
         return f"{cause} Name the last column, or clear it."
 
     def _json_records(self) -> Iterator[tuple[int, Any]]:
-        for number, record in json_records(self.path, self.name, self.report):
-            only = list(record.values()) if number == 1 and isinstance(record, dict) else []
-            # An object that only wraps a list, as {"rows": [...]} does, stands for that list.
-            if len(only) == 1 and isinstance(only[0], list):
-                yield from enumerate(only[0], 1)
-            else:
-                yield number, record
+        records = self._unwrapped_records()
+        if not self._flatten:
+            return records
+        return ((n, nesting.flattened(r) if isinstance(r, dict) else r) for n, r in records)
+
+    def _unwrapped_records(self) -> Iterator[tuple[int, Any]]:
+        records = json_records(self.path, self.name, self.report)
+        first = list(islice(records, 2))
+        document = first[0][1] if len(first) == 1 and isinstance(first[0][1], dict) else {}
+        lists = [name for name, value in document.items() if _holds_records(value)]
+        # An object that wraps a list, as {"rows": [...]} does, stands for that list.
+        if len(document) == 1 and isinstance(only := next(iter(document.values())), list):
+            yield from enumerate(only, 1)
+        elif not (self._flatten and document) or self._is_record(document):
+            yield from chain(first, records)
+        elif len(lists) == 1:
+            self._fields |= {name: False for name in document if name not in lists}
+            yield from enumerate(document[lists[0]], 1)
+        else:
+            yield from enumerate(nesting.keyed_records(document), 1)
+
+    def _is_record(self, document: dict[str, Any]) -> bool:
+        """Is a file's one object a row, rather than keyed by item?"""
+        if self.path.suffix.lower() in {".jsonl", ".ndjson"}:
+            return True
+        plain = [name for name, value in document.items() if not isinstance(value, dict)]
+        return bool(self._locate([name for name in plain if not _holds_records(document[name])]))
 
     def _json_rows(self) -> Iterator[Row]:
         keys: list[str] = []
@@ -277,6 +354,10 @@ class Table:
             if list(record) != keys:
                 keys = list(record)
                 columns = self._locate(keys)
+                located = {keys[index] for index in columns.values()}
+                self._fields |= {
+                    key: key in located or self._fields.get(key, False) for key in keys
+                }
             yield Row(self, number, list(record.values()), columns, keys)
 
 
@@ -289,6 +370,35 @@ class _BelowHeaderReport(Report):
     def problem(self, file: str, cause: str, row: int | None = None) -> None:
         if row is None or row > self.header_row:
             self.report.problem(file, cause, row)
+
+
+def leave_unread_columns(tables: Iterable[Table], report: Report) -> None:
+    """Name the columns that no pass over a file has read."""
+    files: dict[str, dict[str, bool]] = {}
+    for table in (each for first in tables for each in (first, *first.like_sheets)):
+        columns = files.setdefault(table.name, {})
+        columns |= {
+            name: read or columns.get(name, False) for name, read in table.columns_read().items()
+        }
+    for file, columns in files.items():
+        leave_columns(report, file, [name for name, read in columns.items() if not read])
+
+
+def leave_columns(report: Report, file: str, names: Sequence[str]) -> None:
+    if named := list(filter(None, names)):
+        more = f" and {len(named) - 200:,} more" * (len(named) > 200)
+        report.leave(file, f"the column{'s' * (len(named) > 1)} {listed(named[:200])}{more}")
+    if "" in names:
+        report.leave(file, "a column that has no name")
+
+
+def sheet_name(file: str, title: str) -> str:
+    """How messages name one of a workbook's sheets."""
+    return f"{file}, sheet {quoted(title)}"
+
+
+def _holds_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _filled(texts: list[str]) -> int:

@@ -8,16 +8,27 @@ from typing import Any
 from benchmarks.files import cells, paths, table_writers
 from benchmarks.files.findings import quoted
 from benchmarks.files.json_files import json_object
+from benchmarks.files.rows import Row
 from benchmarks.formats.base.interface import Format
-from benchmarks.formats.base.output_folders import outputs_in
+from benchmarks.formats.base.output_folders import is_image, outputs_in
 from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import OVERALL, PromptRecord, Record, ScoreRecord, Series
+from benchmarks.formats.base.records import (
+    OVERALL,
+    About,
+    Picture,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    Series,
+)
 from benchmarks.formats.base.writing import Case, Export, judge_fields
 from benchmarks.formats.huggingface import shard_split
 
 _CONFIGURATIONS = ("text_to_image", "image_to_image", "analysis")
 _ASSIGNED = re.compile(
-    r"Face Identity Preservation|Spatial Position Preservation|No Color Shift", re.I
+    r"Face Identity Preservation|Spatial Position Preservation|No Color Shift"
+    r"|Text Rendering Accuracy",
+    re.I,
 )
 _PROMPTS = {"id": "text", "prompt": "text", "input_images": "images"}
 _SCORES = {"question_id": "text", "model": "text", "score": "number"}
@@ -41,6 +52,7 @@ class Echo(Format):
         )
 
     def read(self, reading: Reading) -> Iterator[Record]:
+        saved = _saved_inputs(reading)
         for path in _prompt_files(reading):
             with reading.noting_faults():
                 configuration = _configuration(reading, path)
@@ -50,9 +62,11 @@ class Echo(Format):
                         row.need("prompt"),
                         split=shard_split(path),
                         categories=[configuration] if configuration else [],
-                        inputs=reading.images(row, "input_images"),
+                        inputs=_inputs(reading, row, saved),
                         where=row.where,
                     )
+                    if row.several("input_images") and not prompt.inputs:
+                        yield About(job="editing")
                     if prompt.key:
                         yield prompt
         for model, folder in (
@@ -95,6 +109,42 @@ def _configuration(reading: Reading, path: Path) -> str:
     return next((part.lower() for part in parts[::-1] if part.lower() in _CONFIGURATIONS), "")
 
 
+def _saved_inputs(reading: Reading) -> dict[tuple[str, str], list[Path]]:
+    """The images that ECHO's download script saved, by prompt and by their folder's name."""
+    found: dict[tuple[str, str], list[Path]] = {}
+    for path in reading.image_files:
+        if path.parent.name in {"crops", "input_images"}:
+            found.setdefault((paths.key_of(path.parents[1].name), path.parent.name), []).append(
+                path
+            )
+    return found
+
+
+def _inputs(reading: Reading, row: Row, saved: dict[tuple[str, str], list[Path]]) -> list[Picture]:
+    given, key = row.several("input_images"), row.text("id")
+    remote = [
+        each
+        for each in given
+        if isinstance(each, str)
+        and ("://" in each or not is_image(Path(each)))
+        and not reading.find(each, row.table.path.parent, reading.root)
+    ]
+    if not remote:
+        return reading.images(row, "input_images")
+    whole, crops = saved.get((key, "input_images"), []), saved.get((key, "crops"), [])
+    for path in whole if crops else ():
+        reading.leave(path, "a screenshot, whose crops were read")
+    if len(whole) < len(given) and not crops:
+        file = row.table.name
+        reading.report.leave_one(file, "prompts' input images that are not downloaded", row.line)
+        reading.report.warn(
+            file,
+            "gives input images as ids or addresses, which are never fetched. Run ECHO's "
+            "download_script.py in this folder, and import it again.",
+        )
+    return [reading.picture(path, row.where) for path in crops or whole]
+
+
 def _prompt_files(reading: Reading) -> list[Path]:
     return [
         path
@@ -122,6 +172,8 @@ def _model_folders(reading: Reading, folder: Path) -> Iterator[tuple[str, Path]]
     if folder.name.lower() not in _CONFIGURATIONS:
         for path in inner if len(folder.parts) < len(reading.root.parts) + 4 else ():
             yield from _model_folders(reading, path)
+    elif any(map(reading.folder_named("input_images"), inner)):
+        return
     elif any(paths.key_of(path.name) in reading.prompts for path in inner):
         named = folder.parent != reading.boundary or not reading.options.model
         yield paths.key_of(folder.parent.name) if named else reading.model(), folder
@@ -143,7 +195,10 @@ def _scores(reading: Reading, path: Path) -> Iterator[ScoreRecord]:
 def _assignments(reading: Reading, path: Path) -> Iterator[PromptRecord]:
     name = reading.name(path)
     reading.opened.add(path)
-    for written, assigned in json_object(path, name, reading.report).items():
+    entries = json_object(path, name, reading.report)
+    # The published assignments and prompts differ by a few ids.
+    mostly_known = 2 * sum(cells.text(key) in reading.prompts for key in entries) > len(entries)
+    for place, (written, assigned) in enumerate(entries.items(), 1):
         key = cells.text(written)
         try:
             applies = {cells.text(m): int(bool(cells.number(v))) for m, v in assigned.items()}
@@ -152,6 +207,8 @@ def _assignments(reading: Reading, path: Path) -> Iterator[PromptRecord]:
             continue
         if key in reading.prompts:
             yield PromptRecord(key, extra={"metrics": applies}, where=(name, None))
+        elif mostly_known:
+            reading.report.leave_one(name, "assignments for ids that no prompt has", place)
         else:
             reading.report.problem(name, f"no prompt has the id {quoted(key)}.")
 

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths
-from benchmarks.files.findings import quoted
+from benchmarks.files.findings import Report, quoted
 from benchmarks.files.rows import Row
+from benchmarks.files.tables import Table
 from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
@@ -31,6 +33,8 @@ _FLAGS = ("promt_meaningless", "split_confidence", "attribute_confidence", "fide
 _LABELS = ("total_score", "element_score", "score_result", "element_result")
 # Our exports add these fields, for what the published layout cannot say.
 _ADDED = ("sample", "board", "raters", "element_raters", "judge", "version")
+_SUBMITTED = re.compile(r"output|submi|predict|result", re.IGNORECASE)
+_LABELLED = re.compile(r"train|val|test|label", re.IGNORECASE)
 _TYPES = ("real", "synthetic")
 
 
@@ -46,11 +50,16 @@ class EvalMuse(Format):
         files = _files(reading) or reading.data_files
         forms = {path: _lists_or_means(reading, path) for path in files}
         reader = _Reader(reading)
+        for path in [path for path in files if forms[path] == "means"]:
+            if _is_submission(reading, path):
+                forms[path] = None
+                reader.submissions.add(path)
         # Files of labels go first, because predictions may name a prompt by its text alone.
         for path in sorted(files, key=lambda path: forms[path] is None):
             if forms[path] == "means" and "lists" in forms.values():
                 cause = "holds means of the raters' values, which were read instead."
                 reading.report.warn(reading.name(path), cause)
+                reading.leave(path, "the means of labels that were read rater by rater")
                 continue
             with reading.noting_faults():
                 yield from reader.file(path)
@@ -96,11 +105,26 @@ def _files(reading: Reading) -> list[Path]:
 
 def _lists_or_means(reading: Reading, path: Path) -> str | None:
     with reading.noting_faults():
-        for row in reading.table(path, [], ["total_score", "score_result"]):
+        for row in _first_rows(reading, path):
             if row.raw("score_result") is not None or (value := row.nested("total_score")) is None:
                 return None
             return "lists" if isinstance(value, list) else "means"
     return None
+
+
+def _first_rows(reading: Reading, path: Path) -> Iterator[Row]:
+    wanted = ["total_score", "score_result"]
+    return islice(Table(path, [], wanted, name=reading.name(path), report=Report()), 50)
+
+
+def _is_submission(reading: Reading, path: Path) -> bool:
+    """Does `total_score` hold a metric's predictions, as NTIRE asks, and not raters' means?"""
+    if reading.options.metric or path.parent.name == "res" or _SUBMITTED.search(path.stem):
+        return True
+    values = [value for row in _first_rows(reading, path) if (value := row.number("total_score"))]
+    # A mean of a few whole numbers is a simple fraction, even after rounding.
+    odd = sum(all(abs(v * n - round(v * n)) > 0.006 * n for n in range(1, 7)) for v in values)
+    return 2 * odd > len(values) or bool(reading.known.prompts and not _LABELLED.search(path.stem))
 
 
 class _Reader:
@@ -108,6 +132,7 @@ class _Reader:
         self.reading = reading
         self.keys: dict[str, str] = {}
         self.described: set[int] = set()
+        self.submissions: set[Path] = set()
 
     def file(self, path: Path) -> Iterator[Record]:
         reading = self.reading
@@ -118,7 +143,10 @@ class _Reader:
         folders = [*filter(None, map(reading.folder_named("images"), homes)), path.parent]
         named = re.match(r"(train|test|val)(idation)?(\b|_)", path.stem.lower())
         split = named[1].replace("val", "validation") if named else ""
-        metric = reading.options.board or paths.key_of(path.stem)
+        metric = reading.options.metric or reading.options.board or paths.key_of(path.stem)
+        if submitted := path in self.submissions:
+            cause = f"was taken for predictions, and not for people's labels: see {quoted(metric)}."
+            reading.report.warn(table.name, cause)
         found, has_prompts = False, bool(reading.prompts)
         lost: list[tuple[str, int]] = []
         for row in table:
@@ -138,7 +166,14 @@ class _Reader:
             elements = _by_element(row, "element_score")
             yield from self._prompt(row, output.prompt, split, list(elements))
             yield output
-            yield from _labels(reading, row, output, elements)
+            if submitted:
+                said = {
+                    "score_result": row.raw("total_score"),
+                    "element_result": row.raw("element_score"),
+                }
+                row = row.with_cells(**said)
+            else:
+                yield from _labels(reading, row, output, elements)
             yield from _predictions(row, output, metric)
         for cause, line in lost if found else ():
             reading.report.warn(table.name, cause, line)
@@ -189,6 +224,7 @@ def _numbers(row: Row, column: str, values: Any) -> Iterator[tuple[int, float]]:
             yield place, number
         elif value is not None and not row.faulty:
             row.table.report.warn(row.table.name, f"{column} lacks a value: left out.", row.line)
+            row.table.report.leave_one(row.table.name, "ratings with no value", row.line)
 
 
 def _labels(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.formats import flat
 from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import Record, join_element
 from benchmarks.formats.base.writing import Export
+from benchmarks.formats.mapping import reader
+from benchmarks.formats.mapping.layouts import Layout
 
 _COLUMNS = {
     "prompt_id": "text",
@@ -31,10 +32,11 @@ class HuggingFace(Format):
     single_file_suffixes = (".parquet",)
 
     def detect(self, reading: Reading) -> bool:
-        return any(flat.fits(reading, path) for path in _files(reading))
+        return any(map(_is_of_dataset, reader.survey(reading).usable))
 
     def read(self, reading: Reading) -> Iterator[Record]:
-        return flat.read_tables(reading, _files(reading) or reading.data_files, shard_split)
+        own = self.detect(reading)
+        return reader.read(reading, lambda each: not own or _is_of_dataset(each), shard_split)
 
     def write(self, export: Export) -> None:
         for case in export.cases():
@@ -81,9 +83,5 @@ def shard_split(path: Path) -> str:
     return next((name for name in names if name in {"train", "validation", "test"}), "")
 
 
-def _files(reading: Reading) -> list[Path]:
-    return [
-        path
-        for path in reading.data_files
-        if path.suffix.lower() == ".parquet" or path.stem.lower() == "metadata"
-    ]
+def _is_of_dataset(layout: Layout) -> bool:
+    return layout.path.suffix.lower() == ".parquet" or layout.path.stem.lower() == "metadata"

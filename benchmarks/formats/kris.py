@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from benchmarks.files import cells, paths, table_writers
 from benchmarks.files.findings import quoted
 from benchmarks.files.json_files import json_object, parse_json
 from benchmarks.files.rows import Row
+from benchmarks.files.tables import Table, leave_columns
 from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import outputs_in
 from benchmarks.formats.base.reading import Reading
@@ -27,10 +29,10 @@ from benchmarks.formats.base.writing import Case, Export
 _FIELDS = ["ins_en", "explain_en", "category", "image_id", "key", "ori_images", "gt_image"]
 _ALIASES = {"ori_images": ["ori_img"], "gt_image": ["gt_img"], "image_id": ["id"]}
 _RESPONSES = ["filtered_resps", "resps"]
-_LOGGED = {
-    "kris_bench_overall_avg": OVERALL,
-    **{f"kris_bench_{d}_score": d for d in ("consistency", "instruction", "quality", "knowledge")},
-}
+_DIMENSIONS = ("consistency", "instruction", "quality", "knowledge")
+_LOGGED = {"kris_bench_overall_avg": OVERALL, **{f"kris_bench_{d}_score": d for d in _DIMENSIONS}}
+_JUDGED_FIELD = re.compile(r'"(consistency|instruction|quality)_score"')
+_JUDGED_METRIC = "kris-bench"
 _LOGGED_METRIC = "lmms-eval-kris"
 _UNCATEGORISED = "uncategorised"
 
@@ -42,7 +44,11 @@ class Kris(Format):
     )
 
     def detect(self, reading: Reading) -> bool:
-        return bool(_trees(reading) or reading.tables_with(["ins_en", *_RESPONSES]))
+        return bool(
+            _trees(reading)
+            or _metrics_files(reading)
+            or reading.tables_with(["ins_en", *_RESPONSES])
+        )
 
     def read(self, reading: Reading) -> Iterator[Record]:
         trees, logs = _trees(reading), reading.tables_with(_RESPONSES)
@@ -55,8 +61,15 @@ class Kris(Format):
                     yield from _prompt(reading, row, row.text("category"), row.text("image_id"))
         results = None if reading.single_file else reading.folder_named("results")(reading.root)
         folders = {paths.key_of(path.name): path for path in reading.subfolders(results)}
+        scored = _metrics_files(reading)
+        for path in scored if not (folders or reading.single_file) else ():
+            if (folder := path.parents[1]).is_relative_to(reading.boundary):
+                folders[_model_of(reading, path)] = folder
         for model, folder in folders.items():
             yield from outputs_in(reading, folder, model)
+        for path in scored:
+            with reading.noting_faults():
+                yield from _judged(reading, path)
         for path in logs:
             with reading.noting_faults():
                 for row in reading.table(path, [], [*_RESPONSES, "doc", *_LOGGED]):
@@ -96,19 +109,61 @@ def _trees(reading: Reading) -> list[Path]:
     return files if any("ins_en" in reading.start_of(path) for path in files) else []
 
 
-def _tree(reading: Reading, path: Path) -> Iterator[PromptRecord]:
-    table = reading.table(path, [], _FIELDS, _ALIASES)
-    category = paths.key_of(path.parent.name)
-    for place, (key, sample) in enumerate(json_object(path, table.name, reading.report).items(), 1):
-        if isinstance(sample, dict):
-            row = table.row_of(sample, place)
-            # An export says so where a prompt has no category, or an id of another form.
-            own = row.text("category") if "category" in row.columns else category
-            yield from _prompt(reading, row, own, cells.text(key))
+def _metrics_files(reading: Reading) -> list[Path]:
+    files = [path for path in reading.data_files if path.name.lower() == "metrics.json"]
+    return [path for path in files if _JUDGED_FIELD.search(reading.start_of(path, 1 << 14))]
+
+
+def _entries(reading: Reading, path: Path, wanted: list[str]) -> Iterator[tuple[str, Row]]:
+    """Yield each id of a file that is keyed by them, with its entry as a row."""
+    reading.opened.add(path)
+    name, unread = reading.name(path), dict[str, None]()
+    table = Table(
+        path, [], wanted, aliases=reading.aliases(_ALIASES), name=name, report=reading.report
+    )
+    for place, (key, entry) in enumerate(json_object(path, name, reading.report).items(), 1):
+        if isinstance(entry, dict):
+            row = table.row_of(entry, place)
+            unread |= {n: None for i, n in enumerate(row.header) if i not in row.columns.values()}
+            yield cells.text(key), row
         else:
-            reading.report.problem(
-                table.name, f"{quoted(key)} is not an object with ins_en.", place
-            )
+            reading.report.problem(name, f"{quoted(key)} is not an object with {wanted[0]}.", place)
+    leave_columns(reading.report, name, list(unread))
+
+
+def _tree(reading: Reading, path: Path) -> Iterator[PromptRecord]:
+    category = paths.key_of(path.parent.name)
+    for key, row in _entries(reading, path, _FIELDS):
+        # An export says so where a prompt has no category, or an id of another form.
+        own = row.text("category") if "category" in row.columns else category
+        yield from _prompt(reading, row, own, key)
+
+
+def _model_of(reading: Reading, metrics: Path) -> str:
+    name = paths.key_of(metrics.parent.parent.name)
+    return name if metrics.parent.parent.parent.name == "results" else reading.model(name)
+
+
+def _judged(reading: Reading, path: Path) -> Iterator[ScoreRecord]:
+    """Read KRIS-Bench's results/<model>/<category>/metrics.json."""
+    model, category = _model_of(reading, path), paths.key_of(path.parent.name)
+    for key, row in _entries(reading, path, [f"{name}_score" for name in _DIMENSIONS]):
+        scores = {
+            name: _percent(row, name, row.number(f"{name}_score"))
+            for name in _DIMENSIONS
+            if f"{name}_score" in row.columns
+        }
+        given = [value for value in scores.values() if value is not None]
+        for name, value in (scores | {OVERALL: fmean(given) if given else None}).items():
+            series = Series.of_metric(reading.options.board or _JUDGED_METRIC, name)
+            yield ScoreRecord(series, f"{category}__{key}", model, 0, value, row.where)
+
+
+def _percent(row: Row, dimension: str, score: float | None) -> float | None:
+    """Turn a judge's 1 to 5 into the 0 to 100 that both report. Below 1 is a failure."""
+    if score is not None and score > 5:
+        row.problem(f"the {dimension} score is {score:g}. It should be from 1 to 5.")
+    return (score - 1) * 25 if score is not None and score >= 1 else None
 
 
 def _prompt(reading: Reading, row: Row, category: str, image_id: str) -> Iterator[PromptRecord]:
@@ -160,10 +215,10 @@ def _logged(reading: Reading, row: Row) -> Iterator[Record]:
         if logged:
             value = row.as_number(logged.get("score"), f"the {dimension} score")
             # lmms-eval logs a failure, and a score that does not apply, as -1.
-            valid = logged.get("valid", True) and value is not None and value >= 0
+            value = _percent(row, dimension, value) if logged.get("valid", True) else None
             series = Series.of_metric(reading.options.board or _LOGGED_METRIC, dimension)
-            if valid or dimension != "knowledge":
-                yield ScoreRecord(series, key, model, 0, value if valid else None, row.where)
+            if value is not None or dimension != "knowledge":
+                yield ScoreRecord(series, key, model, 0, value, row.where)
 
 
 def _logged_key(objects: list[dict[str, Any]]) -> str:

@@ -14,20 +14,17 @@ from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import is_image, outputs_in
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
-    OVERALL,
-    RATINGS,
-    VOTES,
     About,
     OutputRecord,
     PromptRecord,
     Record,
     ScoreRecord,
-    Series,
     SourceRecord,
-    VoteRecord,
-    split_element,
 )
+from benchmarks.formats.base.row_records import prompt_in, score_in, vote_of
 from benchmarks.formats.base.writing import Export
+from benchmarks.formats.mapping import contents, doubts, reader, trees
+from benchmarks.formats.mapping.layouts import Layout
 
 PROMPT_FIELDS = ["category", "split", "input", "reference", "explanation", "elements", "extra"]
 PROMPT_ALIASES = {
@@ -53,14 +50,23 @@ class Plain(Format):
     summary = "A folder with prompts.csv, outputs/ and optional votes, ratings and scores"
 
     def detect(self, reading: Reading) -> bool:
-        if reading.single_file:
-            return is_image(reading.single_file) or bool(_table_kind(reading, reading.single_file))
-        if _tables(reading, reading.root) or reading.folder_named("outputs")(reading.root):
+        if reading.single_file and is_image(reading.single_file):
             return True
-        listed = reading.tables_with(["image", "file_name", "image_path"])
-        return (
-            bool(reading.prompts) and not listed and any(map(is_image, reading.walk(reading.root)))
-        )
+        if reading.single_file:
+            kind = _table_kind(reading, reading.single_file)
+            return kind is not None and all(
+                _is_simple(each, kind) for each in reader.survey(reading).layouts
+            )
+        found = _tables(reading, reading.root)
+        if _needs_mapping(reading, found):
+            return False
+        if found:
+            return True
+        others = reader.survey(reading)
+        if others.usable or others.prompt_files.paths:
+            return False
+        has_outputs = reading.folder_named("outputs")(reading.root)
+        return bool(has_outputs or (reading.prompts and reading.image_files))
 
     def read(self, reading: Reading) -> Iterator[Record]:
         if reading.single_file and is_image(reading.single_file):
@@ -82,6 +88,8 @@ def is_certain(reading: Reading) -> bool:
     if reading.single_file:
         return False
     found, folder = _tables(reading, reading.root), reading.folder_named("outputs")(reading.root)
+    if _needs_mapping(reading, found):
+        return False
     if "prompts" in found:
         return not reading.has_columns(
             found["prompts"], ["input_images", "ins_en", "best_caption", "img_path"]
@@ -103,6 +111,35 @@ def _tables(reading: Reading, folder: Path) -> dict[str, Path]:
             cause = f"{paths.shown(found[kind].name)} is there too. Remove one of the two."
             reading.report.problem(reading.name(path), cause)
     return found
+
+
+def _needs_mapping(reading: Reading, found: dict[str, Path]) -> bool:
+    """Are these our names on tables of another shape, such as prompts that have no ids?"""
+    ours: dict[str, list[Any]] = {
+        "prompts": [["id", "prompt_id"]],
+        "votes": [["model_a", "left", "model_1", "left_model"], ["winner", "outcome", "vote"]],
+        "ratings": ["model", ["value", *_LABEL_ALIASES["value"]]],
+        "scores": ["model", "metric"],
+    }
+    others = {p for kind, p in found.items() if not reading.has_columns(p, *ours.get(kind, []))}
+    if not others and ("prompts" in found or reading.prompts or found.keys() <= {"votes"}):
+        return False
+    if reading.child(reading.root, "benchmark.json"):
+        return False
+    survey = reader.survey(reading)
+    readable = {each.path for each in survey.usable} | survey.prompt_files.paths
+    return bool(found) and (others or set(found.values())) <= readable
+
+
+def _is_simple(layout: Layout, kind: str) -> bool:
+    """Is it no more than its headers say: prompts alone, or a row for each score?"""
+    if layout.sheet:
+        return False
+    if kind == "prompts":
+        return not (
+            layout.has_labels or "image" in layout.has or doubts.numeric_columns(layout)[1:]
+        )
+    return not any(map(contents.several, layout.cells_of("value")))
 
 
 def _table_kind(reading: Reading, path: Path) -> str | None:
@@ -146,12 +183,16 @@ class _FolderReader:
             yield from self._prompts(self.tables["prompts"])
         if not self.reading.single_file:
             yield from self._outputs()
-        for kind, reader in readers.items():
+        for kind, read in readers.items():
             with self.reading.noting_faults():
-                yield from reader(self.tables[kind]) if kind in self.tables else ()
+                yield from read(self.tables[kind]) if kind in self.tables else ()
+        if self.tables and not (self.supplement or self.reading.report.problems):
+            numbered = any("sample" in table.columns for table in self.reading.tables)
+            yield from trees.outputs(self.reading, numbered)
 
     def _about(self, path: Path) -> Iterator[Record]:
         name = self.reading.name(path)
+        self.reading.opened.add(path)
         found = json_object(path, name, self.reading.report)
         self.about = _fill_from_json(About(), found, name)
         yield self.about
@@ -173,7 +214,7 @@ class _FolderReader:
             elif key:
                 yield prompt_in(self.reading, row, key, text)
 
-    def _outputs(self) -> Iterator[OutputRecord]:
+    def _outputs(self) -> Iterator[Record]:
         reading = self.reading
         outputs = reading.child(self.path, "outputs")
         if outputs is None or not outputs.is_dir():
@@ -181,6 +222,9 @@ class _FolderReader:
             return
         if not reading.prompts:
             raise refusal("prompts.csv", "is missing or has no rows, so outputs/ has no prompts.")
+        if not (self.supplement or self.about.models) and _says_more(reading, outputs):
+            yield from trees.outputs(reading, within=outputs)
+            return
         entries = reading.entries(outputs)
         folders = {paths.key_of(path.name): path for path in entries if path.is_dir()}
         loose = [path for path in entries if is_image(path)]
@@ -194,9 +238,12 @@ class _FolderReader:
         for model, folder in folders.items():
             yield from outputs_in(reading, folder, model)
 
-    def _bare_images(self) -> Iterator[OutputRecord]:
+    def _bare_images(self) -> Iterator[Record]:
         """Read outputs for stored prompts from one model's folder, or a folder of such folders."""
         reading = self.reading
+        if _says_more(reading, self.path):
+            yield from trees.outputs(reading)
+            return
         if reading.options.model:
             yield from outputs_in(reading, reading.boundary, reading.model())
             return
@@ -224,19 +271,29 @@ class _FolderReader:
                 yield OutputRecord(key, model, sample, image, state, name, extra, row.where)
 
     def _votes(self, path: Path) -> Iterator[Record]:
-        for row in open_votes(self.reading, path, {}):
+        reading = self.reading
+        for row in _open_votes(reading, path):
             self._check_models(row, row.text("model_a"), row.text("model_b"))
-            if vote := vote_in(self.reading, row, row.text("prompt")):
-                if vote.prompt and "prompts" not in self.tables and not self.reading.known.prompts:
-                    yield PromptRecord(vote.prompt, where=row.where)
+            sides = vote_tables.read_vote(row, reading.meanings)
+            samples = row.whole("sample_a"), row.whole("sample_b")
+            key = self._key(row.text("prompt"))
+            if not row.faulty and (vote := vote_of(reading, row, key, *sides, *samples)):
+                if key and "prompts" not in self.tables and not reading.known.prompts:
+                    yield PromptRecord(key, where=row.where)
                 yield vote
+
+    def _key(self, written: str) -> str:
+        """A label names its prompt by the id or else, if no other prompt has it, by the text."""
+        if written in self.reading.prompts or written in self.reading.index.shared:
+            return written
+        return self.reading.index.with_text(written) or written
 
     def _scores(self, path: Path, required: list[str]) -> Iterator[ScoreRecord]:
         optional = [f for f in [*SERIES_FIELDS, *SCORE_FIELDS] if f not in required]
         for row in self.reading.table(path, required, optional, _LABEL_ALIASES):
             if "metric" in required:
                 row.need("metric")
-            key, model = row.need("prompt"), row.need("model")
+            key, model = self._key(row.need("prompt")), row.need("model")
             self._check_models(row, model)
             if score := score_in(self.reading, row, key, model, row.whole("sample")):
                 yield score
@@ -250,67 +307,31 @@ class _FolderReader:
                 )
 
 
-def prompt_in(reading: Reading, row: Row, key: str, text: str) -> PromptRecord:
-    """Read a prompt from a row with the columns `PROMPT_FIELDS`."""
-    return PromptRecord(
-        key,
-        text,
-        split=row.text("split"),
-        explanation=row.text("explanation"),
-        categories=row.labels("category"),
-        elements=[split_element(label) for label in row.labels("elements")],
-        inputs=reading.images(row, "input"),
-        reference=reading.image(row.raw("reference"), row),
-        extra=row.mapping("extra"),
-        where=row.where,
+def _says_more(reading: Reading, folder: Path) -> bool:
+    """Do the images' names hold more than an id and a sample: a model, say, or a prompt's text?"""
+    images = [path for path in reading.image_files if path.is_relative_to(folder)]
+    pattern = trees.guess(reading, images)
+    if pattern is None:
+        return False
+    return (
+        "id" not in pattern.fields
+        or "{model}" in pattern.text.partition("{id}")[2]
+        or ("{model}" in pattern.text.rpartition("/")[2])
     )
 
 
-def series_in(reading: Reading, row: Row, default: str) -> Series:
-    """Read a series from a row with the columns `SERIES_FIELDS`."""
-    dimension, judge = row.text("dimension") or OVERALL, row.text("rater")
-    if metric := row.text("metric"):
-        return Series(metric, False, dimension, judge or metric, row.text("version"))
-    source = row.text("board") or reading.options.board or default
-    return Series(source, True, dimension, judge)
-
-
-def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> ScoreRecord | None:
-    series, value = series_in(reading, row, RATINGS), row.number("value")
-    state, label = row.text("state"), row.text("element")
-    if row.faulty:
-        return None
-    if value is None and state not in {"failed", "not-applicable"}:
-        fate = "was left out" if series.human else "counts as a failure of the metric"
-        reading.report.warn(row.table.name, f"has no value, and {fate}.", row.line)
-        if series.human:
-            return None
-    element = split_element(label) if label else None
-    applicable = state != "not-applicable"
-    return ScoreRecord(series, key, model, sample, value, row.where, element, applicable)
-
-
-def open_votes(reading: Reading, path: Path, more: dict[str, list[str]]) -> tables.Table:
-    """Open a table of votes. `more` gives further columns, each with its other names."""
-    fields = [field for field in (*SERIES_FIELDS, *VOTE_FIELDS, *more) if field != "rater"]
-    aliases = reading.aliases({**vote_tables.ALIASES, **more})
+def _open_votes(reading: Reading, path: Path) -> tables.Table:
+    fields = [field for field in (*SERIES_FIELDS, *VOTE_FIELDS) if field != "rater"]
+    aliases = reading.aliases(vote_tables.ALIASES)
     reading.opened.add(path)
-    return vote_tables.open_votes(
+    table = vote_tables.open_votes(
         path, reading.report, name=reading.name(path), optional=fields, aliases=aliases
     )
-
-
-def vote_in(reading: Reading, row: Row, key: str) -> VoteRecord | None:
-    """Read a vote from a row of `open_votes`. Returns None if the row is left out."""
-    a, b, winner = vote_tables.read_vote(row)
-    samples = row.whole("sample_a"), row.whole("sample_b")
-    if row.faulty:
-        return None
-    if a == b and samples[0] == samples[1]:
-        reading.report.warn(row.table.name, "sets a model against itself: left out.", row.line)
-        return None
-    series = series_in(reading, row, VOTES)
-    return VoteRecord(series, key, a, b, winner, row.where, *samples, row.text("category"))
+    for name in ("blind", "not_blind"):
+        if name in table.columns and reading.options.skips(table.header[table.columns[name]]):
+            del table.columns[name]
+    reading.tables.append(table)
+    return table
 
 
 def _fill_from_json(record: Any, found: dict[str, Any], file: str) -> Any:

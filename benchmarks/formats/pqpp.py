@@ -55,6 +55,16 @@ class Pqpp(Format):
             for path in reading.data_files
             if reading.single_file or _split(path) or reading.has_columns(path, "best_caption")
         ]
+        # Its subfolders hold the same prompts again, with the scores one model at a time.
+        home = min(
+            (path.parent for path in files if _split(path)),
+            key=lambda p: len(p.parts),
+            default=None,
+        )
+        for path in reading.data_files if home else ():
+            if path.parent != home and not (_split(path) and reading.has_columns(path, *_SCORES)):
+                reading.leave(path, "the whole file, which is not one of the splits")
+        files = [path for path in files if path not in reading.opened]
         seen: dict[str, tuple[str, int]] = {}
         # dataset.csv repeats the splits, so it goes last and adds only what they lack.
         for path in sorted(files, key=lambda path: not _split(path)):
@@ -134,6 +144,7 @@ def _records(
             yield ScoreRecord(Series(board), key, model, 0, value, row.where)
         elif row.text(column) and not row.faulty:
             reading.report.warn(row.table.name, f"{column} has no value: left out.", row.line)
+            reading.report.leave_one(row.table.name, "scores with no value", row.line)
 
 
 def _write_images(export: Export, case: Case, prompt: PromptRecord, folder: str) -> None:

@@ -6,10 +6,10 @@ Ours are in `BUILT_IN`. Other packages add theirs to the entry point group `imag
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.files import paths
 from benchmarks.files.findings import quoted
 from benchmarks.files.table_previews import TablePreview, preview_tables
 from benchmarks.formats import (
+    accounting,
     arena,
     echo,
     evalmuse,
@@ -24,8 +24,16 @@ from benchmarks.formats import (
 from benchmarks.formats.base import dataset_card, plain_writer
 from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import SUPPLEMENT, Reading
-from benchmarks.formats.base.records import PromptRecord, Record
+from benchmarks.formats.base.records import (
+    OutputRecord,
+    Picture,
+    PromptRecord,
+    Record,
+    ScoreRecord,
+    VoteRecord,
+)
 from benchmarks.formats.base.writing import Contents, Export
+from benchmarks.formats.mapping import reader, trees
 from imagejury.core.errors import InputError, Problem, UserError
 from imagejury.core.plugins import Plugins
 
@@ -44,29 +52,7 @@ BUILT_IN = (
 )
 _FORMATS = Plugins[Format]("format", Format, BUILT_IN)
 
-# What a column can be mapped to.
-FIELDS = {
-    "id": "The prompt's id",
-    "prompt": "The prompt",
-    "category": "Category",
-    "split": "Split",
-    "input": "Input image",
-    "reference": "Reference image",
-    "model": "Model",
-    "image": "Output image",
-    "sample": "Sample number",
-    "value": "Score",
-    "dimension": "Dimension",
-    "rater": "Rater",
-    "metric": "Metric",
-    "model_a": "A vote's first model",
-    "model_b": "A vote's second model",
-    "winner": "A vote's winner",
-}
-
 _PICKLES = {".pkl", ".pickle", ".pt", ".pth", ".npy", ".npz", ".joblib"}
-_ARCHIVES = {".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"}
-_NOT_DATA = {"croissant.json", "dataset_infos.json", "dataset_info.json", "benchmark.json"}
 
 
 class UnknownColumns(InputError):
@@ -100,6 +86,26 @@ def detect(reading: Reading) -> str:
     """Return the name of the files' format, or "" for an export that holds only its supplement."""
     if reading.options.format:
         return format_named(reading.options.format).name
+    if reading.options.metric and evalmuse.EvalMuse().detect(reading):
+        return "evalmuse"
+    if reading.options.maps:
+        return "label-studio" if label_studio.LabelStudio().detect(reading) else "flat"
+    name = _by_content(reading)
+    return "flat" if _mapping_wins(reading, name) else name
+
+
+def _mapping_wins(reading: Reading, name: str) -> bool:
+    """Did the user map a column that the detected format would pass over, or take otherwise?"""
+    mapped = reading.options.columns
+    if not mapped or name not in {"pqpp", "evalmuse", "kris", "echo", "trec", "plain"}:
+        return False
+    if not reader.survey(reading).usable:
+        return False
+    of_prompts = mapped.keys() <= {"id", "prompt", *plain.PROMPT_FIELDS}
+    return not of_prompts or (name in {"plain", "echo"} and not plain.is_certain(reading))
+
+
+def _by_content(reading: Reading) -> str:
     if plain.is_certain(reading):
         return "plain"
     # Installed formats are asked first, because some of ours accept almost any table.
@@ -125,13 +131,29 @@ def records(reading: Reading, name: str) -> Iterator[Record]:
     readers += [format_named(name).read] if name else []
     if folder := _supplement(reading):
         readers.append(lambda reading: plain.read_supplement(reading, folder))
-    for reader in readers:
+    images = labels = 0
+    for read in readers:
         with reading.noting_faults():
-            for record in reader(reading):
-                if type(record) is PromptRecord:
+            for record in read(reading):
+                kind = type(record)
+                if kind is ScoreRecord or kind is VoteRecord:
+                    labels += 1
+                elif isinstance(record, PromptRecord):
                     reading.prompts.add(record.key)
+                    reading.index.add(record.key, record.text)
+                    images += _take(reading, *record.inputs, record.reference)
+                elif isinstance(record, OutputRecord) and record.image:
+                    reading.took_outputs = True
+                    images += _take(reading, record.image)
                 yield record
-    _warn_of_unread_files(reading)
+    accounting.settle(reading, images, labels)
+
+
+def _take(reading: Reading, *pictures: Picture | None) -> int:
+    """Mark images as read, and count those that were not before."""
+    before = len(reading.opened)
+    reading.opened.update(p.source for p in pictures if p and isinstance(p.source, Path))
+    return len(reading.opened) - before
 
 
 def write(
@@ -181,27 +203,11 @@ def _unknown(reading: Reading) -> InputError:
     suffixes = {path.suffix.lower() for path in reading.walk(reading.root)}
     if suffixes & _PICKLES:
         cause = "holds pickled data, which can run code when read. Save it as Parquet or CSV."
-    elif suffixes & _ARCHIVES:
+    elif suffixes & accounting.ARCHIVES:
         cause = "holds only archives. Import one of them, or unpack them here."
     else:
         cause = "holds no prompts. Add a prompts.csv with the columns id and prompt."
+        if images := reading.image_files:
+            advice = reading.suggest(("pattern", trees.suggestion(reading, images)))
+            cause += f" Or read them from the images' paths, as in {advice}."
     return InputError([Problem(reading.title, cause)])
-
-
-def _warn_of_unread_files(reading: Reading) -> None:
-    """Warn of each file that the format did not read: it may be a split that lost its header."""
-    if reading.single_file:
-        return
-    kinds = {(path.parent, path.suffix.lower()) for path in reading.opened}
-    for path in reading.data_files:
-        near = path.parent == reading.root or (path.parent, path.suffix.lower()) in kinds
-        if path in reading.opened or not near or path.name in _NOT_DATA:
-            continue
-        if path in reading.unreadable and (path.parent, path.suffix.lower()) in kinds:
-            reading.report.absorb(reading.unreadable[path])
-        elif path.suffix.lower() != ".txt":
-            reading.report.warn(reading.name(path), "is no part of this format, and was not read.")
-    for path in reading.entries(reading.root):
-        if path.suffix.lower() in _ARCHIVES and not path.with_suffix("").is_dir():
-            cause = "was not read. If it holds the images, unpack it here and import again."
-            reading.report.warn(paths.shown(path.name), cause)

@@ -177,6 +177,7 @@ def _topics(reading: Reading, path: Path) -> Iterator[PromptRecord]:
             key, *parts = line.split(separator)
         if separator == "\t" and any(parts[1:]):
             reading.report.warn(where[0], "has over two columns. Only the first two were read.")
+            reading.report.leave(where[0], "the columns after the second")
         text = separator.join(parts[:1] if separator == "\t" else parts).strip()
         if len(key.split()) == 1:
             yield PromptRecord(key.strip(), cells.unescape(text), where=where)
@@ -220,6 +221,10 @@ def _outputs(
     images = {}
     for path in filter(is_image, reading.walk(folder)) if folder else ():
         images[paths.key_of(path.stem)] = images[paths.key_of(path.name)] = reading.picture(path)
+    ranked = {images[n].source for ranking in rankings.values() for n in ranking if n in images}
+    for path in (p for p in reading.image_files if folder and p.is_relative_to(folder)):
+        if path not in ranked:
+            reading.leave(path, "a document that no run retrieved")
     for (key, model), ranking in rankings.items():
         for rank, name in enumerate(ranking):
             yield OutputRecord(key, model, rank, images.get(name), name=name, where=places[key])

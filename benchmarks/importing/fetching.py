@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from benchmarks.files import archives, limits, paths
 from benchmarks.files.findings import quoted
+from benchmarks.formats.base.reading import Reading
 from imagejury.core.errors import UserError
 
 _HUB_PAGE = r"https://huggingface\.co/datasets/([\w.-]+/[\w.-]+)(/|/tree/main/?)?"
@@ -61,8 +62,32 @@ def fetch(source: str | Path, scratch: Path) -> Path:
     if archives.archive_kind(path):
         # Named as the archive is, because a folder's name may be all that names a model.
         stem = re.sub(r"(\.tar)?\.\w+$", "", path.name).strip(".") or "archive"
-        return archives.unpack(path, scratch / "unpacked" / stem, paths.shown(path.name))
-    return path
+        path = archives.unpack(path, scratch / "unpacked" / stem, paths.shown(path.name))
+    return _with_parts_joined(path, scratch) if path.is_dir() else path
+
+
+def _with_parts_joined(folder: Path, scratch: Path) -> Path:
+    """Where an archive comes in parts, give a twin of the folder in which it is unpacked."""
+    if not any(map(_parts, (folder, *folder.glob("*/")))):
+        return folder
+    reading, twin = Reading(folder, scratch), scratch / "joined" / folder.resolve().name
+    files = reading.files
+    reading.report.raise_problems()
+    for path in files:
+        _link_file(path, twin / path.relative_to(reading.boundary))
+    for inner in filter(_parts, [twin, *twin.glob("*/")]):
+        _unpack_in_place(inner)
+    return twin
+
+
+def _parts(folder: Path) -> dict[str, list[Path]]:
+    """The parts, such as images.zip.part-aa, of each archive that is not unpacked yet."""
+    found: dict[str, list[Path]] = {}
+    for path in sorted(folder.glob("*.part*"), key=lambda path: paths.natural_key(path.name)):
+        named = re.fullmatch(r"(([^.]+)\.(?:zip|tar|tar\.gz))\.part-?\w+", path.name)
+        if named and not (folder / named[2]).exists() and not (folder / named[1]).exists():
+            found.setdefault(named[1], []).append(path)
+    return found
 
 
 def _download(url: str, folder: Path) -> Path:
@@ -132,15 +157,25 @@ def _link(snapshot: Path, wanted: list[str], folder: Path) -> None:
     for path in snapshot.rglob("*"):
         name = path.relative_to(snapshot).as_posix()
         if path.is_file() and any(fnmatchcase(name, pattern) for pattern in wanted):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                (folder / name).hardlink_to(path.resolve())
-            except OSError:
-                shutil.copyfile(path, folder / name)
+            _link_file(path, folder / name)
+
+
+def _link_file(path: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(path.resolve())
+    except OSError:
+        shutil.copyfile(path, target)
 
 
 def _unpack_in_place(folder: Path) -> None:
     """Unpack the archives at the top of a dataset, where images often lie beside their table."""
+    for name, parts in _parts(folder).items():
+        with (folder / name).open("xb") as whole:
+            for part in parts:
+                with part.open("rb") as file:
+                    shutil.copyfileobj(file, whole)
+                part.unlink()
     for path in [*folder.glob("*.zip"), *folder.glob("*.tar*"), *folder.glob("*.tgz")]:
         target = folder / path.name.partition(".")[0]
         if archives.archive_kind(path) in {"zip", "tar"} and not target.exists():

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from django.db import transaction
 
-from benchmarks import observations
-from benchmarks.files.findings import quoted
+from benchmarks import dimensions, observations
+from benchmarks.files.findings import Unread, quoted
 from benchmarks.formats import registry
-from benchmarks.formats.base.reading import Known, Options, Reading
+from benchmarks.formats.base.reading import Known, Options, Reading, as_typed
 from benchmarks.formats.base.records import OutputRecord, Record
 from benchmarks.importing import (
     bulk_insert,
@@ -41,6 +41,9 @@ class Summary:
     totals: dict[str, int]
     added: dict[str, int]
     warnings: list[Problem]
+    unread: list[Unread]
+    # The part of the mapping that was worked out, as flags.
+    guessed: str
 
 
 def import_files(
@@ -132,11 +135,14 @@ def save(
         catalogue_writer.describe(benchmark, stage, created)
         labels = ObservationWriter(benchmark, stage, written.models)
         labels.write(advance)
+        dimensions.set_from_import(benchmark, stage)
         report.raise_problems()
         after = totals(benchmark)
         added = {kind: after[kind] - before[kind] for kind in after}
         warnings = [*report.warnings, *_changes(slug, written, labels)]
-        summary = Summary(format, after, added, warnings)
+        summary = Summary(
+            format, after, added, warnings, report.unread, as_typed(stage.reading.guessed)
+        )
         observations.mark_all_changed(benchmark)
         before_commit(benchmark, summary)
         if dry_run:

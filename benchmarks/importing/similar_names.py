@@ -1,19 +1,13 @@
 """Names that may be one name typed in two ways, which would split a model or a board in two."""
 
 import json
-import unicodedata
-from collections.abc import Iterable
 
-from benchmarks.files.findings import quoted
+from benchmarks.files import look_alikes
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Benchmark, Judge
 
 
 def warn_of(stage: Stage, benchmark: Benchmark) -> None:
-    """Warn of names that look alike.
-
-    They are not merged, because names such as a crowd platform's ids do differ by case alone.
-    """
     categories, splits = set(), set()
     for (encoded,) in stage.db.execute("SELECT fields FROM prompts"):
         fields = json.loads(encoded)
@@ -33,21 +27,5 @@ def warn_of(stage: Stage, benchmark: Benchmark) -> None:
         "splits": (splits, benchmark.prompts.values_list("split").distinct()),
     }
     for kind, (brought, stored) in kinds.items():
-        for first, second in _pairs(brought, {name for (name,) in stored}):
-            stage.report.warn(
-                stage.reading.source_name,
-                f"{quoted(first)} and {quoted(second)} look alike, and count as two {kind}. "
-                "If they are one, spell them the same.",
-            )
-
-
-def _pairs(brought: Iterable[str], stored: set[str]) -> Iterable[tuple[str, str]]:
-    seen = {_loosely(name): name for name in sorted(stored)}
-    for name in sorted(set(brought) - stored):
-        if (first := seen.setdefault(_loosely(name), name)) != name:
-            yield first, name
-
-
-def _loosely(name: str) -> str:
-    words = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ")
-    return " ".join(words.split()).rstrip(".")
+        for cause in look_alikes.warnings(kind, brought, {name for (name,) in stored}):
+            stage.report.warn(stage.reading.source_name, cause)

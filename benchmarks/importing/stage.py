@@ -3,8 +3,10 @@
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ from benchmarks.formats.base.records import (
     VoteRecord,
     Where,
 )
+from benchmarks.importing.scales import Scales
 
 # `id` is the row's id in the real database, once it has one. `file` indexes `Stage.files`.
 _SCHEMA = """
@@ -59,6 +62,7 @@ class Stage:
         self.about = About()
         self.sources: dict[str, SourceRecord] = {}
         self.series: dict[Series, int] = {}
+        self.scales = Scales()
         self.files: dict[str, int] = {}
         self._scores: list[tuple[Any, ...]] = []
         self._votes: list[tuple[Any, ...]] = []
@@ -205,7 +209,26 @@ class Stage:
             (self._series(series, where), *sides, winner, category, *self._where(where))
         )
 
+    def scores_outside(
+        self, board: tuple[str, str], low: float, high: float
+    ) -> Iterator[tuple[Where, float]]:
+        """Yield the place and the value of a board's first scores outside a range."""
+        numbers = [n for each, n in self.series.items() if (each.source, each.dimension) == board]
+        query = (
+            "SELECT file, row, value FROM scores WHERE value NOT BETWEEN ? AND ?"
+            " AND series IN (SELECT value FROM json_each(?)) LIMIT 20"
+        )
+        for file, row, value in self.db.execute(query, (low, high, json.dumps(numbers))).fetchall():
+            yield (list(self.files)[file], row), value
+
     def _flush(self) -> None:
+        counted = Counter(map(itemgetter(0, 5), self._scores))
+        series = list(self.series) if counted else []
+        self.scales.add(
+            ((series[number].source, series[number].dimension), float(value), times)
+            for (number, value), times in counted.items()
+            if value is not None
+        )
         self.db.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._scores)
         self.db.executemany("INSERT INTO votes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self._votes)
         self._scores, self._votes = [], []

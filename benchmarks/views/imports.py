@@ -14,6 +14,7 @@ from benchmarks import permissions
 from benchmarks.files import cells, limits
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Options
+from benchmarks.formats.mapping.fields import FIELDS
 from benchmarks.importing import background
 from benchmarks.importing.run import SLUG
 from benchmarks.models import Benchmark, Import
@@ -84,7 +85,7 @@ class OptionsForm(forms.Form):
             [*(n for table in tables for n in table["columns"]), *mapped.values()]
         )
         choices = [("", "–"), *((name, name) for name in names)]
-        for field, label in registry.FIELDS.items() if names else ():
+        for field, label in FIELDS.items() if names else ():
             self.fields[f"column-{field}"] = forms.ChoiceField(
                 label=label, required=False, choices=choices
             )
@@ -94,7 +95,7 @@ class OptionsForm(forms.Form):
 
     def options(self) -> Options:
         given = self.cleaned_data
-        columns = {f: c for f in registry.FIELDS if (c := given.get(f"column-{f}"))}
+        columns = {f: c for f in FIELDS if (c := given.get(f"column-{f}"))}
         model, board = cells.text(given["model"]), cells.text(given["board"])
         return Options(given["format"], model, board, columns, given["append"])
 

@@ -4,14 +4,14 @@ The format is detected. Importing the same files again adds nothing.
 """
 
 import argparse
+import dataclasses
 import json
 import sys
 
 from benchmarks import observations, permissions
-from benchmarks.files import cells
 from benchmarks.formats import registry
-from benchmarks.formats.base.reading import Options
 from benchmarks.importing.run import import_files
+from imagejury.terminal import mapping_flags
 from imagejury.terminal.progress_bars import ProgressBars, print_warnings
 
 # Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
@@ -24,32 +24,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--benchmark", required=True, metavar="SLUG", help="it is made if it does not exist")
     add("--model", default="", metavar="NAME", help="whose outputs, if the files do not say")
     add("--format", choices=registry.names(), help="instead of detecting it")
-    add(
-        "--column",
-        action="append",
-        default=[],
-        type=_column,
-        metavar="FIELD=COLUMN",
-        help="read a field from a column of another name, as in prompt=Caption; may be repeated",
-    )
     add("--board", default="", metavar="NAME", help="the board that the file's labels go to")
     add("--append", action="store_true", help="add every label, also those like stored ones")
     add("--dry-run", action="store_true", help="check and count, and store nothing")
-    add("--json", action="store_true", help="print the benchmark's totals as JSON")
+    add(
+        "--json",
+        action="store_true",
+        help="print the benchmark's totals and what is unread as JSON",
+    )
+    mapping_flags.add(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    model, board = cells.text(args.model), cells.text(args.board)
-    options = Options(args.format or "", model, board, dict(args.column), args.append)
+    chosen = mapping_flags.options(args, format=args.format, model=args.model, board=args.board)
+    options = dataclasses.replace(chosen, append=args.append)
     with ProgressBars() as progress:
         summary = import_files(
             args.path, args.benchmark, options, dry_run=args.dry_run, progress=progress
         )
     print_warnings(summary.warnings)
+    mapping_flags.print_account(summary.guessed, summary.unread)
+    mapping_flags.save_recipe(args, options)
     if not args.dry_run and summary.totals["observations"] <= MOST_SETTLED:
         observations.settle.send(None, benchmark=permissions.benchmark_named(args.benchmark))
     if args.json:
-        print(json.dumps(summary.totals))
+        print(
+            json.dumps(summary.totals | {"unread": list(map(dataclasses.asdict, summary.unread))})
+        )
         return
     has = "would have" if args.dry_run else "has"
     print(f"Read as {summary.format}. {args.benchmark} {has}:")
@@ -57,13 +58,3 @@ def run(args: argparse.Namespace) -> None:
         print(f"  {total:>10,} {kind} ({summary.added[kind]:+,})")
     if args.dry_run:
         print("This was a dry run: nothing was stored.", file=sys.stderr)
-
-
-def _column(text: str) -> tuple[str, str]:
-    field, _, column = text.partition("=")
-    field = field.strip().lower()
-    if not column:
-        raise argparse.ArgumentTypeError("write FIELD=COLUMN, as in prompt=Caption")
-    if field not in registry.FIELDS:
-        raise argparse.ArgumentTypeError(f"FIELD is one of {', '.join(registry.FIELDS)}")
-    return field, column

@@ -1,12 +1,17 @@
 """Make a board from a file of votes. Stores nothing."""
 
 import argparse
+import dataclasses
 from pathlib import Path
 
-from benchmarks.files.findings import Report
-from benchmarks.formats.base.vote_tables import read_votes
+import numpy as np
+
+from benchmarks.files import look_alikes
+from benchmarks.files.findings import listed, quoted
+from benchmarks.formats import vote_files
+from benchmarks.formats.base.reading import as_typed
 from imagejury.core.errors import UserError
-from imagejury.terminal import board_flags
+from imagejury.terminal import board_flags, mapping_flags
 from leaderboard.boards.selection import Selection
 from leaderboard.boards.vote_files import as_votes
 from leaderboard.stats.ranking import Recipe, rank
@@ -17,23 +22,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "votes", type=Path, help="model_a, model_b, winner and, if known, prompt, rater, category"
     )
     parser.add_argument("--category")
+    parser.add_argument("--dimension", help="the question to rank by, where the file has several")
     parser.add_argument(
         "--side-bias", action="store_true", help="model_a was on the left: take that advantage out"
     )
     board_flags.add_method(parser)
     board_flags.add_output(parser)
+    mapping_flags.add(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    report = Report()
-    file = read_votes(args.votes, report)
+    options = mapping_flags.options(args)
+    file, reading = vote_files.read(args.votes, options)
+    report, name = reading.report, reading.source_name
+    others = {"raters": file.rater, "categories": file.category, "dimensions": file.dimension}
+    names = {kind: column.values if column else [] for kind, column in others.items()}
+    for kind, each in {"models": file.models, **names}.items():
+        for cause in look_alikes.warnings(kind, each):
+            report.warn(name, cause)
+    if names["dimensions"][1:] and not args.dimension:
+        pooled = listed(each or "overall" for each in names["dimensions"][:10])
+        report.warn(name, f"its dimensions {pooled} are pooled. Choose one with --dimension.")
     for warning in report.warnings:
         board_flags.warn(warning)
+    mapping_flags.print_account(as_typed(reading.guessed), report.unread)
     votes, selection = as_votes(file), Selection(category=args.category or "")
-    selection.check({"category": sorted({*file.category.values} - {""}) if file.category else []})
+    selection.check({"category": sorted({*names["categories"]} - {""})})
+    chosen = np.ones(len(file.a), bool)
     if selection.category and file.category:
-        votes = votes.where(file.category.codes == file.category.values.index(selection.category))
+        chosen &= file.category.codes == file.category.values.index(selection.category)
+    dimensions = [each or "overall" for each in names["dimensions"] or [""]]
+    if args.dimension and args.dimension not in dimensions:
+        raise UserError(
+            f"{name} has no dimension {quoted(args.dimension)}. Known: {listed(dimensions)}."
+        )
+    if args.dimension and file.dimension:
+        chosen &= np.equal(dimensions, args.dimension)[file.dimension.codes]
+    votes = votes if chosen.all() else votes.where(chosen)
     if (votes.a == votes.b).all():
         raise UserError(f"{args.votes.name} holds no vote between two different models.")
     ranking = rank(votes, Recipe(side_bias=args.side_bias, win_rate=bool(args.method)))
-    board_flags.show({"filters": selection.chosen, **ranking.summary}, args)
+    unread = list(map(dataclasses.asdict, report.unread))
+    board_flags.show({"filters": selection.chosen, **ranking.summary, "unread": unread}, args)
+    mapping_flags.save_recipe(args, options)

@@ -59,7 +59,12 @@ def read(reading: Reading) -> Iterator[About]:
         fields = yaml.load(matter[1], yaml.BaseLoader) if matter else None
     except (yaml.YAMLError, RecursionError):
         return
-    if isinstance(fields, dict):
+    if path and isinstance(fields, dict):
+        reading.opened.add(path)
+        # An export's Croissant file repeats its card.
+        reading.opened.update(
+            [path.with_name("croissant.json")] * (fields.get("tags") == ["imagejury"])
+        )
         name, licence = (
             fields.get("pretty_name"),
             fields.get("license_name") or fields.get("license"),

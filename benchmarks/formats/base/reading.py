@@ -3,18 +3,22 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from benchmarks.files import cells, paths, tables
+from benchmarks.files import cells, paths, pixels, tables
 from benchmarks.files.encodings import detect_encoding
 from benchmarks.files.findings import Report, quoted
 from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
+from benchmarks.formats.base.answers import Meanings
+from benchmarks.formats.base.prompt_index import PromptIndex
 from benchmarks.formats.base.records import OutputRecord, Picture, Where
 from benchmarks.formats.base.sample_numbers import SampleNumbers
 from imagejury.core.errors import InputError
@@ -25,13 +29,48 @@ SUPPLEMENT = "imagejury"
 
 @dataclass(frozen=True)
 class Options:
-    """What the user said that the files do not. `columns` maps our names to theirs."""
+    """What the user said that the files do not. `columns` maps our names to theirs.
+
+    docs/importing.md describes each choice, under the flag of its name.
+    """
 
     format: str = ""
     model: str = ""
     board: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
     append: bool = False
+    # Where a field has several columns, those after the first.
+    more_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    patterns: Sequence[str] = ()
+    wide: str = ""
+    parts: Sequence[str] = ()
+    means: Mapping[str, str] = field(default_factory=dict)
+    metric: str = ""
+    # By a board's, a metric's or a dimension's name. "" stands for all scores.
+    better: Mapping[str, str] = field(default_factory=dict)
+    range: Sequence[float] = ()
+    skip: Sequence[str] = ()
+    allow_unread: bool = False
+
+    @property
+    def maps(self) -> bool:
+        """Does it say something that only the general mapping can follow?"""
+        return bool(self.more_columns or self.patterns or self.wide or self.parts or self.metric)
+
+    def columns_of(self, name: str) -> list[str]:
+        first = [self.columns[name]] if name in self.columns else []
+        return [*first, *self.more_columns.get(name, ())]
+
+    def skips(self, name: str) -> bool:
+        """Did the user leave out the file, folder, sheet or column of this name?"""
+        return any(
+            name == skip or fnmatchcase(f"/{name}/".lower(), f"*/{skip.strip('/')}/*".lower())
+            for skip in self.skip
+        )
+
+
+def as_typed(flags: Iterable[tuple[str, str]]) -> str:
+    return " ".join(f"--{flag} {shlex.quote(value)}" for flag, value in flags)
 
 
 @dataclass(frozen=True)
@@ -61,13 +100,28 @@ class Reading:
         path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
         self.single_file = path if path.is_file() else None
         self.boundary = path.parent if self.single_file else path
+        # The files and folders that the user left out.
+        self.skipped: set[Path] = set()
         self.root = self.boundary if self.single_file else self._inside_wrappers(path)
         # The keys of the stored prompts, and of those read so far.
         self.prompts = set(self.known.prompts)
         self.used_model = False
         self.title = paths.shown(self.single_file.stem if self.single_file else self.root.name)
         self.source_name = self.name(self.single_file) if self.single_file else self.title
+        self.index = PromptIndex(self.known.prompts)
+        self.meanings = Meanings(self.options.means)
+        # The files that were read, or that are named as unread with a reason of their own.
         self.opened: set[Path] = set()
+        self.left: dict[str, list[Path]] = {}
+        self.tables: list[Table] = []
+        self.took_outputs = False
+        # By field, the column that the mapping read it from.
+        self.columns_used: dict[str, str] = {}
+        # As flags: what was worked out without the user, and what would mend a refusal.
+        self.guessed: list[tuple[str, str]] = []
+        self.suggested: list[tuple[str, str]] = []
+        # The worded answers that have no meaning yet.
+        self.unknown_answers: dict[str, None] = {}
         self._headers: dict[Path, frozenset[str]] = {}
         self.unreadable: dict[Path, InputError] = {}
 
@@ -87,7 +141,9 @@ class Reading:
         kept = []
         for entry in sorted(found, key=lambda entry: paths.natural_key(entry.name)):
             path = Path(entry.path)
-            if entry.is_symlink() and not self._is_inside(path):
+            if self.options.skip and self._is_skipped(path):
+                self.skipped.add(path)
+            elif entry.is_symlink() and not self._is_inside(path):
                 name = paths.shown(path.relative_to(self.boundary))
                 self.report.problem(name, "is a link that leads out of the folder. Copy it in.")
             elif entry.is_symlink() and entry.is_dir() and self._loops(path):
@@ -129,7 +185,29 @@ class Reading:
         """Every file that may be a table."""
         if self.single_file:
             return [self.single_file]
-        return [path for path in self.walk(self.root) if path.suffix.lower() in tables.SUFFIXES]
+        return [path for path in self.files if path.suffix.lower() in tables.SUFFIXES]
+
+    @cached_property
+    def files(self) -> list[Path]:
+        return [self.single_file] if self.single_file else list(self.walk(self.root))
+
+    @cached_property
+    def image_files(self) -> list[Path]:
+        return [path for path in self.files if path.suffix.lower() in pixels.SUFFIXES]
+
+    def leave(self, path: Path, what: str) -> None:
+        """Name a file as unread for a known reason, so that no refusal counts it."""
+        self.opened.add(path)
+        self.left.setdefault(what, []).append(path)
+
+    def guess(self, flag: str, value: str) -> None:
+        if (flag, value) not in self.guessed:
+            self.guessed.append((flag, value))
+
+    def suggest(self, *flags: tuple[str, str]) -> str:
+        """Note the flags that would mend a refusal, and return them as they are typed."""
+        self.suggested += [flag for flag in flags if flag not in self.suggested]
+        return as_typed(flags)
 
     # Tables
 
@@ -142,9 +220,11 @@ class Reading:
     ) -> Table:
         self.opened.add(path)
         names = self.aliases(aliases or {})
-        return Table(
+        table = Table(
             path, required, optional, aliases=names, name=self.name(path), report=self.report
         )
+        self.tables.append(table)
+        return table
 
     def aliases(self, usual: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
         """Add the columns that the user mapped to the usual names, ahead of them."""
@@ -210,6 +290,13 @@ class Reading:
                 return found
         return None
 
+    def find_by_name(self, name: str) -> Path | None:
+        """Find the only image in any folder whose path ends as this name does."""
+        name = name.replace("\\", "/").casefold()
+        named = self._images_by_name.get(name.rpartition("/")[2], [])
+        found = [path for path in named if f"/{paths.shown(path)}".casefold().endswith(f"/{name}")]
+        return found[0] if len(found) == 1 else None
+
     def find_by_ending(self, name: str, *folders: Path) -> Path | None:
         """Find a path from another machine, by its longest ending that exists under a folder."""
         parts = [part for part in name.replace("\\", "/").split("/") if part not in {"", ".", ".."}]
@@ -256,15 +343,18 @@ class Reading:
 
     def key_for(self, text: str) -> str:
         """Give a prompt with no id the key of the stored one with this text, or a hash of it."""
-        return self._by_text.get(text) or hashlib.sha256(text.encode()).hexdigest()[:16]
+        return self.index.key_for(text)
 
     @cached_property
     def numbering(self) -> SampleNumbers:
         return SampleNumbers(self.known.named_outputs())
 
     @cached_property
-    def _by_text(self) -> dict[str, str]:
-        return {text: key for key, text in reversed(list(self.known.prompts.items()))}
+    def _images_by_name(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in self.image_files:
+            found.setdefault(paths.shown(path.name).casefold(), []).append(path)
+        return found
 
     def _inside_wrappers(self, folder: Path) -> Path:
         """Descend through folders that hold only one folder, as an archive usually does."""
@@ -274,6 +364,10 @@ class Reading:
                 break
             folder = entries[0]
         return folder
+
+    def _is_skipped(self, path: Path) -> bool:
+        inside = path.is_relative_to(self.boundary)
+        return inside and self.options.skips(paths.shown(path.relative_to(self.boundary)))
 
     def _is_inside(self, path: Path) -> bool:
         real = Path(os.path.realpath(path))

@@ -15,19 +15,30 @@ class SampleNumbers:
     def __init__(self, stored: Iterable[OutputRecord]) -> None:
         self._db = sqlite3.connect("")
         self._db.execute(
-            "CREATE TABLE names (prompt, model, name, sample, PRIMARY KEY (prompt, model, name))"
-            " WITHOUT ROWID"
+            "CREATE TABLE names (prompt, model, name, sample, stored,"
+            " PRIMARY KEY (prompt, model, name)) WITHOUT ROWID"
         )
         self._db.executemany(
-            "INSERT OR IGNORE INTO names VALUES (?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO names VALUES (?, ?, ?, ?, 1)",
             ((output.prompt, output.model, output.name, output.sample) for output in stored),
         )
 
-    def sample(self, prompt: str, model: str, name: str) -> int:
-        query = "SELECT name, sample FROM names WHERE prompt = ? AND model = ?"
-        samples: dict[str, int] = dict(self._db.execute(query, (prompt, model)))
-        if name not in samples:
-            samples[name] = max(samples.values(), default=-1) + 1
-            row = (prompt, model, name, samples[name])
-            self._db.execute("INSERT INTO names VALUES (?, ?, ?, ?)", row)
-        return samples[name]
+    def sample(self, prompt: str, model: str, name: str, wanted: int | None = None) -> int:
+        """Return the output's number. A new one gets `wanted` if that is free, or else the next."""
+        query = "SELECT name, sample, stored FROM names WHERE prompt = ? AND model = ?"
+        rows = self._db.execute(query, (prompt, model)).fetchall()
+        samples: dict[str, int] = {row[0]: row[1] for row in rows}
+        if name in samples:
+            return samples[name]
+        # The same file has a longer or a shorter path when it is imported from another folder.
+        same = [
+            sample
+            for other, sample, stored in rows
+            if stored and (other.endswith(f"/{name}") or name.endswith(f"/{other}"))
+        ]
+        if len(same) == 1:
+            return int(same[0])
+        if wanted is None or wanted in samples.values():
+            wanted = max(samples.values(), default=-1) + 1
+        self._db.execute("INSERT INTO names VALUES (?, ?, ?, ?, 0)", (prompt, model, name, wanted))
+        return wanted

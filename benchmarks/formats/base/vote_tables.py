@@ -1,5 +1,6 @@
 """Files of votes: ours, and the logs that arenas publish."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,40 +8,33 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.files import cells
 from benchmarks.files.columns import Column
 from benchmarks.files.findings import Report, quoted, refusal
 from benchmarks.files.rows import Row
-from benchmarks.files.tables import Table
+from benchmarks.files.tables import Table, leave_unread_columns
+from benchmarks.formats.base.answers import SKIP, WINNERS, Meanings, flag_spelled, winner_spelled
 
-WINNERS = ("model_a", "model_b", "tie", "both_bad")
+__all__ = ["WINNERS", "VoteColumns", "open_votes", "read_vote", "read_votes", "winner_spelled"]
 
-_SPELLINGS = {
-    cells.header_key(spelling): winner
-    for winner, spellings in {
-        "model_a": ("model_a", "a", "left", "leftvote", "image_a", "image_1"),
-        "model_b": ("model_b", "b", "right", "rightvote", "image_b", "image_2"),
-        "tie": ("tie", "draw", "equal", "same", "tievote", "both_good"),
-        "both_bad": ("both_bad", "tie (bothbad)", "bothbad_vote"),
-    }.items()
-    for spelling in spellings
-}
 # Some logs have a column of 0 and 1 for each outcome instead of `winner`.
-_FLAGS = {"winner_model_a": "model_a", "winner_model_b": "model_b", "winner_tie": "tie"}
+FLAGS = {"winner_model_a": "model_a", "winner_model_b": "model_b", "winner_tie": "tie"}
 ALIASES: dict[str, Sequence[str]] = {
     "model_a": ["left", "model_1", "left_model", "model_left"],
     "model_b": ["right", "model_2", "right_model", "model_right"],
     "winner": ["outcome", "vote"],
     "prompt": ["prompt_id", "question_id", "prompt"],
     "rater": ["judge", "rater_id", "user_id", "worker", "annotator", "voter"],
+    "blind": ["anony", "anonymous", "is_blind", "blinded", "is_anonymous"],
+    "not_blind": ["unblinded", "names_shown", "revealed"],
 }
+NOT_BLIND = "votes cast with the models' names showing"
 
 
 @dataclass(frozen=True)
 class VoteColumns:
     """Votes as arrays, with one entry a vote.
 
-    `a` and `b` index `models`, and `winner` indexes `WINNERS`. The last three are None where the
+    `a` and `b` index `models`, and `winner` indexes `WINNERS`. The last four are None where the
     file has no such column.
     """
 
@@ -51,6 +45,7 @@ class VoteColumns:
     prompt: Column | None
     rater: Column | None
     category: Column | None
+    dimension: Column | None = None
 
 
 def open_votes(
@@ -61,46 +56,69 @@ def open_votes(
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] = ALIASES,
 ) -> Table:
-    wanted = ["winner", *_FLAGS, "prompt", "rater", "category", *optional]
+    wanted = ["winner", *FLAGS, "prompt", "rater", "category", "blind", "not_blind", *optional]
     table = Table(path, ["model_a", "model_b"], wanted, aliases=aliases, name=name, report=report)
-    if "winner" not in table.columns and not _FLAGS.keys() <= table.columns.keys():
+    if "winner" not in table.columns and not FLAGS.keys() <= table.columns.keys():
         has = ", ".join(map(quoted, table.header[:30]))
         cause = f'has no column "winner". Its columns are {has}.'
         raise refusal(table.name, cause, table.header_row or None)
     return table
 
 
-def winner_spelled(written: str) -> str | None:
-    return _SPELLINGS.get(cells.header_key(written))
-
-
-def read_vote(row: Row) -> tuple[str, str, str]:
-    """Read the two models and one of `WINNERS`. Check `row.faulty` afterwards."""
+def read_vote(row: Row, meanings: Meanings | None = None) -> tuple[str, str, str]:
+    """Read the two models and one of `WINNERS`, or `SKIP`. Check `row.faulty` afterwards."""
     a, b = row.need("model_a"), row.need("model_b")
-    if "winner" not in row.table.columns:
-        marked = [winner for flag, winner in _FLAGS.items() if _is_set(row.text(flag))]
-        if len(marked) != 1:
-            row.problem(f"exactly one of {', '.join(_FLAGS)} should be 1.")
-        return a, b, marked[0] if marked else ""
+    if "winner" not in row.columns:
+        return a, b, flagged_winner(row)
     written = row.text("winner")
-    if written in WINNERS:
-        return a, b, written
-    if written and written in (a, b):
-        return a, b, "model_a" if written == a else "model_b"
-    winner = winner_spelled(written) or ""
+    winner = winner_of(written, a, b, meanings) or ""
     if not winner:
-        shown = quoted(written) if written else "empty"
-        row.problem(f"winner is {shown}. Use model_a, model_b, tie or both_bad.")
+        row.problem(unknown_winner(written))
     return a, b, winner
+
+
+def flagged_winner(row: Row) -> str:
+    marked = [winner for flag, winner in FLAGS.items() if flag_spelled(row.text(flag))]
+    if len(marked) != 1:
+        row.problem(f"exactly one of {', '.join(FLAGS)} should be 1.")
+    return marked[0] if marked else ""
+
+
+def winner_of(written: str, a: str, b: str, meanings: Meanings | None) -> str | None:
+    if meanings and (meant := meanings.of(written)):
+        return meant if meant in (*WINNERS, SKIP) else None
+    if written in WINNERS:
+        return written
+    if written and written in (a, b):
+        return "model_a" if written == a else "model_b"
+    return winner_spelled(written)
+
+
+def unknown_winner(written: str) -> str:
+    shown = quoted(written) if written else "empty"
+    cause = f"winner is {shown}. Use model_a, model_b, tie or both_bad."
+    # One word may be a slip of the pen, but a number or a phrase is a way of answering.
+    if written and not written.isalpha():
+        return f"{cause} Or say which it is, as in --means {shlex.quote(f'{written}=model_a')}."
+    return cause
+
+
+def was_blind(row: Row) -> bool:
+    for column, blind_if in (("blind", True), ("not_blind", False)):
+        if column in row.columns and (written := row.text(column)):
+            if (flag := flag_spelled(written)) is None:
+                row.problem(f"{column} is {quoted(written)}. Use true or false.")
+            return flag is blind_if
+    return True
 
 
 def read_votes(path: Path, report: Report | None = None) -> VoteColumns:
     """Read a whole file as arrays. Raises an InputError that lists every faulty row.
 
-    `report.warnings` says afterwards what was assumed or left out.
+    Votes that were not blind are left out. `report` says afterwards what was assumed or unread.
     """
     report = report or Report()
-    table = open_votes(path, report)
+    table = open_votes(path, report, optional=["dimension"])
     columns = table.columnar()
     report_was_clean = not report.problems
     models = sorted({*columns["model_a"].values, *columns["model_b"].values})
@@ -116,7 +134,35 @@ def read_votes(path: Path, report: Report | None = None) -> VoteColumns:
     )
     if not len(a):
         raise refusal(table.name, "holds no votes.")
-    return VoteColumns(models, a, b, winner, *map(columns.get, ("prompt", "rater", "category")))
+    leave_unread_columns([table], report)
+    others = [columns.get(name) for name in ("prompt", "rater", "category", "dimension")]
+    blind = _blind_rows(table, columns)
+    if blind is None or blind.all():
+        return VoteColumns(models, a, b, winner, *others)
+    report.leave(table.name, f"{NOT_BLIND}: {np.count_nonzero(~blind):,}")
+    if not blind.any():
+        raise refusal(table.name, f"holds only {NOT_BLIND}. To rank them, add {_count_all(table)}.")
+    used, sides = np.unique(np.stack([a[blind], b[blind]]), return_inverse=True)
+    a, b = sides.reshape(2, -1).astype(np.int32)
+    kept = [column and Column(column.codes[blind], column.values) for column in others]
+    return VoteColumns([models[each] for each in used], a, b, winner[blind], *kept)
+
+
+def _count_all(table: Table) -> str:
+    index = table.columns.get("blind", table.columns.get("not_blind", 0))
+    return f"--skip {shlex.quote(table.header[index])}"
+
+
+def _blind_rows(table: Table, columns: Mapping[str, Column]) -> NDArray[np.bool_] | None:
+    for name, blind_if in (("blind", True), ("not_blind", False)):
+        if column := columns.get(name):
+            flags = [flag_spelled(value) if value else blind_if for value in column.values]
+            if None in flags:
+                for row in table:
+                    was_blind(row)
+                table.report.raise_problems()
+            return np.array([flag is blind_if for flag in flags])[column.codes]
+    return None
 
 
 def _plain_winners(column: Column | None, models: list[str]) -> NDArray[np.int8] | None:
@@ -127,7 +173,3 @@ def _plain_winners(column: Column | None, models: list[str]) -> NDArray[np.int8]
     if None in winners:
         return None
     return np.array([WINNERS.index(winner) for winner in winners], np.int8)[column.codes]
-
-
-def _is_set(flag: str) -> bool:
-    return flag.casefold() in {"1", "1.0", "true"}

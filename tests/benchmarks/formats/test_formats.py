@@ -136,7 +136,7 @@ def test_an_lmms_eval_log_is_a_models_outputs_and_its_minus_one_is_no_score(brin
     done = bring({"samples.jsonl": lines(published.KRIS_LOG), **images}, "--model", "emu")
     assert done.json["outputs"] == 4
     assert shown("emu") == sha(GREEN, GREY)
-    assert set(Score.objects.values_list("value", "state")) == {(4, "ok"), (None, "failed")}
+    assert set(Score.objects.values_list("value", "state")) == {(75, "ok"), (None, "failed")}
 
 
 def test_a_parquet_dataset_gives_its_images_split_and_licence(bring):

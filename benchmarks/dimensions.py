@@ -1,0 +1,137 @@
+"""A board's direction and scale: which scores are better, and between which values they lie."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Max, Min
+
+from benchmarks import observations
+from benchmarks.files.findings import quoted
+from benchmarks.formats.mapping.recipes import DIRECTIONS, check_range
+from benchmarks.importing.stage import Stage
+from benchmarks.models import Benchmark, Score, Source
+from imagejury.core.errors import UserError
+
+_USUALLY_LOWER = re.compile(
+    r"(.*[\W_])?(niqe|ilniqe|brisque|piqe|fid|kid|lpips|dists|mse|rmse|mae|l1|l2|rank|error|loss"
+    r"|distance)([\W_].*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One board of scores, as its source's `dimensions` describe it."""
+
+    source: Source
+    dimension: str
+
+    @property
+    def board(self) -> str:
+        return self.source.board_name(self.dimension)
+
+    @property
+    def stated(self) -> dict[str, str]:
+        return dict(self.source.dimensions.get(self.dimension, {}))
+
+    @property
+    def better(self) -> str:
+        return self.stated.get("better", "higher")
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        try:
+            return float(self.stated["low"]), float(self.stated["high"])
+        except (KeyError, ValueError):
+            return None
+
+
+def scales(benchmark: Benchmark) -> list[Scale]:
+    """The boards of imported scores. A study's protocol and a metric set their own scales."""
+    found = []
+    for source in benchmark.sources.exclude(kind=Source.Kind.STUDY).order_by("pk"):
+        imported = Score.objects.filter(source=source, origin__isnull=True)
+        names = imported.order_by("dimension").values_list("dimension", flat=True).distinct()
+        found += [Scale(source, name) for name in names]
+    return found
+
+
+def scale_named(benchmark: Benchmark, board: str) -> Scale:
+    known = {scale.board: scale for scale in scales(benchmark)}
+    if board not in known:
+        raise UserError(
+            f"{benchmark.slug} has no board of imported scores named {quoted(board)}. "
+            f"Known: {', '.join(known) or 'none'}."
+        )
+    return known[board]
+
+
+@transaction.atomic
+def set_scale(scale: Scale, better: str = "", ends: Sequence[float] | None = None) -> Scale:
+    """Set a board's direction, its range, or both. Empty `ends` remove the range."""
+    if better not in ("", *DIRECTIONS):
+        raise UserError("Better is lower or higher.")
+    if ends:
+        check_range(*ends)
+        scores = Score.objects.filter(source=scale.source, dimension=scale.dimension, active=True)
+        low, high = scores.aggregate(Min("value"), Max("value")).values()
+        if low is not None and (low < ends[0] or high > ends[1]):
+            raise UserError(
+                f"{scale.board} has scores from {low:g} to {high:g}, which do not all lie between "
+                f"{ends[0]:g} and {ends[1]:g}. Import corrected ones first, or widen the range."
+            )
+    scale = _write(scale, better, ends)
+    observations.mark_changed([scale.source.pk])
+    return scale
+
+
+def set_from_import(benchmark: Benchmark, stage: Stage) -> None:
+    """Give an import's boards the direction and range that it states, and report stray scores.
+
+    Call it inside the import's transaction, once its sources exist.
+    """
+    options, report, file = stage.reading.options, stage.report, stage.reading.source_name
+    sources = {source.name: source for source in benchmark.sources.all()}
+    directions = {name.lower(): better for name, better in options.better.items()}
+    named = {""}
+    for name, dimension in stage.scales.levels:
+        scale = Scale(sources[name], dimension)
+        names = [each.lower() for each in (scale.board, dimension, name, "")]
+        named.update(names)
+        better = next((directions[each] for each in names if each in directions), "")
+        if better or options.range:
+            scale = _write(scale, better, options.range or None)
+        if "better" not in scale.stated and _USUALLY_LOWER.fullmatch(scale.board):
+            advice = f"If lower is, add --better {quoted(f'{scale.board}=lower')}."
+            report.warn(file, f"on {quoted(scale.board)}, higher counts as better. {advice}")
+        _check_values(stage, scale)
+    for name in directions.keys() - named:
+        report.problem(file, f"has no scores named {quoted(name)} to give a direction.")
+
+
+def _check_values(stage: Stage, scale: Scale) -> None:
+    board = scale.source.name, scale.dimension
+    low, high = scale.range or stage.scales.usual_range(board)
+    values = stage.scales.levels[board]
+    if low <= min(values) and max(values) <= high:
+        return
+    for (file, row), value in stage.scores_outside(board, low, high):
+        start = f"{quoted(scale.board)} has the value {value:g}"
+        if scale.range:
+            stage.report.problem(file, f"{start}, outside its scale of {low:g} to {high:g}.", row)
+        else:
+            cause = f"{start}, far from its others, which lie between {low:g} and {high:g}."
+            stage.report.warn(file, cause, row)
+
+
+def _write(scale: Scale, better: str, ends: Sequence[float] | None) -> Scale:
+    source = Source.objects.select_for_update(no_key=True).get(pk=scale.source.pk)
+    stated = Scale(source, scale.dimension).stated | ({"better": better} if better else {})
+    if ends is not None:
+        stated = {key: value for key, value in stated.items() if key not in {"low", "high"}}
+        stated |= {"low": repr(ends[0]), "high": repr(ends[1])} if ends else {}
+    source.dimensions[scale.dimension] = stated
+    source.save(update_fields=["dimensions"])
+    return Scale(source, scale.dimension)

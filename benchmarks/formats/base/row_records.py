@@ -1,0 +1,115 @@
+"""A row whose columns are our fields, as a prompt, a score or a vote."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from benchmarks.files.rows import Row
+from benchmarks.formats.base import vote_tables
+from benchmarks.formats.base.answers import SKIP
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import (
+    OVERALL,
+    RATINGS,
+    VOTES,
+    PromptRecord,
+    ScoreRecord,
+    Series,
+    VoteRecord,
+    split_element,
+)
+
+# The dimension, or its ending, under which votes that were not blind are kept apart.
+NOT_BLIND = "not-blind"
+SKIPPED = "answers skipped, as asked"
+_WITHDRAWN = {"rejected", "discarded", "draft", "cancelled", "canceled", "skipped", "false"}
+
+
+def prompt_in(reading: Reading, row: Row, key: str, text: str) -> PromptRecord:
+    """Read a prompt from a row."""
+    return PromptRecord(
+        key,
+        text,
+        split=row.text("split"),
+        explanation=row.text("explanation"),
+        categories=row.labels("category"),
+        elements=[split_element(label) for label in row.labels("elements")],
+        inputs=reading.images(row, "input"),
+        reference=reading.image(row.raw("reference"), row),
+        extra=row.mapping("extra"),
+        where=row.where,
+    )
+
+
+def series_in(reading: Reading, row: Row, default: str) -> Series:
+    """Read a series from a row."""
+    dimension, judge = row.text("dimension") or OVERALL, row.text("rater")
+    if metric := row.text("metric"):
+        return Series(metric, False, dimension, judge or metric, row.text("version"))
+    source = row.text("board") or reading.options.board or default
+    return Series(source, True, dimension, judge)
+
+
+def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> ScoreRecord | None:
+    meant = reading.meanings.of(row.text("value")) if reading.meanings else None
+    if meant == SKIP:
+        reading.report.leave_one(row.table.name, SKIPPED, row.line)
+        return None
+    series = series_in(reading, row, RATINGS)
+    value = row.as_number(meant or row.raw("value"), "value")
+    state, label = row.text("state"), row.text("element")
+    if row.faulty:
+        return None
+    if value is None and state not in {"failed", "not-applicable"}:
+        fate = "was left out" if series.human else "counts as a failure of the metric"
+        reading.report.warn(row.table.name, f"has no value, and {fate}.", row.line)
+        if series.human:
+            reading.report.leave_one(row.table.name, "ratings with no value", row.line)
+            return None
+    element = split_element(label) if label else None
+    applicable = state != "not-applicable"
+    return ScoreRecord(series, key, model, sample, value, row.where, element, applicable)
+
+
+def vote_of(
+    reading: Reading, row: Row, key: str, a: str, b: str, winner: str, sample_a: int, sample_b: int
+) -> VoteRecord | None:
+    """Make the row's vote. Returns None, and says why, if it is left out."""
+    report, file = reading.report, row.table.name
+    if winner == SKIP:
+        report.leave_one(file, SKIPPED, row.line)
+        return None
+    if is_withdrawn(row):
+        return None
+    if a == b and sample_a == sample_b:
+        report.warn(file, "sets a model against itself: left out.", row.line)
+        report.leave_one(file, "votes of an output against itself", row.line)
+        return None
+    series = series_in(reading, row, VOTES)
+    if not vote_tables.was_blind(row):
+        apart = NOT_BLIND if series.dimension == OVERALL else f"{series.dimension}.{NOT_BLIND}"
+        series = series._replace(dimension=apart)
+        board = f"{series.source}.{apart}"
+        report.warn(
+            file, f"its {vote_tables.NOT_BLIND} are not blind, and are kept apart on {board}."
+        )
+    category = row.text("category")
+    return VoteRecord(series, key, a, b, winner, row.where, sample_a, sample_b, category)
+
+
+def is_withdrawn(row: Row) -> bool:
+    """Does the answer's status say that it should not count? If so, it is named as unread."""
+    if "status" not in row.columns or (status := row.text("status").lower()) not in _WITHDRAWN:
+        return False
+    row.table.report.leave_one(row.table.name, f'answers whose status is "{status}"', row.line)
+    return True
+
+
+def answers_in(row: Row, column: str, answers: Sequence[Any]) -> Iterator[Row]:
+    """Yield a row for each of a cell's answers, with its rater and status where those are lists."""
+    beside = {n: cell for n in ("rater", "status") if isinstance(cell := row.raw(n), list)}
+    for name, cell in beside.items():
+        if len(cell) != len(answers):
+            row.problem(f"has {len(answers)} answers, and {len(cell)} values of {name}.")
+            return
+    for place, answer in enumerate(answers):
+        yield row.with_cells(**{column: answer}, **{n: cell[place] for n, cell in beside.items()})

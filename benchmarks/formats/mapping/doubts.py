@@ -1,0 +1,112 @@
+"""Refusals of tables whose labels would be lost or mixed, with the flags that would mend it."""
+
+import re
+from collections.abc import Sequence
+
+from benchmarks.files import cells, paths
+from benchmarks.files.findings import listed, quoted
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.mapping import contents, fields
+from benchmarks.formats.mapping.layouts import Layout, winner_columns
+from benchmarks.formats.mapping.patterns import Pattern
+
+_SETTINGS = re.compile(
+    r"(.*[\W_])?(seed|width|height|steps?|cfg|guidance|scale|index|idx|id|count|length|words"
+    r"|tokens|year|size|n|num|number|time|timestamp|level|label|class)([\W_].*)?|unnamed: 0",
+    re.IGNORECASE,
+)
+_SHARD = re.compile(r"train|val|test|dev|part|shard|batch|metadata|[0-9]{5}", re.IGNORECASE)
+
+
+def numeric_columns(layout: Layout) -> list[str]:
+    """The unused columns of numbers that may be labels."""
+    unused = [name for name in layout.unused if not _SETTINGS.fullmatch(name)]
+    return [name for name in unused if contents.are_numbers(layout.sample[name], share=0.8)]
+
+
+def unread_labels(reading: Reading, layout: Layout) -> str:
+    """Say why a table is refused if most of its labels would go unread, or else return ""."""
+    options = reading.options
+    if layout.is_key:
+        return ""
+    if layout.compares:
+        return "" if layout.has & set(fields.OUTCOMES) else _no_winner(reading, layout)
+    if options.allow_unread or "value" in options.columns or layout.parts[1:]:
+        return ""
+    numeric = numeric_columns(layout)
+    if layout.has & {"model", "image"} or layout.has_labels:
+        names = [name for name in numeric if fields.sounds_like_labels(name)]
+        if not names and not layout.has_labels and "model" in layout.has:
+            names = numeric if "image" not in layout.has else []
+        if len(names) <= layout.has_labels:
+            return ""
+        own = [layout.columns["value"]] if "value" in layout.columns else []
+        flags = [("column", f"value={name}") for name in (*own, *names)]
+    elif len(names := numeric) > ("prompt" in layout.has):
+        flags = [("wide", "model")]
+    else:
+        return ""
+    return (
+        f"{listed(names[:12])} would not be read. If they hold scores, add "
+        f"{reading.suggest(*flags)}. To go without them, add --allow-unread."
+    )
+
+
+def _no_winner(reading: Reading, layout: Layout) -> str:
+    cause = f'has no column "winner". Its columns are {listed(layout.header[:30])}.'
+    if names := winner_columns(reading, layout):
+        flags = reading.suggest(*(("column", f"winner={name}") for name in names))
+        return f"{cause} If {listed(names)} says who won, add {flags}."
+    labelled = numeric_columns(layout) or any(map(fields.sounds_like_labels, layout.unused))
+    # Pairs of images that nobody has judged yet are outputs.
+    if reading.options.allow_unread or ("image_a" in layout.has and not labelled):
+        return ""
+    return f"{cause} Say which it is, as in --column winner=Choice."
+
+
+def check_names(reading: Reading, layouts: Sequence[Layout]) -> None:
+    """Refuse, or warn of, like files or sheets of scores that only their names tell apart."""
+    scored = [
+        each for each in layouts if "value" in each.has and not each.constants.keys() - {"metric"}
+    ]
+    like = [each for each in scored if each.header == scored[0].header and not each.parts[1:]]
+    names = [each.sheet or each.path.stem for each in like]
+    if len(set(names)) < 2 or all(map(_SHARD.search, names)):
+        return
+    first, prefix = like[0], paths.shared_start(names)
+    pattern = (
+        f"{first.path.name}/{prefix}{{model}}"
+        if first.sheet
+        else f"{prefix}{{model}}{first.path.suffix}"
+    )
+    if not (first.has & {"model", "image"} or reading.options.model):
+        advice = reading.suggest(("pattern", pattern))
+        cause = f"names no model. If {listed(names[:5])} do, add {advice}; or else --model NAME."
+        reading.report.problem(first.name, cause)
+    elif not first.has >= {"rater", "dimension"}:
+        field = "{dimension}" if "rater" in first.has else "{rater}"
+        reading.report.warn(
+            first.name,
+            f"{listed(names[:5])} were read as one table. If each is a rater's, a dimension's or "
+            f"a metric's, say so as in --pattern '{pattern.replace('{model}', field)}'.",
+        )
+
+
+def check_mapping(reading: Reading, layouts: Sequence[Layout], others: Sequence[str]) -> None:
+    """Refuse a column or a table's pattern that the user gave and the files do not have."""
+    options = reading.options
+    headers = [name for layout in layouts for name in layout.header]
+    keys = set(map(cells.header_key, headers))
+    for name in (name for ours in options.columns for name in options.columns_of(ours)):
+        if "*" not in name and cells.header_key(name) not in keys:
+            there = listed(list(dict.fromkeys(headers))[:30]) or "none"
+            cause = f"has no column {quoted(name)}. Its columns are {there}."
+            reading.report.problem(reading.source_name, cause)
+    names = [*others, *(each.path.as_posix() for each in layouts)]
+    names += [f"{each.path.as_posix()}/{each.sheet}" for each in layouts if each.sheet]
+    for pattern in map(Pattern, options.patterns):
+        if not pattern.for_images and not any(map(pattern.first, names)):
+            reading.report.problem(reading.source_name, f"no file fits {quoted(pattern.text)}.")
+    if options.wide and not any(each.parts[0].constants for each in layouts if each.parts):
+        cause = "has no further columns of scores or images. Name them, as in --column 'value=Q*'."
+        reading.report.problem(reading.source_name, cause)

@@ -1,0 +1,116 @@
+"""What a column can hold, and the names under which it is found without a mapping."""
+
+import re
+from collections.abc import Iterable
+
+from benchmarks.files import cells
+from benchmarks.formats.base import vote_tables
+
+FIELDS = {
+    "id": "The prompt's id",
+    "prompt": "The prompt",
+    "category": "Category",
+    "split": "Split",
+    "input": "Input image",
+    "reference": "Reference image",
+    "model": "Model",
+    "image": "Output image",
+    "sample": "Sample number",
+    "value": "Score",
+    "dimension": "Dimension",
+    "rater": "Rater",
+    "metric": "Metric",
+    "model_a": "A vote's first model",
+    "model_b": "A vote's second model",
+    "image_a": "A vote's first image",
+    "image_b": "A vote's second image",
+    "winner": "A vote's winner",
+    "loser": "A vote's loser",
+    "share_a": "First side's 1, 0 or 0.5",
+    "share_b": "Second side's 1, 0 or 0.5",
+    "votes_a": "Votes for the first",
+    "votes_b": "Votes for the second",
+    "ties": "Number of ties",
+    "ranking": "Ranking",
+    "blind": "The vote was blind",
+    "not_blind": "The vote was not blind",
+    "status": "An answer's status",
+}
+# These may be given several columns.
+REPEATABLE = ("value", "winner")
+# What the headers of a wide table can be.
+WIDE = ("model", "dimension", "prompt", "id", "rater", "metric")
+# Any one of these says how a vote went.
+OUTCOMES = ("winner", "share_a", "share_b", "votes_a", "winner_model_a", "loser")
+
+TEXT_NAMES = [
+    *("prompt", "text", "caption", "instruction", "edit_prompt", "edit_instruction"),
+    *("instruct_prompt", "prompt_text"),
+]
+_USUAL: dict[str, list[str]] = {
+    "id": ["prompt_id", "question_id", "text_id", "item_id", "id", "uid"],
+    "prompt": TEXT_NAMES,
+    "category": ["categories"],
+    "input": [
+        *("inputs", "input_image", "input_images", "source_image", "original_image"),
+        "input_file_name",
+    ],
+    "reference": ["reference_image"],
+    "model": ["model_name", "generator", "t2i_model", "models"],
+    "image": [
+        *("file_name", "output", "output_image", "edited_image", "generated_image", "image_path"),
+        *("img_path", "generations", "images"),
+    ],
+    "value": ["score", "rating"],
+    "rater": ["annotator", "rater_id", "worker_id", "annotator_id", *vote_tables.ALIASES["rater"]],
+    "winner": ["outcome", "vote"],
+    "ties": ["votes_tie", "draws"],
+    "ranking": ["ranks", "rank"],
+    "blind": list(vote_tables.ALIASES["blind"]),
+    "not_blind": list(vote_tables.ALIASES["not_blind"]),
+    "status": ["assignment_status", "has_label", "status"],
+    **{
+        name: []
+        for name in (
+            *("split", "explanation", "elements", "extra", "sample", "element", "state"),
+            *("board", "metric", "dimension", "version", "loser", "sample_a", "sample_b"),
+            *("conversation_a", *vote_tables.FLAGS),
+        )
+    },
+}
+# The columns that come in pairs. # stands for the side.
+_PAIRS = {
+    "model": ("model#", "#model", "model#name", "modelname#", "system#", "method#"),
+    "image": (
+        *("image#", "#image", "jpg#", "img#", "#outputimage", "output#", "image#path"),
+        *("imagepath#", "path#"),
+    ),
+    "share": ("label#",),
+    "votes": ("votes#", "votesimage#", "votesmodel#", "#votes", "wins#", "#wins"),
+}
+# A header that has one of these words holds labels, whether or not it can be read.
+_LABEL_WORDS = re.compile(
+    r"(^|[\W_])(scores?|ratings?|votes?|winner|rank(ing)?s?|mos|prefer\w*|answers?|responses"
+    r"|choice|chosen|verdict|judge?ments?|better|best|picked|selected|label)([\W_]|$)",
+    re.IGNORECASE,
+)
+
+
+def usual_names(from_zero: bool = False) -> dict[str, list[str]]:
+    """Each field's names, best first. `from_zero` is for a table whose sides are 0 and 1."""
+    found = dict(_USUAL)
+    numbers = "01" if from_zero else "12"
+    for side, word, number in zip("ab", ("left", "right"), numbers, strict=True):
+        for kind, forms in _PAIRS.items():
+            names = [form.replace("#", mark) for form in forms for mark in (side, word, number)]
+            found[f"{kind}_{side}"] = names + [word] * (kind == "model")
+    return found
+
+
+def counts_from_zero(header: Iterable[str]) -> bool:
+    names = {form.replace("#", "0") for forms in _PAIRS.values() for form in forms}
+    return any(cells.header_key(name.rpartition(".")[2]) in names for name in header)
+
+
+def sounds_like_labels(name: str) -> bool:
+    return bool(_LABEL_WORDS.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name)))

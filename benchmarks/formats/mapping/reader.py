@@ -1,0 +1,128 @@
+"""Goes through a folder by the mapping: lists of prompts, then tables, then the other images."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from benchmarks.files.findings import listed, quoted
+from benchmarks.files.tables import leave_columns
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import Record
+from benchmarks.formats.mapping import (
+    contents,
+    doubts,
+    layouts,
+    prompt_lists,
+    score_rows,
+    trees,
+    vote_rows,
+)
+from benchmarks.formats.mapping.layouts import Layout
+from benchmarks.formats.mapping.patterns import Pattern
+from benchmarks.formats.mapping.row_subjects import Subjects
+
+_OF_LABELS = ("rater", "dimension", "metric", "board", "version", "element", "status")
+
+
+@dataclass
+class Survey:
+    """What the files hold, as far as their names and first rows show."""
+
+    prompt_files: prompt_lists.PromptFiles
+    layouts: list[Layout]
+    # Those from which something can be read.
+    usable: list[Layout]
+
+
+_surveys: WeakKeyDictionary[Reading, Survey] = WeakKeyDictionary()
+
+
+def survey(reading: Reading) -> Survey:
+    if reading not in _surveys:
+        prompt_files = prompt_lists.find(reading)
+        taken = prompt_files.paths
+        found = layouts.of_files(reading, [p for p in reading.data_files if p not in taken])
+        usable = [each for each in found if _is_usable(reading, each)]
+        _surveys[reading] = Survey(prompt_files, found, usable)
+    return _surveys[reading]
+
+
+def read(
+    reading: Reading,
+    wanted: Callable[[Layout], bool] = lambda layout: True,
+    split_of: Callable[[Path], str] = lambda path: "",
+) -> Iterator[Record]:
+    """Read the files. A ready-made format narrows the tables with `wanted`."""
+    found = survey(reading)
+    chosen = [each for each in found.usable if reading.options.maps or wanted(each)]
+    doubts.check_mapping(reading, found.layouts, [p.as_posix() for p in found.prompt_files.paths])
+    doubts.check_names(reading, chosen)
+    yield from prompt_lists.read(reading, found.prompt_files)
+    # Tables of prompts go first, because labels may name a prompt by its id alone.
+    for layout in sorted(chosen, key=lambda each: (each.has_labels, "prompt" not in each.has)):
+        with reading.noting_faults():
+            yield from _table(reading, layout, split_of(layout.path))
+    for layout in found.layouts:
+        if layout.sheet and layout.path in reading.opened and layout not in chosen:
+            reading.report.leave(reading.name(layout.path), f"the sheet {quoted(layout.sheet)}")
+    if not (chosen or found.prompt_files.paths or reading.image_files):
+        for error in reading.unreadable.values():
+            reading.report.absorb(error)
+        for layout in found.layouts:
+            cause = f'has no column "prompt" or "id". Its columns are {listed(layout.header[:30])}.'
+            reading.report.problem(layout.name, cause)
+    if not reading.report.problems:
+        yield from trees.outputs(reading, numbered=any("sample" in each.has for each in chosen))
+
+
+def _is_usable(reading: Reading, layout: Layout) -> bool:
+    has, options = layout.has, reading.options
+    if layout.sheet and options.skips(layout.sheet):
+        return False
+    if layout.is_key or layout.compares or "prompt" in has or "ranking" in has:
+        return True
+    if "id" in has:
+        about_outputs = has & {"model", "image", "value"} or doubts.numeric_columns(layout)
+        return bool(about_outputs) or "id" in options.columns
+    located = reading.prompts or any(Pattern(text).for_images for text in options.patterns)
+    return bool("image" in has and located)
+
+
+def _table(reading: Reading, layout: Layout, split: str) -> Iterator[Record]:
+    reading.opened.add(layout.path)
+    if cause := doubts.unread_labels(reading, layout):
+        reading.report.problem(layout.name, cause)
+        return
+    table = layout.open(reading.report)
+    if reading.options.metric and "metric" not in layout.has:
+        layout.constants["metric"] = reading.options.metric
+    for name in () if layout.has_labels or layout.is_key else _OF_LABELS:
+        layout.columns.pop(name, None)
+    # A log of votes often gives the addresses of its input images, which are never fetched.
+    for name in ("input", "reference") if layout.compares else ():
+        given = contents.items(layout.cells_of(name))
+        files = [reading.find(e, layout.path.parent, reading.root) for e in given if type(e) is str]
+        if not (contents.are_embedded(given) or any(files)):
+            layout.columns.pop(name, None)
+    if not layout.is_key:
+        before = len(reading.unknown_answers)
+        subjects = Subjects(reading, layout, split)
+        yield from (vote_rows if layout.compares else score_rows).read(subjects, layout.rows(table))
+        _advise_on_answers(reading, layout, list(reading.unknown_answers)[before:])
+    reading.columns_used |= {
+        ours: theirs
+        for part in layout.parts
+        for ours, theirs in (layout.columns | part.columns).items()
+    }
+    used = set(layout.header) - set(layout.unused) | layout.also_read
+    leave_columns(reading.report, layout.name, [n for n in table.columns_read() if n not in used])
+
+
+def _advise_on_answers(reading: Reading, layout: Layout, unknown: Sequence[str]) -> None:
+    if unknown[1:] or any(re.search(r"\s", answer) for answer in unknown):
+        meaning = "model_a, model_b, tie, both_bad" if layout.compares else "a number"
+        flags = " ".join(f"--means {quoted(f'{answer}=…')}" for answer in unknown[:12])
+        cause = f"has answers of unknown meaning. Give each {meaning} or skip: {flags}."
+        reading.report.problem(layout.name, cause)

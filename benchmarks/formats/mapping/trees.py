@@ -1,0 +1,259 @@
+"""Images that no table names, matched to prompts and models by their paths."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.files import paths
+from benchmarks.files.findings import quoted
+from benchmarks.formats.base.output_folders import CONTACT_SHEET, is_contact_sheet
+from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.records import OutputRecord, PromptRecord, Record
+from benchmarks.formats.mapping.patterns import PROMPT_FIELDS, Found, Pattern
+
+_INPUT = re.compile(r"(inputs?|source|original)(_images?)?", re.IGNORECASE)
+_REFERENCE = re.compile(r"references?|gt|ground_?truth", re.IGNORECASE)
+_GENERIC = re.compile(
+    r"outputs?|results?|images?|imgs?|samples?|data|gen|generations?|seed|prompts?", re.IGNORECASE
+)
+_SPLITS = {"train", "val", "validation", "test", "dev"}
+# How files are named in a prompt's own folder, and elsewhere. @ stands for the prompt.
+_IN_OWN_FOLDER = (
+    *("{sample}", "{model}_seed_{sample}", "{model}_seed{sample}", "{model}_{sample}_"),
+    *("{model}_{sample}", "{model}"),
+)
+_ELSEWHERE = (
+    *("@", "@_{sample}_", "@_{sample}", "@-{sample}", "@_seed_{sample}", "@_seed{sample}"),
+    *("@_{model}_seed_{sample}", "{model}_@_seed_{sample}", "@_{model}", "{model}_@"),
+    *("@-{model}", "{model}-@", "{model}_@_{sample}", "{model}_@_{sample}_"),
+)
+_TRIED = 60
+
+
+def outputs(
+    reading: Reading, numbered: bool = False, within: Path | None = None
+) -> Iterator[Record]:
+    """Read the images that are still unread, by the user's patterns or else by a guessed one.
+
+    `numbered` says that labels name their samples by number, so that those in paths must be kept.
+    """
+    images = [path for path in unread_images(reading) if not within or path.is_relative_to(within)]
+    patterns = [p for p in map(Pattern, reading.options.patterns) if p.for_images]
+    patterns = [p for p in patterns if set(p.fields) & set(PROMPT_FIELDS)]
+    # Where a table has named the outputs, further images are none.
+    if images and not patterns and not reading.took_outputs and (guessed := guess(reading, images)):
+        reading.guess("pattern", guessed.text)
+        patterns = [guessed]
+    takes_new_ids = not reading.index.has_texts
+    groups: defaultdict[tuple[str, str], list[tuple[Path, str]]] = defaultdict(list)
+    for path in images if patterns else ():
+        key, said = _located(reading, patterns, path, takes_new_ids)
+        if not key:
+            continue
+        where, role = (reading.name(path), None), said.get("model", path.stem)
+        prompt = PromptRecord(key, split=said.get("split", ""), where=where)
+        prompt.text = "" if key in reading.prompts else said.get("prompt", "")
+        prompt.categories = [said["category"]] if "category" in said else []
+        if _INPUT.fullmatch(role):
+            prompt.inputs = [reading.picture(path)]
+        elif _REFERENCE.fullmatch(role):
+            prompt.reference = reading.picture(path)
+        else:
+            model = said.get("model") or unnamed_model(reading, reading.title)
+            groups[key, model].append((path, said.get("sample", "")))
+        if key not in reading.prompts or prompt != PromptRecord(key, where=where):
+            yield prompt
+    from_zero = all(any(re.fullmatch("0+", n) for _, n in files) for files in groups.values())
+    for (key, model), files in groups.items():
+        for path, label in files:
+            picture = reading.picture(path)
+            name = picture.name if label or files[1:] else ""
+            kept = (numbered or from_zero) and re.fullmatch("[0-9]{1,9}", label)
+            wanted = int(label) if kept else None
+            sample = reading.numbering.sample(key, model, name, wanted) if name else 0
+            yield OutputRecord(key, model, sample, picture, name=name, where=(picture.name, None))
+
+
+def unread_images(reading: Reading) -> list[Path]:
+    """List the images that nothing has taken yet, less the contact sheets."""
+    images = [path for path in reading.image_files if path not in reading.opened]
+    for path in images:
+        if is_contact_sheet(reading, path):
+            reading.leave(path, CONTACT_SHEET)
+    return [path for path in images if path not in reading.opened]
+
+
+def unnamed_model(reading: Reading, file: str) -> str:
+    if not reading.options.model:
+        reading.report.warn(file, f"names no model, so it was called {quoted(reading.title)}.")
+    return reading.model(reading.title)
+
+
+def prompt_named(reading: Reading, said: Found, suffix: str = "") -> str | None:
+    """Find the known prompt that a path's fields name."""
+    index = reading.index
+    if "id" in said:
+        names = (f"{said.get('category')}__{said['id']}", said["id"], said["id"] + suffix)
+        return next(filter(None, map(index.id_in_path, names)), None)
+    if "prompt" in said:
+        return index.text_in_path(said["prompt"])
+    place = int(said["index"]) if "index" in said else int(said.get("line", 0)) - 1
+    return index.listed[place] if 0 <= place < len(index.listed) else None
+
+
+def guess(reading: Reading, images: Sequence[Path]) -> Pattern | None:
+    """Work out the pattern by which most images name a known prompt. None if there is doubt."""
+    images = [path for path in images if not is_contact_sheet(reading, path)]
+    if not (images and reading.prompts):
+        return None
+    tried = images[:: max(1, len(images) // _TRIED) | 1]
+    best: tuple[int, list[str]] = (0, [])
+    for segments in _candidates(reading, tried):
+        pattern = Pattern("/".join(segments))
+        fitting = [
+            path
+            for path in tried
+            if len(_parts(reading, path)) == len(segments)
+            and (found := _located(reading, [pattern], path, False))[0]
+            and (segments[-1] != "{sample}" or found[1]["sample"].isdigit())
+        ]
+        if len(fitting) > best[0]:
+            best = len(fitting), segments
+        if len(fitting) == len(tried):
+            break
+    if 2 * best[0] <= len(tried):
+        return None
+    pattern = Pattern("/".join(best[1]))
+    located = {
+        path: found
+        for path in images
+        if len(_parts(reading, path)) == len(best[1])
+        and (found := _located(reading, [pattern], path, False))[0]
+    }
+    return _completed(reading, best[1], located)
+
+
+def suggestion(reading: Reading, images: Sequence[Path]) -> str:
+    """A pattern of the right shape for these images, for the user to correct."""
+    parts = _parts(reading, images[len(images) // 2])
+    stem = Path(parts[-1]).stem
+    prompt = "{prompt}" if " " in stem else "{id}"
+    counter = re.search(r"_[0-9]+(_?)$", stem) if " " in stem else None
+    name = f"{prompt}_{{sample}}{counter[1]}" if counter else prompt
+    folders = [part if _GENERIC.fullmatch(part) else "*" for part in parts[:-1]]
+    if "*" in folders and not reading.options.model:
+        folders[folders.index("*")] = "{model}"
+    return "/".join([*folders, name]) + Path(parts[-1]).suffix
+
+
+def _parts(reading: Reading, path: Path) -> list[str]:
+    return paths.shown(path.relative_to(reading.boundary)).split("/")
+
+
+def _located(
+    reading: Reading, patterns: Sequence[Pattern], path: Path, takes_new_ids: bool
+) -> tuple[str, Found]:
+    """Return the key of an image's prompt, or "", and all that its path says."""
+    name = paths.shown(path.relative_to(reading.boundary))
+    ways = [said for pattern in patterns for said in pattern.matches(name)]
+    known = [(key, said) for said in ways if (key := prompt_named(reading, said, path.suffix))]
+    if known:
+        # Of the ids `cat` and `cat_2`, the file cat_2_flux.png is of the longer.
+        return max(known, key=lambda each: len(each[1].get("id", each[1].get("prompt", ""))))
+    for said in likeliest_first(reading, ways):
+        if "prompt" in said and "id" not in said and reading.options.patterns:
+            return reading.key_for(said["prompt"]), said
+        if "id" in said and (takes_new_ids or "prompt" in said):
+            return said["id"], said
+    return "", {}
+
+
+def likeliest_first(reading: Reading, ways: list[Found]) -> list[Found]:
+    """Order the ways to read one name: a known model first, then an id that ends in a number."""
+    return sorted(
+        ways,
+        key=lambda said: (
+            said.get("model") not in reading.known.models,
+            not said.get("id", "").isdigit(),
+            not said.get("id", "")[-1:].isdigit(),
+        ),
+    )
+
+
+def _candidates(reading: Reading, images: Sequence[Path]) -> Iterator[list[str]]:
+    """Yield patterns, as their segments, in which the folders that name no prompt are `*`."""
+    marks = ["{id}", "{prompt}"]
+    if listed := reading.index.listed:
+        # A place in the list is taken only where the numbers show from what they count.
+        names = {name for path in reading.image_files for name in (path.stem, path.parent.name)}
+        numbers = {int(n[0]) for name in names if (n := re.match("[0-9]{1,9}", name))}
+        marks += ["{index}"] if 0 in numbers else ["{line}"] * (len(listed) in numbers)
+    qualified = any("__" in key for key in reading.prompts)
+    for depth in sorted({len(_parts(reading, path)) - 1 for path in images}):
+        for mark in marks:
+            for place in reversed(range(depth + 1)) if qualified else [*range(depth)[::-1], depth]:
+                folders = ["*"] * depth
+                if qualified and place:
+                    folders[place - 1] = "{category}"
+                if place == depth:
+                    shapes = [[*folders, name.replace("@", mark)] for name in _ELSEWHERE]
+                else:
+                    folders[place] = mark
+                    shapes = [[*folders, name] for name in _IN_OWN_FOLDER]
+                for shape in shapes:
+                    if "{category}" in shape:
+                        yield [part.replace("{category}", "*") for part in shape]
+                    yield shape
+
+
+def _completed(
+    reading: Reading, segments: list[str], located: dict[Path, tuple[str, Found]]
+) -> Pattern | None:
+    """Say what each `*` is, from how its folders vary with the prompts."""
+    segments, parts = list(segments), {path: _parts(reading, path) for path in located}
+    values = {
+        place: {each[place] for each in parts.values()}
+        for place, segment in enumerate(segments)
+        if segment == "*"
+    }
+    prompts = {key for key, _ in located.values()}
+    # A folder in which each prompt has one place sorts the prompts. Another holds a model's work.
+    sorting = {
+        place
+        for place, names in values.items()
+        if len({(located[p][0], parts[p][place]) for p in located}) == len(prompts)
+        and not names <= reading.known.models
+    }
+    varying = [place for place, names in values.items() if len(names) > 1]
+    in_name = {said.get("model") for _, said in located.values()} - {None}
+    if in_name:
+        pairs = {(key, said["model"]) for key, said in located.values()}
+        prefix = str(min(in_name, key=str))
+        by_folder = set(varying) - sorting or reading.options.model
+        if len(in_name) == 1 and (by_folder or _GENERIC.fullmatch(prefix)):
+            segments[-1] = segments[-1].replace("{model}", prefix)
+        elif by_folder or (len(prompts) > 1 and len(in_name) == len(pairs)):
+            if segments[-1] != "{model}":
+                return None
+            segments[-1] = "{sample}"
+    for place in varying:
+        named = "{model}" in "".join(segments) or reading.options.model
+        if place not in sorting and not named:
+            segments[place] = "{model}"
+        elif place not in sorting:
+            return None
+    for place in (place for place in varying if place in sorting):
+        named = "{model}" in "".join(segments) or reading.options.model
+        field = "{split}" if values[place] <= _SPLITS else "{category}"
+        if field in segments or (field == "{category}" and not named):
+            return None
+        segments[place] = field
+    for place in sorted(values.keys() - set(varying), reverse=True):
+        name = min(values[place])
+        named = "{model}" in "".join(segments) or reading.options.model
+        if not (named or _GENERIC.fullmatch(name) or name in _SPLITS):
+            segments[place] = "{model}"
+        elif not re.search(r"[{}*]", name):
+            segments[place] = name
+    return Pattern("/".join(segments) + next(iter(located)).suffix)
