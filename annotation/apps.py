@@ -6,8 +6,9 @@ class AnnotationConfig(AppConfig):
 
     def ready(self) -> None:
         from annotation.review import consensus_boards
-        from annotation.studies import blindness, task_creation
+        from annotation.studies import blindness, corrections, task_creation
         from benchmarks import observations, visibility
+        from benchmarks.corrections import signals
         from benchmarks.versions import publishing
         from imagejury.core import jobs
 
@@ -15,4 +16,9 @@ class AnnotationConfig(AppConfig):
         observations.settle.connect(consensus_boards.settle)
         jobs.tick.connect(consensus_boards.queue_stale)
         visibility.being_judged.connect(blindness.is_being_judged)
+        signals.describing.connect(corrections.describe)
+        signals.removing.connect(corrections.remove)
+        signals.merging.connect(corrections.merge)
+        signals.renamed.connect(corrections.rename)
+        signals.corrected.connect(corrections.start_afresh)
         publishing.dropped.connect(task_creation.withdraw_tasks)

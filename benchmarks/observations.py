@@ -13,6 +13,9 @@ settle = Signal()
 # Sent with `benchmark=` once new outputs, or new elements of prompts, are committed.
 outputs_added = Signal()
 
+# Sent with `outputs=`, a list of ids, in the transaction that gives them other images.
+images_changed = Signal()
+
 
 def record(observations: Sequence[Score | Preference]) -> None:
     """Store observations. Call it inside the transaction that stores what they came from."""

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from benchmarks import former_names
 from benchmarks.models import Benchmark
 from imagejury.core.errors import UserError
 
@@ -38,7 +39,7 @@ def manages(user: Visitor, benchmark: Benchmark) -> bool:
 
 def benchmark_named(slug: str) -> Benchmark:
     """For commands, whose user may see everything."""
-    if benchmark := Benchmark.objects.filter(slug=slug).first():
+    if benchmark := Benchmark.objects.filter(slug=former_names.benchmark_slug(slug)).first():
         return benchmark
     known = ", ".join(Benchmark.objects.order_by("slug").values_list("slug", flat=True))
     advice = f"Known: {known}." if known else "Import one first."

@@ -3,7 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.core.files import File
@@ -11,6 +11,7 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.http import HttpRequest
 
 from benchmarks.files import limits, paths
+from benchmarks.images import trash
 from benchmarks.importing.fetching import scratch_folder
 from imagejury.core.errors import UserError
 
@@ -53,7 +54,4 @@ def on_disk(name: str) -> Iterator[Path]:
 
 def remove(name: str) -> None:
     if name:
-        default_storage.delete(name)
-        if isinstance(default_storage, FileSystemStorage):
-            with suppress(OSError):
-                Path(default_storage.path(name)).parent.rmdir()
+        trash.delete_file(name)

@@ -1,7 +1,17 @@
 from django.urls import path
 
 from benchmarks.api.routes import PromptArchive, PromptList, SubmissionDetail, SubmissionList
-from benchmarks.views import exports, imports, prompts, settings, submissions, tokens, versions
+from benchmarks.views import (
+    contents,
+    exports,
+    history,
+    imports,
+    prompts,
+    settings,
+    submissions,
+    tokens,
+    versions,
+)
 
 PUBLIC = "benchmarks/<slug:slug>/"
 MANAGED = "manage/benchmarks/<slug:slug>/"
@@ -13,6 +23,12 @@ urlpatterns = [
     path(MANAGED + "export/", exports.overview, name="export"),
     path(MANAGED + "export/<int:pk>", exports.file, name="export-file"),
     path(MANAGED + "settings/", settings.edit, name="settings"),
+    path(MANAGED + "history/", history.listing, name="history"),
+    path(MANAGED + "history/<int:pk>/undo/", history.undo, name="undo"),
+    path(MANAGED + "contents/", contents.overview, name="contents"),
+    path(MANAGED + "rename/<slug:kind>/", contents.rename, name="rename"),
+    path(MANAGED + "delete/<slug:kind>/", contents.delete, name="delete"),
+    path(MANAGED + "merge/", contents.merge, name="merge"),
     path(MANAGED + "draft/", versions.draft, name="draft"),
     path(PUBLIC + "versions/", versions.history, name="versions"),
     path(PUBLIC + "prompts/", prompts.browse, name="prompts"),

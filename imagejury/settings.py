@@ -71,6 +71,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "imagejury.ops.audit.record_actions",
+    "imagejury.old_addresses.OldAddresses",
     "imagejury.middleware.Outages",
 ]
 ROOT_URLCONF = "imagejury.urls"

@@ -8,11 +8,18 @@ class LeaderboardConfig(AppConfig):
 
     def ready(self) -> None:
         from benchmarks import observations
+        from benchmarks.corrections import signals
         from imagejury.core import jobs
+        from leaderboard import corrections
 
         jobs.tick.connect(_queue_stale)
         observations.settle.connect(_settle)
         observations.outputs_added.connect(_steer_again)
+        signals.describing.connect(corrections.describe)
+        signals.hiding.connect(corrections.describe_hiding)
+        signals.merging.connect(corrections.merge)
+        signals.renamed.connect(corrections.rename)
+        signals.corrected.connect(corrections.withhold)
 
 
 def _steer_again(benchmark: Any, **_: Any) -> None:

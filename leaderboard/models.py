@@ -33,5 +33,6 @@ class Snapshot(models.Model):
     board = models.TextField()
     summary = models.JSONField()
     holds = models.JSONField(help_text="The models, and the splits of human labels, in its bundle.")
+    cited_as = models.JSONField(default=dict, help_text="Its benchmark's name and slug back then.")
     bundle = models.BinaryField()
     created = models.DateTimeField(auto_now_add=True)

@@ -78,7 +78,7 @@ class Assignment(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     study = models.ForeignKey(Study, models.CASCADE, related_name="assignments", db_index=False)
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="assignments", db_index=False)
-    task = models.ForeignKey(Task, models.CASCADE, related_name="assignments", db_index=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="assignments")
     number = models.PositiveIntegerField(help_text="Its place among the rater's assignments.")
     kind = models.CharField(max_length=15, choices=Kind, default=Kind.TASK)
     shown = models.JSONField(help_text="The outputs' ids, in the order drawn for this rater.")
@@ -113,12 +113,10 @@ class Assignment(models.Model):
 
 
 class Judgment(models.Model):
-    """A stored answer. Never deleted; an undo marks it superseded."""
+    """A stored answer. A rater's undo marks it superseded, and it goes only with what it judged."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="judgments", db_index=False)
-    assignment = models.ForeignKey(
-        Assignment, models.PROTECT, related_name="judgments", db_index=False
-    )
+    assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="judgments")
     rater = models.ForeignKey(Rater, models.PROTECT, related_name="judgments")
     task = models.ForeignKey(Task, models.PROTECT, related_name="judgments")
     answer = models.JSONField()

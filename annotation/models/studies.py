@@ -88,6 +88,7 @@ class Study(models.Model):
     dispute_gap = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0.01)])
     extra_raters = models.PositiveSmallIntegerField(default=2, validators=[MaxValueValidator(100)])
     consensus = models.CharField(max_length=15, choices=Consensus, default=Consensus.MEAN)
+    consensus_source = models.OneToOneField(Source, models.SET_NULL, null=True, related_name="+")
     consensus_due = models.DateTimeField(null=True, help_text="Set while its consensus is stale.")
 
     def __str__(self) -> str:

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import count
 from typing import Any
 
 from django.db import transaction
@@ -66,7 +67,7 @@ def recompute(study: Study) -> None:
 def clear(study: Study) -> None:
     """Empty the consensus boards of a study that has gone back to the mean."""
     Study.objects.filter(pk=study.pk).update(consensus_due=None)
-    if study.benchmark.sources.filter(name=study.name + SUFFIX).exists():
+    if Study.objects.filter(pk=study.pk).exclude(consensus_source=None).exists():
         _replace(study, [])
 
 
@@ -106,17 +107,11 @@ def _verdicts(study: Study, dimension: str) -> dict[Item, float]:
 
 @transaction.atomic
 def _replace(study: Study, labels: list[Label]) -> None:
-    ours = study.source
-    source, _ = Source.objects.select_for_update(no_key=True).get_or_create(
-        benchmark_id=study.benchmark_id,
-        name=f"{study.name}{SUFFIX}",
-        defaults={
-            "kind": Source.Kind.STUDY,
-            "main_dimension": ours.main_dimension,
-            "dimensions": ours.dimensions,
-            "simulated": ours.simulated,
-        },
-    )
+    # Two recomputations take turns by the study's source, which no answer has to lock.
+    if not Source.objects.select_for_update(no_key=True).filter(pk=study.source_id).values("pk"):
+        return
+    study.refresh_from_db(fields=["consensus_source"])
+    source = study.consensus_source or _new_source(study)
     source.scores.all().delete()
     source.preferences.all().delete()
     for start in range(0, len(labels), 2000):
@@ -125,3 +120,18 @@ def _replace(study: Study, labels: list[Label]) -> None:
         compared = outputs.values_list("pk", "prompt", "model")
         observations.record(recording.observations_of(study, some, compared, source_id=source.pk))
     observations.mark_changed([source.pk])
+
+
+def _new_source(study: Study) -> Source:
+    """Make the consensus's source, under a name that no imported board has."""
+    ours, taken = study.source, set(study.benchmark.sources.values_list("name", flat=True))
+    names = (study.name + SUFFIX + (f"-{n}" if n > 1 else "") for n in count(1))
+    source = study.benchmark.sources.create(
+        name=next(name for name in names if name not in taken),
+        kind=Source.Kind.STUDY,
+        main_dimension=ours.main_dimension,
+        dimensions=ours.dimensions,
+        simulated=ours.simulated,
+    )
+    Study.objects.filter(pk=study.pk).update(consensus_source=source)
+    return source

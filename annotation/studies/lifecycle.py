@@ -13,7 +13,7 @@ from annotation.models import Rater, Study
 from annotation.review import consensus_boards
 from annotation.studies import task_creation
 from annotation.studies.presets import PRESETS
-from benchmarks import observations
+from benchmarks import former_names, observations
 from benchmarks.models import Benchmark, Element, Output, Source
 from imagejury.core.errors import UserError
 
@@ -37,7 +37,7 @@ def create(benchmark: Benchmark, *, preset: str = "", **settings: Any) -> Study:
     chosen = protocols.named(study.protocol).parse_options(settings.get("options", {}))
     study.options = base.get("options", {}) | chosen
     study.name = study.name or _free_name(benchmark, study.protocol)
-    if _is_taken(benchmark, study.name):
+    if is_taken(benchmark, study.name):
         raise UserError(f'The name "{study.name}" is taken. Choose another.')
     check(study)
     study.source = Source.objects.create(
@@ -62,7 +62,7 @@ def check(study: Study) -> None:
     if rules.script and not rules.script.is_file():
         raise UserError(f"The {rules.name} protocol's package lacks its script, {rules.script}.")
     try:
-        study.clean_fields(exclude=["source", "consensus_due"])
+        study.clean_fields(exclude=["source", "consensus_source", "consensus_due"])
     except ValidationError as error:
         faults = [f"{name.replace('_', ' ')}: {why[0]}" for name, why in error.message_dict.items()]
         raise UserError("\n".join(faults)) from None
@@ -100,7 +100,11 @@ def warnings(study: Study) -> list[str]:
 
 
 def named(name: str) -> Study:
-    if study := Study.objects.filter(name=name).select_related("benchmark").first():
+    if (
+        study := Study.objects.filter(name=former_names.study_name(name))
+        .select_related("benchmark")
+        .first()
+    ):
         return study
     known = ", ".join(Study.objects.order_by("name").values_list("name", flat=True))
     raise UserError(f'There is no study "{name}".' + (f" Known: {known}." if known else ""))
@@ -136,18 +140,20 @@ def status(study: Study) -> dict[str, Any]:
     return {**tasks, **crowd, "state": study.state}
 
 
-def _is_taken(benchmark: Benchmark, name: str) -> bool:
+def is_taken(benchmark: Benchmark, name: str, by_other_than: Study | None = None) -> bool:
+    """Whether a study of this name would clash with a board, or with any study's address."""
+    sources = Source.objects.filter(Q(benchmark=benchmark) | Q(kind=Source.Kind.STUDY))
+    others = sources.exclude(pk=by_other_than.source_id) if by_other_than else sources
     return (
         name in RESERVED
         or name.endswith(consensus_boards.SUFFIX)
-        or Study.objects.filter(name=name).exists()
-        or benchmark.sources.filter(name=name).exists()
+        or others.filter(Q(name=name) | Q(former_names__name=name)).exists()
     )
 
 
 def _free_name(benchmark: Benchmark, protocol: str) -> str:
     names = (f"{benchmark.slug}-{protocol}" + (f"-{n}" if n > 1 else "") for n in count(1))
-    return next(name for name in names if not _is_taken(benchmark, name))
+    return next(name for name in names if not is_taken(benchmark, name))
 
 
 def _why_no_tasks(study: Study) -> str:

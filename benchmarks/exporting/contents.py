@@ -5,6 +5,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from django.db.models import QuerySet
+
 from benchmarks.formats.base.records import (
     About,
     ElementRecord,
@@ -69,6 +71,15 @@ class _Reader:
             models=[model.name for model in self.models.values()],
             private_models=[model.name for model in self.models.values() if not model.public],
             pools=dict(pooled.exclude(pool__in=["", "imported"]).values_list("name", "pool")),
+            retired=_keys(benchmark.prompts.filter(retired=True)),
+            versions={
+                str(each.number): {
+                    "note": each.note,
+                    "published": each.published.isoformat(),
+                    "prompts": _keys(each.prompts.all()),
+                }
+                for each in benchmark.versions.order_by("number")
+            },
         )
 
     def records(self) -> dict[str, SourceRecord]:
@@ -163,6 +174,10 @@ class _Reader:
             self.judges[judge] = list(Judge.objects.values_list("name", "version").get(pk=judge))
         name, version = self.judges[judge] if judge is not None else ("", "")
         return Series(source.name, _is_human(source), dimension, name, version)
+
+
+def _keys(prompts: QuerySet[Prompt]) -> list[str]:
+    return list(prompts.order_by("pk").values_list("key", flat=True))
 
 
 def _is_human(source: Source) -> bool:

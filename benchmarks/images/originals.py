@@ -8,8 +8,10 @@ from pathlib import Path
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import transaction
 
 from benchmarks.files import limits, pixels
+from benchmarks.images import trash
 from benchmarks.models import Image
 from imagejury.core.errors import UserError
 
@@ -26,8 +28,11 @@ def read(image: Image) -> bytes:
 def keep(data: bytes) -> Image:
     """Check, store and register one image. Raises BadImage."""
     image = _described(data)
-    put(original_name(image.sha256), data)
-    return register([image])[image.sha256]
+    put(original_name(image.sha256), data)  # The slow part, before any lock is held.
+    with transaction.atomic():
+        trash.rescue([name := original_name(image.sha256)])
+        put(name, data)
+        return register([image])[image.sha256]
 
 
 def examine(path: Path) -> Image | str:

@@ -5,18 +5,19 @@ from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks import observations, permissions, uploads
+from benchmarks import former_names, observations, permissions, uploads
 from benchmarks.files import cells, paths
 from benchmarks.formats.base.reading import Options
-from benchmarks.importing import preview, submitted_files
+from benchmarks.importing import history, preview, submitted_files
 from benchmarks.importing.run import Summary, save, staged
-from benchmarks.models import Benchmark, Import, Submission
+from benchmarks.models import Benchmark, Import, ImportRecord, Submission
 from imagejury.core import jobs
 from imagejury.core.errors import InputError, UserError
 from imagejury.core.job_progress import JobLost, JobProgress
@@ -26,14 +27,14 @@ UNCONFIRMED_DAYS = 7
 
 def may_import(user: User, slug: str) -> bool:
     """Staff may add to the benchmarks that they run, and start new ones."""
-    benchmark = Benchmark.objects.filter(slug=slug).first()
+    benchmark = Benchmark.objects.filter(slug=former_names.benchmark_slug(slug)).first()
     return permissions.manages(user, benchmark) if benchmark else user.is_staff or user.is_superuser
 
 
 def prepare(user: User, slug: str, source: File | str, options: Options) -> Import:
     """Store the upload and return an unsaved job. That may be slow: call it in no transaction."""
     _discard_abandoned()
-    job = Import(user=user, slug=slug, options=asdict(options))
+    job = Import(user=user, slug=former_names.benchmark_slug(slug), options=asdict(options))
     if isinstance(source, str):
         job.title = source
     else:
@@ -113,7 +114,11 @@ def _read(job: Import, progress: JobProgress) -> None:
         ),
     ):
         if job.confirmed:
-            save(stage, job.slug, format, dry_run=False, progress=progress, before_commit=finish)
+            title = job.title if job.upload else history.title_of(job.title)
+            title = f"{title}, submitted as {submission.model}" if submission else title
+            record = ImportRecord(job=job, user=job.user.get_username(), title=title)
+            how: dict[str, Any] = {"progress": progress, "before_commit": finish}
+            save(stage, job.slug, format, record=record, dry_run=False, **how)
             job.refresh_from_db(fields=["summary"])
             return
         found = {"missing": submitted_files.missing(submission, stage)} if submission else {}

@@ -1,4 +1,7 @@
-"""Writes the staged benchmark, prompts and outputs. Runs inside the import's transaction."""
+"""Writes the staged benchmark, prompts and outputs. Runs inside the import's transaction.
+
+New rows get the import's id, and what it says of stored ones is kept as restatements.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -7,33 +10,48 @@ from typing import Any
 
 from django.db.models import Q
 
+from benchmarks import observations
 from benchmarks.files.findings import quoted
+from benchmarks.importing import restatements
+from benchmarks.importing.restatements import Values
 from benchmarks.importing.stage import Stage, element_label, element_of
 from benchmarks.models import (
     Benchmark,
-    Category,
     Element,
-    Model,
+    ImportRecord,
     Output,
     Preference,
     Prompt,
     PromptInput,
+    Restatement,
     Score,
 )
 
 _BATCH = 250
+#: What a model is given, and so what every label of the prompt rests on.
+_TASK = {"text": "text", "inputs": "input image"}
+#: What judges are given besides. A published prompt keeps these too.
+_AIDS = {"reference_id": "reference image", "explanation": "explanation"}
 
 
-def describe(benchmark: Benchmark, stage: Stage, created: bool) -> None:
+def describe(record: ImportRecord, stage: Stage, created: bool) -> None:
     """Fill in the benchmark's description and settings from the files.
 
     What an admin has typed is kept. What is hidden, in the files or here, stays hidden.
     """
-    about = stage.about
-    for field, length in (("description", None), ("licence", 200), ("credit", None)):
-        setattr(benchmark, field, getattr(benchmark, field) or getattr(about, field)[:length])
-    benchmark.simulated |= about.simulated
-    benchmark.hidden_splits = list(dict.fromkeys([*benchmark.hidden_splits, *about.hidden_splits]))
+    benchmark, about = record.benchmark, stage.about
+    had = restatements.of_benchmark(benchmark)
+    said: Values = {
+        field: had[field] or getattr(about, field)[:length]
+        for field, length in (("description", None), ("licence", 200), ("credit", None))
+        if getattr(about, field)
+    }
+    said["simulated"] = about.simulated
+    if about.hidden_splits:
+        said["hidden_splits"] = list(dict.fromkeys([*had["hidden_splits"], *about.hidden_splits]))
+    if said := restatements.stated(said):
+        restatements.build(record.pk, said, had).save()
+        vars(benchmark).update(said)
     if created:
         benchmark.name, benchmark.public = about.name[:200] or benchmark.slug, about.public
     if about.job in Benchmark.Job.values and created:
@@ -44,83 +62,87 @@ def describe(benchmark: Benchmark, stage: Stage, created: bool) -> None:
 
 
 class CatalogueWriter:
-    def __init__(self, benchmark: Benchmark, stage: Stage) -> None:
-        self.benchmark, self.stage, self.db = benchmark, stage, stage.db
-        self.models = dict(benchmark.ranked_models.values_list("name", "pk"))
-        self.categories = dict(benchmark.categories.values_list("name", "pk"))
+    def __init__(self, record: ImportRecord, stage: Stage) -> None:
+        self.record, self.benchmark, self.stage, self.db = record, record.benchmark, stage, stage.db
+        self.models = dict(self.benchmark.ranked_models.values_list("name", "pk"))
+        self.retired = set(stage.about.retired)
         self.replaced: Counter[str] = Counter()
+        #: Labels of images that were replaced.
+        self.set_aside = 0
 
     def write(self, progress: Callable[[int], None]) -> None:
         private = set(self.stage.about.private_models)
         for name in self.stage.models():
             if name not in self.models:
-                model = Model(benchmark=self.benchmark, name=name, public=name not in private)
-                model.save()
-                self.models[name] = model.pk
+                fields = {"name": name, "public": name not in private, "added_by": self.record.pk}
+                self.models[name] = self.benchmark.ranked_models.create(**fields).pk
         query = "SELECT rowid, key, fields, file, row FROM prompts WHERE rowid > ? LIMIT ?"
         last = 0
         while batch := self.db.execute(query, (last, _BATCH)).fetchall():
             last = batch[-1][0]
-            ids = self._prompts([row[1:] for row in batch])
-            self._elements(ids)
-            progress(len(batch) + self._outputs(ids))
+            progress(len(batch) + self._outputs(self._prompts([row[1:] for row in batch])))
 
     def _prompts(self, rows: list[Any]) -> dict[str, int]:
         found = self.benchmark.prompts.filter(key__in=[row[0] for row in rows])
-        stored = {prompt.key: prompt for prompt in found.prefetch_related("inputs")}
-        prompts, changed = [], []
+        stored = {each.key: each for each in found.prefetch_related("inputs", "categories")}
+        changes, restated = [], {}
         for key, encoded, file, row in rows:
             fields = json.loads(encoded)
-            inputs = [self._image(number) for number in fields["inputs"]]
-            prompt = stored.get(key) or Prompt(benchmark=self.benchmark, key=key)
-            before = [each.image_id for each in prompt.inputs.all()] if prompt.pk else []
-            reworded = prompt.text and fields["text"] not in {"", prompt.text}
-            if reworded or (before and inputs not in ([], before)):
-                published = prompt.versions.exists()
-                if published or _judged(Q(output__prompt=prompt), Q(prompt=prompt)):
-                    fate = "published" if published else "judged"
-                    cause = f"the prompt {quoted(key)} has been {fate} here with another "
-                    what = "text" if reworded else "input image"
-                    self.stage.problem(file, row, f"{cause}{what}. Give the new one a new id.")
-                self.replaced["prompts"] += 1
-            values = {
-                "text": fields["text"],
-                "split": fields["split"],
-                "explanation": fields["explanation"],
-                "reference_id": self._image(fields["reference"]),
-                "extra": prompt.extra | fields["extra"],
-            }
-            if _assign(prompt, values) and prompt.pk:
-                changed.append(prompt)
-            prompts.append((prompt, inputs if inputs != before else [], fields["categories"]))
-        Prompt.objects.bulk_create(prompt for prompt, _, _ in prompts if not prompt.pk)
-        Prompt.objects.bulk_update(changed, ["text", "split", "explanation", "reference", "extra"])
-        self._relations(prompts)
-        ids = {prompt.key: prompt.pk for prompt, _, _ in prompts}
+            new = Prompt(benchmark=self.benchmark, key=key, added_by=self.record.pk)
+            prompt = stored.get(key, new)
+            had = restatements.of_prompt(prompt)
+            said = restatements.stated(
+                {name: fields[name] for name in ("text", "split", "explanation")}
+                | {
+                    "reference_id": self._image(fields["reference"]),
+                    "inputs": [self._image(number) for number in fields["inputs"]],
+                    "categories": sorted(set(fields["categories"])),
+                    "extra": fields["extra"] and prompt.extra | fields["extra"],
+                    "retired": prompt is new and key in self.retired,
+                }
+            )
+            changes.append((prompt, differing := restatements.differing(said, had)))
+            if prompt is not new:
+                self._check_change(prompt, had, differing, file, row)
+                restated[prompt.pk] = restatements.build(self.record.pk, said, had, prompt=prompt)
+        restatements.set_prompts(changes)
+        ids = {prompt.key: prompt.pk for prompt, _ in changes}
         self.db.executemany("UPDATE prompts SET id = ?2 WHERE key = ?1", ids.items())
+        for element in self._elements(ids):
+            if element.added_by != self.record.pk:
+                restated[element.prompt_id].values.setdefault("elements", []).append(element.pk)
+        Restatement.objects.bulk_create(each for each in restated.values() if each.values)
         return ids
 
-    def _relations(self, prompts: list[tuple[Prompt, list[Any], list[str]]]) -> None:
-        PromptInput.objects.filter(prompt__in=[p for p, inputs, _ in prompts if inputs]).delete()
-        PromptInput.objects.bulk_create(
-            PromptInput(prompt=prompt, position=position, image_id=image)
-            for prompt, inputs, _ in prompts
-            for position, image in enumerate(inputs)
-        )
-        links = Prompt.categories.through
-        links.objects.filter(prompt__in=[p for p, _, names in prompts if names]).delete()
-        links.objects.bulk_create(
-            links(prompt_id=prompt.pk, category_id=self._category(name))
-            for prompt, _, names in prompts
-            for name in names
-        )
+    def _check_change(self, prompt: Prompt, had: Values, new: Values, file: int, row: int) -> None:
+        """Refuse a change to a prompt on which something rests. Filling a blank is mostly none."""
+        replaced = [name for name in (*_TASK, *_AIDS) if name in new and had[name]]
+        # An input image turns a prompt that had none into another task.
+        changed = [*replaced, *({"inputs"} & new.keys())]
+        if not changed:
+            return
+        self.replaced["prompts"] += any(name in _TASK for name in replaced)
+        scores, votes = Q(output__prompt=prompt), Q(prompt=prompt)
+        advice = "Give the new one a new id."
+        if prompt.versions.exists():
+            fate = "published"
+        elif changed[0] in _TASK and _exists(scores, votes, origin__isnull=False):
+            fate = "judged"
+        elif _TASK.keys() & replaced and not self.stage.reading.options.replace:
+            if not _exists(scores, votes, active=True):
+                return
+            fate, advice = (
+                "rated",
+                f"{advice} If it is the same prompt, say so with Replace (--replace).",
+            )
+        else:
+            return
+        what = (_TASK | _AIDS)[changed[0]]
+        cause = f"the prompt {quoted(prompt.key)} has been {fate} here with another {what}."
+        self.stage.problem(file, row, f"{cause} {advice}")
 
-    def _category(self, name: str) -> int:
-        if name not in self.categories:
-            self.categories[name] = Category.objects.create(benchmark=self.benchmark, name=name).pk
-        return self.categories[name]
-
-    def _elements(self, ids: dict[str, int]) -> None:
+    def _elements(self, ids: dict[str, int]) -> list[Element]:
+        """Store the prompts' new elements. Returns all that the files name."""
         stored: defaultdict[int, dict[str, Element]] = defaultdict(dict)
         positions: Counter[int] = Counter()
         for element in Element.objects.filter(prompt_id__in=ids.values()):
@@ -132,15 +154,15 @@ class CatalogueWriter:
             for rowid, label in self.db.execute(query, (key,)):
                 if label not in stored[pk]:
                     text, skill = element_of(label)
-                    stored[pk][label] = Element(
-                        prompt_id=pk, position=positions[pk], text=text, skill=skill
-                    )
+                    place = {"prompt_id": pk, "position": positions[pk], "added_by": self.record.pk}
+                    stored[pk][label] = Element(text=text, skill=skill, **place)
                     positions[pk] += 1
                 staged.append((stored[pk][label], rowid))
         Element.objects.bulk_create(element for element, _ in staged if not element.pk)
         self.db.executemany(
             "UPDATE elements SET id = ? WHERE rowid = ?", [(e.pk, rowid) for e, rowid in staged]
         )
+        return [element for element, _ in staged]
 
     def _outputs(self, ids: dict[str, int]) -> int:
         keys = {pk: key for key, pk in ids.items()}
@@ -154,30 +176,27 @@ class CatalogueWriter:
             f" WHERE prompt IN ({', '.join('?' * len(ids))})",
             list(ids),
         ).fetchall()
-        changed = []
+        changes, restated, reimaged = [], [], []
         for key, model, sample, picture, state, name, extra, file, row in rows:
-            output = outputs.get((key, model, sample)) or Output(
-                prompt_id=ids[key], model_id=self.models[model], sample=sample
+            image, extra = self._image(picture), extra and json.loads(extra)
+            said = restatements.stated(
+                {"image_id": image, "state": state, "name": name, "extra": extra}
             )
-            outputs[key, model, sample], image = output, self._image(picture)
-            if image and output.image_id not in {None, image}:
-                if _judged(Q(output=output), Q(output_a=output) | Q(output_b=output)):
-                    cause = (
-                        f"{quoted(model)} has another image for the prompt {quoted(key)}, which "
-                        "has been judged here. Import the new ones under another model name."
-                    )
-                    self.stage.problem(file, row, cause)
-                self.replaced["images"] += 1
-            values = {
-                "image_id": image,
-                "state": state if image or state != "ok" else None,
-                "name": name,
-                "extra": extra and json.loads(extra),
-            }
-            if _assign(output, values) and output.pk:
-                changed.append(output)
-        Output.objects.bulk_create(output for output in outputs.values() if not output.pk)
-        Output.objects.bulk_update(changed, ["image", "state", "name", "extra"], batch_size=500)
+            said |= {"state": state} if image else {}
+            if (output := outputs.get((key, model, sample))) is None:
+                place = {"prompt_id": ids[key], "model_id": self.models[model], "sample": sample}
+                output = outputs[key, model, sample] = Output(added_by=self.record.pk, **place)
+                changes.append((output, said))
+            elif said:
+                had = restatements.of_output(output)
+                changes.append((output, restatements.differing(said, had)))
+                restated.append(restatements.build(self.record.pk, said, had, output=output))
+                if replaces_image(restated[-1]):
+                    self._check_replacement(output, key, model, file, row)
+                    reimaged.append(output.pk)
+        restatements.set_outputs(changes)
+        Restatement.objects.bulk_create(restated)
+        self._set_aside(reimaged)
         # The stored outputs go in too, because a vote may name them.
         self.db.executemany(
             "INSERT INTO outputs (prompt, model, sample, id) VALUES (?, ?, ?, ?)"
@@ -186,22 +205,42 @@ class CatalogueWriter:
         )
         return len(rows)
 
+    def _check_replacement(self, output: Output, key: str, model: str, file: int, row: int) -> None:
+        if output.image_id is None:
+            return
+        self.replaced["images"] += 1
+        if _exists(Q(output=output), Q(output_a=output) | Q(output_b=output), origin__isnull=False):
+            cause = (
+                f"{quoted(model)} has another image for the prompt {quoted(key)}, which "
+                "has been judged here. Import the new ones under another model name."
+            )
+            self.stage.problem(file, row, cause)
+
+    def _set_aside(self, outputs: list[int]) -> None:
+        """Supersede what was said of these outputs' earlier images, or of their failures."""
+        if not outputs:
+            return
+        observations.images_changed.send(None, outputs=outputs)
+        for rows in (
+            Score.objects.filter(output__in=outputs),
+            Preference.objects.filter(Q(output_a__in=outputs) | Q(output_b__in=outputs)),
+        ):
+            imported = rows.filter(active=True, origin=None)
+            self.set_aside += imported.update(active=False, superseded_by=self.record.pk)
+
     def _image(self, picture: int | None) -> int | None:
         query = "SELECT id FROM pictures WHERE number = ?"
         return self.db.execute(query, (picture,)).fetchone()[0] if picture else None
 
 
-def _assign(row: Prompt | Output, values: dict[str, Any]) -> bool:
-    """Set the values that are not empty. Returns whether any of them changed."""
-    differing = {name: v for name, v in values.items() if v and v != getattr(row, name)}
-    for name, value in differing.items():
-        setattr(row, name, value)
-    return bool(differing)
+def replaces_image(restatement: Restatement) -> bool:
+    """Whether it puts an image in place of another, or of a failure."""
+    before = restatement.before
+    return "image_id" in before and (before["image_id"] is not None or "state" in before)
 
 
-def _judged(scores: Q, preferences: Q) -> bool:
-    """Has a rater or a metric on this install judged it? If so, it must not be replaced."""
+def _exists(scores: Q, preferences: Q, **where: Any) -> bool:
     return (
-        Score.objects.filter(scores, origin__isnull=False).exists()
-        or Preference.objects.filter(preferences, origin__isnull=False).exists()
+        Score.objects.filter(scores, **where).exists()
+        or Preference.objects.filter(preferences, **where).exists()
     )

@@ -3,23 +3,29 @@
 A score is the same as a stored one if source, judge, dimension, output and element agree. The
 file's values for those supersede the stored ones. A vote does the same if it names both its rater
 and its prompt. Other votes only ever add to the count of stored votes that are exactly like them.
+People's scores that name no rater are another person's, unless the file repeats an earlier one.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any
 
+import numpy as np
 from django.utils.crypto import salted_hmac
 
 from benchmarks.files.findings import quoted
 from benchmarks.formats.base.records import OVERALL, RATINGS, Series, SourceRecord
 from benchmarks.importing import bulk_insert
 from benchmarks.importing.stage import Stage
-from benchmarks.models import Benchmark, Judge, Preference, Score, Source
+from benchmarks.models import ImportRecord, Judge, Preference, Score, Source
+from imagejury.core.bulk_delete import batches
 
 _BATCH = 10_000
+
+Rows = list[tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
@@ -62,10 +68,12 @@ _VOTES = _Kind(
 
 
 class ObservationWriter:
-    def __init__(self, benchmark: Benchmark, stage: Stage, models: dict[str, int]) -> None:
-        self.benchmark, self.stage, self.db = benchmark, stage, stage.db
+    def __init__(self, record: ImportRecord, stage: Stage, models: dict[str, int]) -> None:
+        self.record, self.benchmark, self.stage, self.db = record, record.benchmark, stage, stage.db
         self.sources: dict[str, Source] = {}
-        self.added = self.repeated = self.superseded = self.repeated_anonymous = 0
+        self.added = self.superseded = self.repeated_anonymous = self.beside_unnamed = 0
+        #: The ids of the stored labels that the files have too.
+        self.repeated = {kind.model: array("q") for kind in (_SCORES, _VOTES)}
         self.db.execute("CREATE TABLE models (name PRIMARY KEY, id)")
         self.db.executemany("INSERT INTO models VALUES (?, ?)", models.items())
         self.db.execute(
@@ -84,6 +92,16 @@ class ObservationWriter:
         for kind in (_SCORES, _VOTES):
             for source in self.sources.values():
                 self._write(kind, source, progress)
+
+    def repeated_spans(self) -> dict[str, list[list[int]]]:
+        """`repeated` as `ImportRecord` holds it."""
+        found = {}
+        for table, repeated in self.repeated.items():
+            if len(ids := np.sort(repeated)):
+                ends = np.append(np.diff(ids) != 1, True)
+                spans = np.column_stack([ids[np.roll(ends, 1)], ids[ends]])
+                found[str(table._meta.model_name)] = spans.tolist()
+        return found
 
     def _source(self, series: Series) -> Source:
         name = series.source
@@ -138,51 +156,76 @@ class ObservationWriter:
         rows: Iterator[Any] = self.db.execute(query)
         stale: list[int] = []
         if stored.exists() and (ours or not self.stage.reading.options.append):
-            rows = self._new_rows(kind, query, stored, stale)
-        columns = (*kind.identity, *kind.content, *kind.rest, "active")
-        for batch in _batches(rows):
+            rows = self._new_rows(kind, source, query, stored, stale)
+        columns = (*kind.identity, *kind.content, *kind.rest, "active", "added_by")
+        for batch in batches(rows, _BATCH):
             if ours:
                 self._refuse(source, "belongs to a study or a metric run on this install")
                 return
-            bulk_insert.insert(kind.model, columns, [(*row, True) for row in batch])
+            bulk_insert.insert(kind.model, columns, [(*row, True, self.record.pk) for row in batch])
             self.added += len(batch)
             progress(len(batch))
-        for ids in _batches(stale if not ours else []):
-            self.superseded += kind.model.objects.filter(pk__in=ids).update(active=False)
+        for ids in batches(stale if not ours else [], _BATCH):
+            replaced = kind.model.objects.filter(pk__in=ids)
+            self.superseded += replaced.update(active=False, superseded_by=self.record.pk)
 
-    def _new_rows(self, kind: _Kind, query: str, stored: Any, stale: list[int]) -> Iterator[Any]:
+    def _new_rows(
+        self, kind: _Kind, source: Source, query: str, stored: Any, stale: list[int]
+    ) -> Iterator[Any]:
         """Yield the staged rows that are not stored, and add to `stale` the ids they supersede.
 
         It sorts the stored and the staged rows together, and compares those of one identity.
         """
         columns = [*kind.identity, *kind.content, *kind.rest]
-        identity, compared = len(kind.identity), len(kind.identity) + len(kind.content)
+        compared = len(kind.identity) + len(kind.content)
         self.db.execute("DROP TABLE IF EXISTS compared")
-        self.db.execute(f"CREATE TABLE compared ({', '.join(columns)}, id)")
+        self.db.execute(f"CREATE TABLE compared ({', '.join(columns)}, added_by, id)")
         self.db.executemany(
-            f"INSERT INTO compared VALUES ({', '.join('?' * (len(columns) + 1))})",
-            stored.values_list(*columns, "pk").iterator(_BATCH),
+            f"INSERT INTO compared VALUES ({', '.join('?' * (len(columns) + 2))})",
+            stored.values_list(*columns, "added_by", "pk").iterator(_BATCH),
         )
         self.db.execute(f"INSERT INTO compared ({', '.join(columns)}) {query}")
-        ordered = self.db.execute(f"SELECT * FROM compared ORDER BY {', '.join(kind.identity)}")
-        for key, group in groupby(ordered, lambda row: row[:identity]):
+        by_people, replace = source.kind != Source.Kind.METRIC, self.stage.reading.options.replace
+        adds_unnamed = kind is _SCORES and by_people and not replace
+        same_files = self._same_files(compared) if adds_unnamed else set()
+        for key, staged, rows in self._by_identity(kind):
+            named = key[1] is not None and key[3] is not None
+            if not named and adds_unnamed:
+                others, rows = rows, [row for row in rows if row[-2] in same_files]
+                self.beside_unnamed += max(0, len(staged) - len(rows)) if others else 0
+            unmatched = defaultdict(list)
+            for row in reversed(rows):
+                unmatched[row[:compared]].append(row)
+            for row in staged:
+                if like := unmatched.get(row[:compared]):
+                    self.repeated[kind.model].append(like.pop()[-1])
+                    self.repeated_anonymous += not named and (kind is _VOTES or adds_unnamed)
+                else:
+                    yield row[:-2]
+            if named or (kind is _SCORES and not adds_unnamed):
+                # A vote on other samples of the same two models is another vote.
+                spoken_of = {row[compared:-2] for row in staged}
+                left = (row for like in unmatched.values() for row in like)
+                stale += [row[-1] for row in left if row[compared:-2] in spoken_of]
+
+    def _by_identity(self, kind: _Kind, where: str = "1") -> Iterator[tuple[Any, Rows, Rows]]:
+        """Each identity among the compared rows, with its staged and its stored rows."""
+        order = f"{', '.join(kind.identity)}, id, rowid"
+        ordered = self.db.execute(f"SELECT * FROM compared WHERE {where} ORDER BY {order}")
+        for key, group in groupby(ordered, lambda row: row[: len(kind.identity)]):
             rows = list(group)
             staged = [row for row in rows if row[-1] is None]
-            unmatched = Counter(row[:compared] for row in rows if row[-1] is not None)
-            named = kind is _SCORES or (key[1] is not None and key[3] is not None)
-            for row in staged:
-                if unmatched[row[:compared]]:
-                    unmatched[row[:compared]] -= 1
-                    self.repeated += 1
-                    self.repeated_anonymous += not named
-                else:
-                    yield row[:-1]
-            # A vote on other samples of the same two models is another vote.
-            spoken_of = {row[compared:-1] for row in staged} if named else set()
-            for row in rows:
-                if row[-1] and unmatched[row[:compared]] and row[compared:-1] in spoken_of:
-                    unmatched[row[:compared]] -= 1
-                    stale.append(row[-1])
+            yield key, staged, rows[len(staged) :]
+
+    def _same_files(self, compared: int) -> set[int | None]:
+        """The imports whose unnamed scores the files have in full, or are a part of."""
+        theirs, shared, ours = Counter[int | None](), Counter[int | None](), 0
+        for _, staged, rows in self._by_identity(_SCORES, "judge_id IS NULL"):
+            ours += len(staged)
+            for (added_by, content), count in Counter((r[-2], r[:compared]) for r in rows).items():
+                theirs[added_by] += count
+                shared[added_by] += min(count, sum(row[:compared] == content for row in staged))
+        return {added_by for added_by, count in theirs.items() if shared[added_by] in (count, ours)}
 
     def _refuse(self, source: Source, why: str) -> None:
         numbers = [n for series, n in self.stage.series.items() if series.source == source.name]
@@ -200,8 +243,3 @@ def _judge_key(series: Series) -> tuple[str, str, str]:
     if "@" in name:  # A judge's name gets published, and an e-mail address must not be.
         name = f"rater-{salted_hmac('imported rater', name.lower()).hexdigest()[:10]}"
     return Judge.Kind.RATER.value, name, ""
-
-
-def _batches(rows: Iterable[Any]) -> Iterator[list[Any]]:
-    each = iter(rows)
-    return iter(lambda: list(islice(each, _BATCH)), [])

@@ -10,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.images import originals
+from django.core.files.storage import default_storage
+
+from benchmarks.images import originals, trash
 from benchmarks.importing.stage import Stage
 from benchmarks.models import Image
 
@@ -47,11 +49,21 @@ def store(stage: Stage, progress: Progress) -> None:
             list(pool.map(lambda row: originals.store(_path(row[1]), *row[2:]), batch))
 
 
-def register(stage: Stage) -> None:
-    """Give each image its row. Call it inside the transaction."""
-    for batch in _batches(stage, ", ".join(_FACTS), lambda *_: None):
+def register(stage: Stage, *, stored: bool) -> None:
+    """Give each image its row. Call it inside the transaction.
+
+    If they were `stored`, it stores again any that a deletion has freed meanwhile.
+    """
+    for batch in _batches(stage, ", ".join((*_FACTS, "path", "name")), lambda *_: None):
+        files = {row[1]: (_path(row[-2]), row[-1]) for row in batch}
+        known = Image.objects.filter(sha256__in=files).values_list("sha256", flat=True)
+        new = {originals.original_name(each): each for each in files.keys() - set(known)}
+        trash.rescue(new)
+        for name, sha256 in new.items() if stored else ():
+            if not default_storage.exists(name):
+                originals.store(*files[sha256], sha256)
         saved = originals.register(
-            Image(**dict(zip(_FACTS, row[1:], strict=True))) for row in batch
+            Image(**dict(zip(_FACTS, row[1:-2], strict=True))) for row in batch
         )
         ids = [(saved[sha256].pk, number) for number, sha256, *_ in batch]
         stage.db.executemany("UPDATE pictures SET id = ? WHERE number = ?", ids)

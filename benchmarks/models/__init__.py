@@ -1,4 +1,5 @@
 from benchmarks.models.catalogue import (
+    SLUG,
     Benchmark,
     Category,
     Element,
@@ -8,27 +9,33 @@ from benchmarks.models.catalogue import (
     Prompt,
     PromptInput,
 )
+from benchmarks.models.history import FormerName, ImportRecord, Restatement, Trash
 from benchmarks.models.observations import Change, Judge, Preference, Score, Source
 from benchmarks.models.transfers import ApiToken, Export, Import, Submission
 from benchmarks.models.versions import Version
 
 __all__ = [
+    "SLUG",
     "ApiToken",
     "Benchmark",
     "Category",
     "Change",
     "Element",
     "Export",
+    "FormerName",
     "Image",
     "Import",
+    "ImportRecord",
     "Judge",
     "Model",
     "Output",
     "Preference",
     "Prompt",
     "PromptInput",
+    "Restatement",
     "Score",
     "Source",
     "Submission",
+    "Trash",
     "Version",
 ]

@@ -3,6 +3,8 @@
 from django.conf import settings
 from django.db import models
 
+SLUG = r"[\-A-Za-z0-9_]{1,80}"
+
 
 class Image(models.Model):
     """An original file, stored once under the hash of its bytes."""
@@ -58,6 +60,7 @@ class Prompt(models.Model):
     categories = models.ManyToManyField(Category, related_name="prompts")
     retired = models.BooleanField(default=False, help_text="The next version will not have it.")
     extra = models.JSONField(default=dict, help_text="A format's other fields, kept for export.")
+    added_by = models.BigIntegerField(null=True, help_text="The id of its `ImportRecord`.")
 
     class Meta:
         constraints = [
@@ -80,6 +83,7 @@ class Element(models.Model):
     position = models.PositiveSmallIntegerField(default=0)
     text = models.TextField()
     skill = models.TextField(blank=True)
+    added_by = models.BigIntegerField(null=True, help_text="The id of its `ImportRecord`.")
 
     class Meta:
         ordering = ["position"]
@@ -92,6 +96,7 @@ class Model(models.Model):
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="ranked_models")
     name = models.TextField()
     public = models.BooleanField(default=True)
+    added_by = models.BigIntegerField(null=True, help_text="The id of its `ImportRecord`.")
 
     class Meta:
         constraints = [
@@ -114,6 +119,7 @@ class Output(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OK)
     name = models.TextField(blank=True, help_text="Its file or document, if named.")
     extra = models.JSONField(default=dict, help_text="A format's other fields, kept for export.")
+    added_by = models.BigIntegerField(null=True, help_text="The id of its `ImportRecord`.")
 
     class Meta:
         constraints = [

@@ -63,6 +63,13 @@ class Judge(models.Model):
         ]
 
 
+def _where_set(field: str, name: str) -> models.Index:
+    """Index a column that is often null. Without, deleting what it refers to scans the table."""
+    return models.Index(
+        fields=[field], condition=models.Q(**{f"{field}__isnull": False}), name=name
+    )
+
+
 class Observation(models.Model):
     source = models.ForeignKey(Source, models.CASCADE, related_name="%(class)ss", db_index=False)
     judge = models.ForeignKey(
@@ -78,16 +85,15 @@ class Observation(models.Model):
         null=True, help_text="The id of the study's judgment or the metric's result behind it."
     )
     active = models.BooleanField(default=True, help_text="False once superseded.")
+    added_by = models.BigIntegerField(null=True, help_text="The id of its `ImportRecord`.")
+    superseded_by = models.BigIntegerField(null=True, help_text="The id of an `ImportRecord`.")
 
     class Meta:
         abstract = True
         indexes = [
             models.Index(fields=["source", "dimension"], name="%(class)s_by_board"),
-            models.Index(
-                fields=["origin"],
-                condition=models.Q(origin__isnull=False),
-                name="%(class)s_by_origin",
-            ),
+            _where_set("origin", "%(class)s_by_origin"),
+            _where_set("judge", "%(class)s_by_judge"),
         ]
 
 
@@ -105,6 +111,7 @@ class Score(Observation):
     state = models.CharField(max_length=15, choices=State, default=State.OK)
 
     class Meta(Observation.Meta):
+        indexes = [*Observation.Meta.indexes, _where_set("element", "score_by_element")]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(state="ok", value__isnull=False)
@@ -135,6 +142,13 @@ class Preference(Observation):
     )
     outcome = models.CharField(max_length=8, choices=Outcome)
     category = models.TextField(blank=True, help_text="A vote's own, beside its prompt's.")
+
+    class Meta(Observation.Meta):
+        indexes = [
+            *Observation.Meta.indexes,
+            _where_set("output_a", "preference_by_output_a"),
+            _where_set("output_b", "preference_by_output_b"),
+        ]
 
 
 class Change(models.Model):

@@ -11,6 +11,7 @@ class Version(models.Model):
     note = models.TextField(blank=True)
     published = models.DateTimeField(auto_now_add=True)
     prompts = models.ManyToManyField(Prompt, related_name="versions")
+    added_by = models.BigIntegerField(null=True, help_text="The id of its `ImportRecord`.")
 
     class Meta:
         constraints = [models.UniqueConstraint("benchmark", "number", name="one_version_a_number")]

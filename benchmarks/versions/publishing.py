@@ -65,7 +65,8 @@ def publish(benchmark: Benchmark, note: str = "") -> Version:
 
 def set_retired(benchmark: Benchmark, keys: Collection[str], retired: bool) -> None:
     """Takes prompts out of the draft, or puts them back. All or none."""
-    ids = dict(benchmark.prompts.values_list("key", "pk"))
+    ids = dict(benchmark.former_names.exclude(prompt=None).values_list("name", "prompt"))
+    ids |= dict(benchmark.prompts.values_list("key", "pk"))
     if unknown := [key for key in keys if key not in ids]:
         raise UserError(f"{benchmark.slug} has no prompt {', '.join(map(quoted, unknown[:10]))}.")
     chosen = [ids[key] for key in keys]

@@ -15,8 +15,7 @@ from benchmarks.files import cells, limits
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Options
 from benchmarks.importing import background
-from benchmarks.importing.run import SLUG
-from benchmarks.models import Benchmark, Import
+from benchmarks.models import SLUG, Benchmark, Import
 from benchmarks.views.guards import person, takes_uploads, telling
 
 _KINDS = ("prompts", "models", "outputs", "observations")
@@ -75,6 +74,9 @@ class OptionsForm(forms.Form):
     append = forms.BooleanField(
         required=False, label="Add every label, also those like stored ones"
     )
+    replace = forms.BooleanField(
+        required=False, label="Replace the texts of rated prompts, and scores that name no rater"
+    )
 
     def __init__(self, job: Import, data: Any) -> None:
         mapped = job.options["columns"]
@@ -96,7 +98,9 @@ class OptionsForm(forms.Form):
         given = self.cleaned_data
         columns = {f: c for f in registry.FIELDS if (c := given.get(f"column-{f}"))}
         model, board = cells.text(given["model"]), cells.text(given["board"])
-        return Options(given["format"], model, board, columns, given["append"])
+        return Options(
+            given["format"], model, board, columns, given["append"], replace=given["replace"]
+        )
 
 
 def _imports(request: HttpRequest) -> QuerySet[Import]:

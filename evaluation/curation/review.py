@@ -2,17 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
 from benchmarks import observations
 from benchmarks.files import cells
 from benchmarks.files.findings import quoted
-from benchmarks.images import originals, renditions
-from benchmarks.models import Benchmark, Image, Output, Prompt, PromptInput
+from benchmarks.images import unused
+from benchmarks.models import Benchmark, Image, Prompt, Restatement
 from benchmarks.versions import publishing
 from evaluation.curation.models import Collection, Sample, Stage
 from imagejury.core.errors import UserError
@@ -143,23 +141,14 @@ def _erase(sample: Sample) -> set[str]:
         held.update(prompt.outputs.exclude(image=None).values_list("image__sha256", flat=True))
         prompt.outputs.update(image=None)
         prompt.inputs.all().delete()
+        # An undo must not bring back what was withdrawn.
+        Restatement.objects.filter(Q(prompt=prompt) | Q(output__prompt=prompt)).delete()
         prompt.elements.update(text=WITHDRAWN)
         (row := Prompt.objects.filter(pk=prompt.pk)).update(text=WITHDRAWN, retired=True)
         publishing.dropped.send(None, prompts=row)
     return held
 
 
+@transaction.atomic
 def _delete_unused(hashes: set[str]) -> None:
-    for image in Image.objects.filter(sha256__in=hashes):
-        users: list[QuerySet[Any]] = [
-            Output.objects.filter(image=image),
-            PromptInput.objects.filter(image=image),
-            Prompt.objects.filter(reference=image),
-            Sample.objects.filter(
-                Q(posts__icontains=image.sha256) | Q(images__icontains=image.sha256)
-            ),
-        ]
-        if not any(each.exists() for each in users):
-            image.delete()
-            for name in (originals.original_name(image.sha256), *renditions.names(image)):
-                default_storage.delete(name)
+    unused.free(Image.objects.filter(sha256__in=hashes).values_list("pk", flat=True))

@@ -15,9 +15,8 @@ from benchmarks.formats.base.output_folders import is_image
 from benchmarks.formats.base.reading import Reading
 from benchmarks.images import originals
 from benchmarks.importing import fetching
-from benchmarks.importing.run import SLUG
 from benchmarks.importing.staged_images import cores
-from benchmarks.models import Image
+from benchmarks.models import SLUG, Image
 from evaluation.retrieval.models import Collection, Item
 from imagejury.core.errors import Problem, UserError
 

@@ -9,6 +9,7 @@ from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
 from annotation.studies import lifecycle
+from benchmarks.former_names import FormerNames
 from benchmarks.models import Benchmark, PromptInput, Source
 from evaluation import metrics
 from evaluation.judging import judges
@@ -33,7 +34,7 @@ def start(
 ) -> Run:
     """Queue a run, or return the same one if it is under way. `name` is its board's."""
     checked = configured(benchmark, metric, options)
-    _check_name(benchmark, name := name or metric)
+    _check_name(benchmark, name := FormerNames(benchmark).board(name or metric))
     for run in benchmark.runs.filter(name=name, state__in=Job.UNFINISHED):
         if (run.metric, run.options) == (metric, checked.options):
             _limit(run, budget)
@@ -91,7 +92,7 @@ def latest(benchmark: Benchmark) -> QuerySet[Run]:
 
 
 def named(benchmark: Benchmark, name: str) -> Run:
-    if run := latest(benchmark).filter(name=name).first():
+    if run := latest(benchmark).filter(name=FormerNames(benchmark).board(name)).first():
         return run
     raise UserError(f'{benchmark.slug} has no run of "{name}".')
 

@@ -7,15 +7,14 @@ import argparse
 import json
 import sys
 
-from benchmarks import observations, permissions
+from benchmarks import permissions
 from benchmarks.files import cells
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Options
+from benchmarks.importing import history
 from benchmarks.importing.run import import_files
+from imagejury.terminal import confirming
 from imagejury.terminal.progress_bars import ProgressBars, print_warnings
-
-# Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
-MOST_SETTLED = 500_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,22 +33,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--board", default="", metavar="NAME", help="the board that the file's labels go to")
     add("--append", action="store_true", help="add every label, also those like stored ones")
+    add(
+        "--replace",
+        action="store_true",
+        help="let it replace rated prompts' texts and unnamed scores",
+    )
     add("--dry-run", action="store_true", help="check and count, and store nothing")
     add("--json", action="store_true", help="print the benchmark's totals as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     model, board = cells.text(args.model), cells.text(args.board)
-    options = Options(args.format or "", model, board, dict(args.column), args.append)
+    options = Options(
+        args.format or "", model, board, dict(args.column), args.append, replace=args.replace
+    )
     with ProgressBars() as progress:
         summary = import_files(
-            args.path, args.benchmark, options, dry_run=args.dry_run, progress=progress
+            args.path,
+            args.benchmark,
+            options,
+            dry_run=args.dry_run,
+            user=history.command_user(),
+            progress=progress,
         )
     print_warnings(summary.warnings)
-    if not args.dry_run and summary.totals["observations"] <= MOST_SETTLED:
-        observations.settle.send(None, benchmark=permissions.benchmark_named(args.benchmark))
+    if not args.dry_run:
+        confirming.settle(permissions.benchmark_named(args.benchmark))
     if args.json:
-        print(json.dumps(summary.totals))
+        print(json.dumps(summary.totals | {"import": summary.record}))
         return
     has = "would have" if args.dry_run else "has"
     print(f"Read as {summary.format}. {args.benchmark} {has}:")
@@ -57,6 +68,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"  {total:>10,} {kind} ({summary.added[kind]:+,})")
     if args.dry_run:
         print("This was a dry run: nothing was stored.", file=sys.stderr)
+    else:
+        print(f"To take it back: imagejury undo {args.benchmark} --import {summary.record}")
 
 
 def _column(text: str) -> tuple[str, str]:

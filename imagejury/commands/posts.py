@@ -6,8 +6,7 @@ from pathlib import Path
 
 from benchmarks import permissions
 from benchmarks.files import paths
-from benchmarks.importing.run import SLUG
-from benchmarks.models import Benchmark
+from benchmarks.models import SLUG, Benchmark
 from evaluation.curation import collecting, pipeline, review
 from evaluation.curation.models import Collection
 from evaluation.judging import judges

@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from annotation.studies import lifecycle, spreadsheets
 from annotation.studies.presets import PRESETS
 from annotation.views.forms import WORDING
 from benchmarks import observations, permissions
+from benchmarks.corrections import deleting, renaming
 from benchmarks.files.findings import Report
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
 from imagejury.core.options import ListOption
+from imagejury.terminal import confirming
 from imagejury.terminal.progress_bars import print_warnings
 from imagejury.terminal.set_flag import setting
 
@@ -43,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action("status", _status, "its progress").add_argument("--json", action="store_true")
     for name in STATES:
         action(name, _set_state, f"{name} it")
+    action("rename", _rename, "give it and its boards another name").add_argument("new")
+    confirming.add_yes(action("delete", _delete, "delete it with its answers and boards"))
     action("controls", _controls, "read known answers").add_argument("file", type=Path)
     action("judgments", _sheet, "print every answer as CSV")
     action("payments", _sheet, "print the payment sheet as CSV")
@@ -207,3 +212,16 @@ def _rater(args: argparse.Namespace) -> None:
     else:
         raters.erase(rater)
     observations.settle.send(None, benchmark=study.benchmark)
+
+
+def _rename(args: argparse.Namespace) -> None:
+    study = lifecycle.named(args.study)
+    renaming.rename_board(study.source, None, args.new)
+    confirming.settle(study.benchmark)
+    print(f"{study.name} is now {args.new}. The old name and its invite link keep working.")
+
+
+def _delete(args: argparse.Namespace) -> None:
+    study = lifecycle.named(args.study)
+    confirming.delete(partial(deleting.delete_board, study.source, None), study.name, args.yes)
+    confirming.settle(study.benchmark)

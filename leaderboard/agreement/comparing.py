@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.files.findings import quoted
+from benchmarks.former_names import FormerNames
 from benchmarks.models import Benchmark, Element, Judge, Preference, Prompt, Score
 from benchmarks.visibility import Visible
 from evaluation import correlations
@@ -34,6 +35,7 @@ def human_boards(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def named(benchmark: Benchmark, name: str | None) -> Entry:
+    name = name and FormerNames(benchmark).board(name)
     known = human_boards(catalogue.entries(benchmark))
     known = [each for each in known if each.has(Score) or each.has(Preference)]
     if not known:

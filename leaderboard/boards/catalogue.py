@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.files.findings import quoted
+from benchmarks.former_names import FormerNames
 from benchmarks.models import Benchmark, Preference, Score, Source
 from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
@@ -95,7 +96,7 @@ def named(benchmark: Benchmark, name: str | None) -> Entry:
         return next(
             (entry for entry in known if entry.has(Preference) or entry.has(Score)), known[0]
         )
-    if entry := find(benchmark, name):
+    if entry := find(benchmark, FormerNames(benchmark).board(name)):
         return entry
     names = ", ".join(entry.name for entry in known)
     raise UserError(f"{benchmark.slug} has no board {quoted(name)}. Known: {names}.")

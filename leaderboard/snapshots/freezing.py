@@ -51,6 +51,7 @@ def freeze(entry: Entry, selection: Selection) -> Snapshot:
         "splits": sorted({sheet.prompts.rows[number][2] for number in prompts}),
     }
     fields = {"board": entry.name, "summary": summary, "holds": holds, "bundle": bundle}
+    fields["cited_as"] = {"name": benchmark.name, "slug": benchmark.slug}
     return Snapshot.objects.get_or_create(key=key, defaults={"benchmark": benchmark, **fields})[0]
 
 
@@ -65,15 +66,15 @@ def path(snapshot: Snapshot) -> str:
 
 
 def bibtex(snapshot: Snapshot, url: str | None = None) -> str:
-    benchmark, made = snapshot.benchmark, snapshot.created
-    title = wording.title({**snapshot.summary, "benchmark": benchmark.name})
+    name, slug, made = snapshot.cited_as["name"], snapshot.cited_as["slug"], snapshot.created
+    title = wording.title({**snapshot.summary, "benchmark": name})
     fields = {
         "title": f"{{{latex(title)}}}",
-        "author": f"{{{latex(benchmark.name)}}}",
+        "author": f"{{{latex(name)}}}",
         "year": str(made.year),
         "howpublished": f"imagejury snapshot {snapshot.key}",
         "note": latex(f"{wording.basis(snapshot.summary)}. Frozen on {made:%Y-%m-%d}"),
         "url": url or site_address.absolute(path(snapshot)),
     }
     lines = [f"  {name} = {{{value}}}," for name, value in fields.items()]
-    return "\n".join([f"@misc{{{benchmark.slug}-{snapshot.key[:8]},", *lines, "}", ""])
+    return "\n".join([f"@misc{{{slug}-{snapshot.key[:8]},", *lines, "}", ""])

@@ -67,7 +67,12 @@ ROUTES = {
     "benchmarks:import-job": (MANAGED, "import"),
     "benchmarks:export": (MANAGED, "slug"),
     "benchmarks:export-file": (MANAGED, "slug export"),
-    "benchmarks:draft": (MANAGED, "slug"),
+    **{
+        f"benchmarks:{name}": (MANAGED, "slug")
+        for name in ("draft", "history", "contents", "merge")
+    },
+    **{f"benchmarks:{name}": (MANAGED, "slug kind") for name in ("rename", "delete")},
+    "benchmarks:undo": (MANAGED, "slug record"),
     "benchmarks:versions": (PUBLIC, "slug"),
     "curation:new": ((ADMIN, ADMIN), ""),
     **{
@@ -171,6 +176,7 @@ def world(benchmark, people, cli):
         **{"slug": "shapes", "model": "alpha", "metric": "color-shift", "role": "preview"},
         **{"guess": "0" * 32, "zero": 0, "size": "screen", "sheet": "payments", "zip": "zip"},
         **{"study": study.name, "invite": study.invite, "import": job.pk, "export": export.pk},
+        **{"kind": "benchmark", "record": benchmark.history.create().pk},
         "assignment": study.assignments.first().pk,
         "image": image_url(output_of("alpha").image).split("/")[2],
         "output": output_of("alpha").pk,

@@ -1,5 +1,6 @@
 """What any release stored opens, whole, in this one."""
 
+import base64
 import json
 import zipfile
 from contextlib import nullcontext
@@ -32,6 +33,16 @@ def test_it_restores_with_every_row_and_file_and_gives_the_same_boards(backup, e
     for name in ("pairwise", "rubric", "color-shift"):
         rows = json.loads(run(env, "board", "shapes", "--board", name, "--format", "json"))["rows"]
         assert rows == [pytest.approx(row) for row in boards[name]]
+    with zipfile.ZipFile(tmp_path / "again.zip") as archive:
+        tables = json.loads(archive.read("manifest.json"))["tables"]
+        columns = tables["leaderboard_snapshot"]["columns"]
+        (line, *_) = archive.read("tables/leaderboard_snapshot.jsonl").splitlines()
+    snapshot = dict(zip(columns, json.loads(line), strict=True))
+    (tmp_path / "bundle.zip").write_bytes(base64.b64decode(snapshot["bundle"]))
+    run(env, "verify", tmp_path / "bundle.zip", "--id", snapshot["key"])
+    assert snapshot["cited_as"]["slug"] == "shapes"
+    (earlier,) = json.loads(run(env, "imports", "shapes", "--format", "json"))["rows"]
+    assert earlier["state"] == "cannot be undone"
 
 
 def test_a_backup_from_before_a_migration_is_migrated(env, tmp_path):

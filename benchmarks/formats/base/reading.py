@@ -32,6 +32,8 @@ class Options:
     board: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
     append: bool = False
+    #: The files may replace rated prompts' texts, and scores that name no rater.
+    replace: bool = False
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,10 @@ class About:
     private_models: list[str] = field(default_factory=list)
     # By rater, where it is not "imported".
     pools: dict[str, str] = field(default_factory=dict)
+    # The ids of prompts that are not in the draft.
+    retired: list[str] = field(default_factory=list)
+    # By number: {"note", "published", "prompts"}.
+    versions: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass

@@ -1,0 +1,201 @@
+"""Keeps studies whole when outputs, models or boards are removed, merged or renamed.
+
+Tasks, assignments, judgments and controls hold ids in JSON, where no foreign key reaches.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import F, Q, QuerySet
+
+from annotation.models import Assignment, Control, Judgment, Rater, Study, Task
+from annotation.protocols.labels import Label
+from annotation.review import consensus_boards
+from annotation.studies import lifecycle
+from annotation.studies.pair_priorities import pair_key
+from annotation.studies.task_creation import task_key
+from benchmarks.corrections import renaming
+from benchmarks.corrections.consequences import Consequences, counted
+from benchmarks.corrections.merging import Merge
+from benchmarks.corrections.removal import Removal
+from benchmarks.files.findings import quoted
+from benchmarks.models import SLUG, Benchmark, Output, Preference, Score, Source
+from imagejury.core import bulk_delete
+from imagejury.core.errors import UserError
+
+
+@dataclass
+class _Edit:
+    """What becomes of the ids that a study holds."""
+
+    #: By output, the one that takes its place, or None.
+    outputs: Mapping[int, int | None]
+    elements: Set[int] = frozenset()
+    #: The outputs of two models that become one, which are no longer compared.
+    one_model: Set[int] = field(default_factory=frozenset)
+
+    def ids(self, outputs: list[int]) -> list[int]:
+        return [pk for old in outputs if (pk := self.outputs.get(old, old)) is not None]
+
+    def labels(self, rows: list[list[Any]]) -> list[list[Any]]:
+        kept = []
+        for label in map(Label._make, rows):
+            sides = [label.output, *filter(None, [label.rival])]
+            now = self.ids(sides)
+            itself = label.rival is not None and self.one_model >= set(sides)
+            if len(now) == len(sides) and not itself and label.element not in self.elements:
+                kept.append(list(label._replace(output=now[0], rival=label.rival and now[1])))
+        return kept
+
+    def ends(self, study: Study, outputs: list[int]) -> bool:
+        """Whether nothing is left to judge in a task of these outputs."""
+        if not study.rules.compares:
+            return not self.ids(outputs)
+        return len(self.ids(outputs)) < 2 or self.one_model >= set(outputs)
+
+
+def describe(removal: Removal, consequences: Consequences, **_: Any) -> None:
+    doomed = Study.objects.filter(source__in=removal.sources)
+    consequences.lose(doomed.count(), "study", "studies")
+    consequences.lose(Judgment.objects.filter(study__in=doomed).count(), "answer")
+    consequences.loses_judgments |= Judgment.objects.filter(study__in=doomed).exists()
+    for study in Study.objects.filter(consensus_source__in=removal.sources).exclude(pk__in=doomed):
+        if consensus_boards.is_kept(study):
+            raise UserError(f"It is the consensus of {study.name}. Change that study's settings.")
+    for study in _staying(removal):
+        edit, answers = _edit_for(removal, study), 0
+        for tasks in bulk_delete.batches(_tasks(study, edit)):
+            judged = study.judgments.filter(task__in=[pk for pk, _ in tasks], superseded=False)
+            given = judged.values_list("labels", flat=True)
+            answers += sum(len(edit.labels(labels)) < len(labels) for labels in given)
+        if answers:
+            consequences.loses_judgments = True
+            consequences.warnings.append(
+                f"The study {study.name} loses what {counted(answers, 'answer')} said of it."
+            )
+
+
+def remove(removal: Removal, **_: Any) -> None:
+    doomed = Study.objects.filter(source__in=removal.sources)
+    consensus = list(
+        doomed.exclude(consensus_source=None).values_list("consensus_source", flat=True)
+    )
+    bulk_delete.delete(Source.objects.filter(pk__in=consensus))
+    for study in _staying(removal):
+        _apply(study, _edit_for(removal, study))
+        for some in bulk_delete.batches(removal.reimaged):
+            bulk_delete.delete(study.source.scores.filter(output__in=some))
+            votes = study.source.preferences.filter(Q(output_a__in=some) | Q(output_b__in=some))
+            bulk_delete.delete(votes)
+
+
+def merge(merge: Merge, **_: Any) -> None:
+    models = [merge.model, merge.into]
+    both = frozenset(Output.objects.filter(model__in=models).values_list("pk", flat=True))
+    for study in merge.into.benchmark.studies.all():
+        _apply(study, _Edit(merge.replacements, one_model=both))
+        old, new = str(merge.model.pk), merge.into.pk
+        for pair in set(study.tasks.exclude(pair="").values_list("pair", flat=True).distinct()):
+            if old in (sides := pair.split(":")):
+                now = pair_key(*(new if side == old else int(side) for side in sides))
+                study.tasks.filter(pair=pair).update(pair=now)
+
+
+def rename(row: Any, old: str, **_: Any) -> None:
+    """A study has the name of its source, and its consensus follows."""
+    if not isinstance(row, Source):
+        return
+    if study := Study.objects.filter(source=row).first():
+        if not re.fullmatch(SLUG, row.name):
+            raise UserError(
+                f"{quoted(row.name)} cannot name a study. Use letters, digits, - and _."
+            )
+        if lifecycle.is_taken(row.benchmark, row.name, by_other_than=study):
+            raise UserError(f"The name {quoted(row.name)} is taken. Choose another.")
+        Study.objects.filter(pk=study.pk).update(name=row.name)
+        consensus, name = study.consensus_source, row.name + consensus_boards.SUFFIX
+        free = not row.benchmark.sources.filter(name=name).exists()
+        if consensus and consensus.name == old + consensus_boards.SUFFIX and free:
+            renaming.rename_board(consensus, None, name)
+
+
+def start_afresh(benchmark: Benchmark, **_: Any) -> None:
+    """Drop what was worked out from the studies' old tasks. The next refresh makes it again."""
+    benchmark.studies.exclude(pair_weights={}).update(pair_weights={})
+    for study in benchmark.studies.all():
+        consensus_boards.mark_stale(study)
+
+
+def _staying(removal: Removal) -> QuerySet[Study]:
+    return removal.benchmark.studies.exclude(source__in=removal.sources)
+
+
+def _edit_for(removal: Removal, study: Study) -> _Edit:
+    outputs: dict[int, int | None] = dict.fromkeys(removal.output_ids)
+    if outputs and study.rules.pools_images:
+        # One output stood for all with its image, so another of those takes its place.
+        shown = Output.objects.filter(prompt__benchmark=study.benchmark_id).exclude(image=None)
+        rows = list(shown.values_list("pk", "prompt", "image"))
+        left = {(prompt, image): pk for pk, prompt, image in rows if pk not in outputs}
+        outputs |= {pk: left.get((prompt, image)) for pk, prompt, image in rows if pk in outputs}
+    return _Edit(outputs, removal.element_ids)
+
+
+def _tasks(study: Study, edit: _Edit) -> Iterator[tuple[int, list[int]]]:
+    """The ids and outputs of the tasks that the edit may touch."""
+    if edit.outputs or edit.elements or edit.one_model:
+        for pk, outputs in study.tasks.values_list("pk", "outputs"):
+            meets_itself = len(edit.one_model & set(outputs)) > 1
+            if edit.elements or meets_itself or edit.outputs.keys() & outputs:
+                yield pk, outputs
+
+
+def _apply(study: Study, edit: _Edit) -> None:
+    if not (touched := dict(_tasks(study, edit))):
+        return
+    # Raters come first in the order of locks, so no answer is under way from here on.
+    list(study.raters.select_for_update(no_key=True).order_by("pk").values("pk"))
+    ended = {pk for pk, outputs in touched.items() if edit.ends(study, outputs)}
+    for some in bulk_delete.batches(ended):
+        judgments = Judgment.objects.filter(task__in=some)
+        for table in (Score, Preference):
+            bulk_delete.delete(table.objects.filter(source=study.source_id, origin__in=judgments))
+        bulk_delete.delete(Task.objects.filter(pk__in=some))
+    for some in bulk_delete.batches(touched.keys() - ended):
+        for task in Task.objects.filter(pk__in=some):
+            _trim(task, edit)
+    held = Assignment.objects.filter(study=study).values("pk")
+    Rater.objects.filter(study=study).exclude(last=None).exclude(last__in=held).update(last=None)
+    Study.objects.filter(pk=study.pk).update(
+        task_count=study.tasks.count(), control_count=study.tasks.filter(is_control=True).count()
+    )
+
+
+def _trim(task: Task, edit: _Edit) -> None:
+    """Keep a task that still has something to judge, and what was said of that."""
+    rows: list[Judgment | Control] = [*task.judgments.all(), *task.controls.all()]
+    for row in rows:
+        if (labels := edit.labels(row.labels)) != row.labels:
+            row.labels = labels
+            row.save(update_fields=["labels"])
+    outputs = sorted(edit.ids(task.outputs))
+    if outputs == task.outputs:
+        return
+    if len(outputs) < len(task.outputs):
+        # An answer goes by the places of the images, so none to the old form may still arrive.
+        unanswered = task.assignments.filter(judgments=None).exclude(state=Assignment.State.SKIPPED)
+        Task.objects.filter(pk=task.pk).update(
+            taken=F("taken") - unanswered.filter(seated=True).count()
+        )
+        bulk_delete.delete(
+            Assignment.objects.filter(pk__in=list(unanswered.values_list("pk", flat=True)))
+        )
+    for assignment in task.assignments.all():
+        assignment.shown = edit.ids(assignment.shown)
+        assignment.save(update_fields=["shown"])
+    key = task_key(outputs)
+    if Task.objects.filter(study=task.study_id, key=key).exclude(pk=task.pk).exists():
+        key = f"again-{task.pk}"
+    Task.objects.filter(pk=task.pk).update(outputs=outputs, key=key)

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class BenchmarksConfig(AppConfig):
+    name = "benchmarks"
+
+    def ready(self) -> None:
+        from benchmarks.images import trash
+        from imagejury.core import jobs
+
+        jobs.tick.connect(trash.empty)

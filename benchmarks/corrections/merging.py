@@ -1,0 +1,138 @@
+"""Merges one model into another, for a name that was spelt in two ways."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import Q, QuerySet
+
+from benchmarks.corrections import hiding, signals
+from benchmarks.corrections.consequences import Consequences, correcting, counted
+from benchmarks.corrections.removal import Removal
+from benchmarks.importing import restatements
+from benchmarks.models import FormerName, Model, Output, Preference, Restatement, Score
+from imagejury.core import bulk_delete
+from imagejury.core.errors import UserError
+
+
+@dataclass
+class Merge:
+    model: Model
+    into: Model
+    #: Outputs that are one and the same, as pairs of the one that goes and the one that stays.
+    twins: list[tuple[Output, Output]] = field(default_factory=list)
+    #: Outputs whose place holds another image, with the sample numbers that they get.
+    moved: list[tuple[Output, int]] = field(default_factory=list)
+
+    @property
+    def replacements(self) -> dict[int, int]:
+        return {gone.pk: kept.pk for gone, kept in self.twins}
+
+    @property
+    def votes(self) -> QuerySet[Preference]:
+        """All of the benchmark's."""
+        return Preference.objects.filter(source__benchmark=self.into.benchmark_id)
+
+    @property
+    def against_itself(self) -> QuerySet[Preference]:
+        both = [self.model, self.into]
+        return self.votes.filter(model_a__in=both, model_b__in=both)
+
+
+def merge_models(
+    model: Model, into: Model, *, confirmed: bool = False, dry_run: bool = False
+) -> Consequences:
+    """Give `into` the model's outputs and labels. The model's name then leads to `into`."""
+    if model == into:
+        raise UserError(f"Both names lead to {into.name}, so there is nothing to merge.")
+    with correcting(into.benchmark, dry_run=dry_run):
+        merge = _plan(model, into)
+        found = _describe(merge)
+        if dry_run:
+            return found
+        found.insist(confirmed)
+        signals.merging.send(None, merge=merge)
+        bulk_delete.delete(merge.against_itself)
+        for side in ("model_a", "model_b"):
+            merge.votes.filter(**{side: model}).update(**{side: into})
+        _move_outputs(merge)
+        _keep_names(merge)
+        if into.added_by and (model.added_by or 0) < into.added_by:
+            Model.objects.filter(pk=into.pk).update(added_by=model.added_by)
+        bulk_delete.delete(Model.objects.filter(pk=model.pk))
+        Removal(into.benchmark).tidy()
+    return found
+
+
+def _plan(model: Model, into: Model) -> Merge:
+    merge, used = Merge(model, into), defaultdict(set)
+    theirs = {(each.prompt_id, each.sample): each for each in into.outputs.all()}
+    ours = list(model.outputs.order_by("prompt", "sample"))
+    for each in (*theirs.values(), *ours):
+        used[each.prompt_id].add(each.sample)
+    for output in ours:
+        if (other := theirs.get((output.prompt_id, output.sample))) is None:
+            continue
+        if _can_be_one(output, other):
+            merge.twins.append((output, other) if output.pk > other.pk else (other, output))
+        else:
+            used[output.prompt_id].add(sample := max(used[output.prompt_id]) + 1)
+            merge.moved.append((output, sample))
+    return merge
+
+
+def _can_be_one(one: Output, other: Output) -> bool:
+    """They have the same image or failure, or one is only a place that labels named."""
+    contents = {(each.image_id, each.state) for each in (one, other)}
+    return len(contents - {(None, Output.State.OK.value)}) <= 1
+
+
+def _describe(merge: Merge) -> Consequences:
+    model, into, found = merge.model, merge.into, Consequences()
+    between = merge.against_itself.filter(active=True).count()
+    found.lose(between, "vote between the two", "votes between the two")
+    outputs = counted(model.outputs.count(), "output")
+    found.notes.append(f"{into.name} gets all other labels of {model.name}, and its {outputs}.")
+    if merge.moved:
+        found.notes.append(
+            f"Where both have an image for a prompt, {into.name} gets a further sample: "
+            f"{len(merge.moved):,}."
+        )
+    if model.public != into.public:
+        fate = "public" if into.public else "private"
+        found.warnings.append(f"The outputs and labels of {model.name} become {fate}.")
+        hidden = [] if into.public else [model.name]
+        found.warnings += hiding.consequences_of(into.benchmark, models=hidden).warnings
+    return found
+
+
+def _move_outputs(merge: Merge) -> None:
+    for gone, kept in merge.twins:
+        Score.objects.filter(output=gone).update(output=kept)
+        Preference.objects.filter(output_a=gone).update(output_a=kept)
+        Preference.objects.filter(output_b=gone).update(output_b=kept)
+        Restatement.objects.filter(output=gone).update(output=kept)
+        # The import that added the later one has now restated the earlier, so it can be undone.
+        had, said = restatements.of_output(kept), restatements.stated(restatements.of_output(gone))
+        said = {name: v for name, v in said.items() if had[name] in (v, restatements.BLANK[name])}
+        if gone.added_by and said:
+            restatements.build(gone.added_by, said, had, output=kept).save()
+        if not said.items() <= had.items():
+            Output.objects.filter(pk=kept.pk).update(**said)
+    for some in bulk_delete.batches(merge.replacements):
+        bulk_delete.delete(Output.objects.filter(pk__in=some))
+    for output, sample in merge.moved:
+        Output.objects.filter(pk=output.pk).update(sample=sample)
+    merge.model.outputs.update(model=merge.into)
+
+
+def _keep_names(merge: Merge) -> None:
+    model, into, benchmark = merge.model, merge.into, merge.into.benchmark
+    moved = {(output.prompt_id, output.sample): sample for output, sample in merge.moved}
+    benchmark.former_names.filter(~Q(model=None), name=model.name).delete()
+    for former in (*model.former_names.all(), FormerName(benchmark=benchmark, name=model.name)):
+        earlier = {(prompt, then): now for prompt, then, now in former.samples}
+        samples = moved | {place: moved.get((place[0], now), now) for place, now in earlier.items()}
+        former.model, former.samples = into, [[*place, now] for place, now in samples.items()]
+        former.save()
+    submissions = benchmark.submissions.filter(model=model.name)
+    submissions.update(model=into.name, private=not into.public)

@@ -1,0 +1,99 @@
+"""Finds a benchmark, model, board, study or prompt by a name that it once had.
+
+A name that something has now always means that thing.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from benchmarks.files.findings import quoted
+from benchmarks.models import Benchmark, FormerName, Model, Preference, Prompt, Score, Source
+from imagejury.core.errors import UserError
+
+
+def benchmark_slug(slug: str) -> str:
+    former = FormerName.objects.filter(name=slug, model=None, source=None, prompt=None)
+    now = former.values_list("benchmark__slug", flat=True).first()
+    return now if now and not Benchmark.objects.filter(slug=slug).exists() else slug
+
+
+def study_name(name: str) -> str:
+    studies = Source.objects.filter(kind=Source.Kind.STUDY)
+    now = studies.filter(former_names__name=name).values_list("name", flat=True).first()
+    return now if now and not studies.filter(name=name).exists() else name
+
+
+def any_among(names: Iterable[str]) -> bool:
+    """Whether any of these, or the source of any board among them, is a former name."""
+    names = {*names, *(name.rpartition(".")[0] for name in names)}
+    return FormerName.objects.filter(name__in=names).exists()
+
+
+class FormerNames:
+    """One benchmark's former names, each with the name of today."""
+
+    def __init__(self, benchmark: Benchmark) -> None:
+        self.benchmark = benchmark
+
+    @cached_property
+    def models(self) -> dict[str, str]:
+        return self._of(Model, "name")
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        return self._of(Source, "name")
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        return self._of(Prompt, "key")
+
+    @cached_property
+    def samples(self) -> dict[tuple[str, str, int], int]:
+        """Where merges moved samples to, by the former model, the prompt's key and the sample."""
+        moved = self.benchmark.former_names.exclude(samples=[]).values_list("name", "samples")
+        keys = dict(self.benchmark.prompts.values_list("pk", "key")) if moved else {}
+        return {
+            (name, keys[prompt], then): now
+            for name, samples in moved
+            for prompt, then, now in samples
+            if prompt in keys and name in self.models
+        }
+
+    def board(self, name: str) -> str:
+        for old, new in self.sources.items():
+            if name == old or name.startswith(f"{old}."):
+                return new + name.removeprefix(old)
+        return name
+
+    def _of(self, table: type[Model | Source | Prompt], field: str) -> dict[str, str]:
+        kind = table._meta.model_name
+        taken = table.objects.filter(benchmark=self.benchmark).values(field)
+        former = self.benchmark.former_names.filter(**{f"{kind}__isnull": False})
+        return dict(former.exclude(name__in=taken).values_list("name", f"{kind}__{field}"))
+
+
+def model_named(benchmark: Benchmark, name: str) -> Model:
+    models = benchmark.ranked_models.order_by("name")
+    if model := models.filter(name=FormerNames(benchmark).models.get(name, name)).first():
+        return model
+    known = ", ".join(models.values_list("name", flat=True)[:40]) or "none"
+    raise UserError(f"{benchmark.slug} has no model {quoted(name)}. Known: {known}.")
+
+
+def prompt_named(benchmark: Benchmark, key: str) -> Prompt:
+    if prompt := benchmark.prompts.filter(key=FormerNames(benchmark).prompts.get(key, key)).first():
+        return prompt
+    raise UserError(f"{benchmark.slug} has no prompt {quoted(key)}.")
+
+
+def board_named(benchmark: Benchmark, name: str) -> tuple[Source, str | None]:
+    """A source by its name, or a source and a dimension by their board's name."""
+    name, sources = FormerNames(benchmark).board(name), benchmark.sources.order_by("name")
+    if source := sources.filter(name=name).first():
+        return source, None
+    for source in (each for each in sources if name.startswith(f"{each.name}.")):
+        where = {"source": source, "dimension": name.removeprefix(f"{source.name}.")}
+        if Score.objects.filter(**where).exists() or Preference.objects.filter(**where).exists():
+            return source, name.removeprefix(f"{source.name}.")
+    known = ", ".join(source.name for source in sources) or "none"
+    raise UserError(f"{benchmark.slug} has no board {quoted(name)}. Known: {known}.")

@@ -1,0 +1,45 @@
+"""Deletes stored files once the transaction that freed them has committed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import transaction
+
+from benchmarks.models import Trash
+
+_AT_ONCE = 200
+#: Under these, each file has a folder to itself.
+_IN_OWN_FOLDERS = ("uploads/", "exports/")
+
+
+def add(names: Iterable[str]) -> None:
+    """Note files for deletion. If this process dies after the commit, a worker deletes them."""
+    rows = (Trash(name=name) for name in names if name)
+    Trash.objects.bulk_create(rows, batch_size=500, ignore_conflicts=True)
+    transaction.on_commit(empty, robust=True)
+
+
+def rescue(names: Iterable[str]) -> None:
+    """Keep files that are wanted again. One may have just gone, so check for them afterwards."""
+    Trash.objects.filter(name__in=list(names)).delete()
+
+
+def empty(**_: Any) -> None:
+    while Trash.objects.exists():
+        # The rows stay locked while their files go, which makes `rescue` wait.
+        with transaction.atomic():
+            locked = Trash.objects.select_for_update().order_by("name")[:_AT_ONCE]
+            names = list(locked.values_list("name", flat=True))
+            for name in names:
+                delete_file(name)
+            Trash.objects.filter(name__in=names).delete()
+
+
+def delete_file(name: str) -> None:
+    default_storage.delete(name)
+    if name.startswith(_IN_OWN_FOLDERS) and isinstance(default_storage, FileSystemStorage):
+        with suppress(OSError):
+            Path(default_storage.path(name)).parent.rmdir()

@@ -1,0 +1,51 @@
+"""Frees the images that nothing uses any more."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+from django.dispatch import Signal
+
+from benchmarks.images import originals, renditions, trash
+from benchmarks.models import Image, Restatement
+from imagejury.core import bulk_delete
+
+_IMAGE_FIELDS = ["image_id", "reference_id", "inputs"]
+
+#: A receiver returns the hashes of the images that it holds other than by a foreign key.
+held_by_hash = Signal()
+#: Sent with `hashes=`, inside the transaction, for images that go.
+freed = Signal()
+
+
+def free(candidates: Iterable[int | None]) -> int:
+    """Delete those of the images that nothing refers to, and return how many."""
+    if not (ids := {pk for pk in candidates if pk}):
+        return 0
+    ids -= set(kept_for_undo(Restatement.objects.all()))
+    held = set().union(*(hashes for _, hashes in held_by_hash.send(None)))
+    count = 0
+    for some in bulk_delete.batches(sorted(ids)):
+        unused = bulk_delete.unreferenced(Image.objects.filter(pk__in=some))
+        images = [image for image in unused if image.sha256 not in held]
+        bulk_delete.delete(Image.objects.filter(pk__in=[image.pk for image in images]))
+        freed.send(None, hashes=[image.sha256 for image in images])
+        trash.add(name for image in images for name in _files(image))
+        count += len(images)
+    return count
+
+
+def kept_for_undo(restatements: QuerySet[Restatement]) -> Iterator[int]:
+    """The images that these imports replaced."""
+    replacing = restatements.filter(before__has_any_keys=_IMAGE_FIELDS)
+    for before in replacing.values_list("before", flat=True).iterator():
+        yield from images_in(before)
+
+
+def images_in(values: dict[str, Any]) -> list[int]:
+    found = [values.get("image_id"), values.get("reference_id"), *values.get("inputs", ())]
+    return [pk for pk in found if pk]
+
+
+def _files(image: Image) -> list[str]:
+    return [originals.original_name(image.sha256), *renditions.names(image)]

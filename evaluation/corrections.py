@@ -1,0 +1,125 @@
+"""Keeps runs, results and trained models in step when things are removed, merged or renamed."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from benchmarks.corrections.consequences import Consequences
+from benchmarks.corrections.merging import Merge
+from benchmarks.corrections.removal import Removal
+from benchmarks.images import trash
+from benchmarks.models import Benchmark, Image, Model, Preference, Score, Source
+from evaluation.curation.models import Sample
+from evaluation.models import Embedding, Evaluation, Run
+from imagejury.core import bulk_delete
+
+
+def describe(removal: Removal, consequences: Consequences, **_: Any) -> None:
+    consequences.lose(_runs(removal).count(), "run")
+    if removal.whole:
+        benchmark = removal.benchmark
+        consequences.lose(benchmark.collections.count(), "archive of posts", "archives of posts")
+        consequences.lose(benchmark.fits.count(), "trained predictor")
+        for name in benchmark.evaluators.values_list("name", flat=True):
+            consequences.warnings.append(f"The evaluator {name} goes, for other benchmarks too.")
+
+
+def remove(removal: Removal, **_: Any) -> None:
+    benchmark = removal.benchmark
+    bulk_delete.delete(_runs(removal))
+    benchmark.generations.filter(model__in=removal.models.values("name")).delete()
+    if not removal.whole:
+        forget(removal.reimaged)
+        _replace_rivals(benchmark, dict.fromkeys(removal.output_ids))
+        return
+    trash.add(benchmark.collections.values_list("upload", flat=True))
+    for trained in (benchmark.evaluators, benchmark.fits):
+        trash.add(name for names in trained.values_list("file", "checkpoint") for name in names)
+    for some in bulk_delete.batches(
+        _hashes(Sample.objects.filter(collection__benchmark=benchmark))
+    ):
+        removal.images.update(Image.objects.filter(sha256__in=some).values_list("pk", flat=True))
+
+
+def forget(outputs: Collection[int], **_: Any) -> None:
+    """Delete what metrics made of these outputs, so that their runs score them again."""
+    for some in bulk_delete.batches(outputs):
+        by_runs = {"source__kind": Source.Kind.METRIC, "origin__isnull": False}
+        Score.objects.filter(output__in=some, **by_runs).delete()
+        Preference.objects.filter(Q(output_a__in=some) | Q(output_b__in=some), **by_runs).delete()
+        Evaluation.objects.filter(output__in=some).delete()
+
+
+def merge(merge: Merge, **_: Any) -> None:
+    """Where both models had the same image, a metric's result for it counts once."""
+    for gone, kept in merge.twins:
+        twice = gone.evaluations.filter(judge__in=kept.evaluations.values("judge"))
+        for each in twice:
+            for table in (Score, Preference):
+                table.objects.filter(source=each.source_id, origin=each.pk).delete()
+            each.delete()
+        gone.evaluations.update(output=kept)
+    _replace_rivals(merge.into.benchmark, merge.replacements)
+    merge.into.benchmark.generations.filter(model=merge.model.name).delete()
+
+
+def rename(row: Any, old: str, **_: Any) -> None:
+    if not isinstance(row, Model | Source):
+        return
+    benchmark = row.benchmark
+
+    def renamed(target: str) -> str:
+        """A target is `BOARD` or `BOARD:MODEL`."""
+        if isinstance(row, Model):
+            return target.removesuffix(old) + row.name if target.endswith(f":{old}") else target
+        starts = target == old or target.startswith((f"{old}.", f"{old}:"))
+        return row.name + target.removeprefix(old) if starts else target
+
+    if isinstance(row, Model):
+        benchmark.generations.filter(model=old).update(model=row.name)
+    else:
+        benchmark.runs.filter(name=old).update(name=row.name)
+        for evaluator in benchmark.evaluators.all():
+            evaluator.board = renamed(evaluator.board)
+            evaluator.save(update_fields=["board"])
+    for fit in benchmark.fits.all():
+        fit.target, fit.targets = renamed(fit.target), list(map(renamed, fit.targets))
+        fit.results = {renamed(target): figures for target, figures in fit.results.items()}
+        fit.save(update_fields=["target", "targets", "results"])
+
+
+def images_of_posts(**_: Any) -> set[str]:
+    return _hashes(Sample.objects.all())
+
+
+def forget_embeddings(hashes: list[str], **_: Any) -> None:
+    Embedding.objects.filter(sha256__in=hashes).delete()
+
+
+def _runs(removal: Removal) -> QuerySet[Run]:
+    runs = removal.benchmark.runs.all()
+    return runs if removal.whole else runs.filter(name__in=removal.sources.values("name"))
+
+
+def _hashes(samples: QuerySet[Sample]) -> set[str]:
+    found: set[str] = set()
+    for *posts, images in samples.values_list("posts", "context", "feedback", "images").iterator():
+        found.update(each for some in posts for post in some for each in post.get("images", ()))
+        found.update(*images.values())
+    return found
+
+
+def _replace_rivals(benchmark: Benchmark, outputs: Mapping[int, int | None]) -> None:
+    """A comparison's details name the other outputs by id. None takes one out."""
+    compared = Evaluation.objects.filter(source__benchmark=benchmark, details__has_key="rivals")
+    for each in compared.iterator() if outputs else ():
+        details = each.details
+        if outputs.keys() & details["rivals"]:
+            details["rivals"] = [pk for old in details["rivals"] if (pk := outputs.get(old, old))]
+            details["remarks"] = [
+                remark | {"rival": rival}
+                for remark in details.get("remarks", ())
+                if (rival := outputs.get(remark["rival"], remark["rival"]))
+            ]
+            each.save(update_fields=["details"])

@@ -1,0 +1,67 @@
+"""List, rename, merge and delete a benchmark's models, or make one private or public."""
+
+import argparse
+from functools import partial
+
+from django.db.models import Count
+
+from benchmarks import permissions
+from benchmarks.corrections import deleting, hiding, merging, renaming
+from benchmarks.former_names import model_named
+from imagejury.terminal import confirming
+from imagejury.terminal.actions import Actions
+from imagejury.terminal.row_printing import print_rows
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = Actions(parser)
+    listing = actions.add("list", _list, "slug")
+    listing.add_argument("--format", choices=("table", "json", "csv"), default="table")
+    actions.add("rename", _rename, "slug", "name", "new")
+    confirming.add_yes(actions.add("merge", _merge, "slug", "name", "into"))
+    confirming.add_yes(actions.add("delete", _delete, "slug", "name"))
+    confirming.add_yes(setting := actions.add("set", _set, "slug", "name"))
+    state = setting.add_mutually_exclusive_group(required=True)
+    state.add_argument("--public", action="store_true")
+    state.add_argument("--private", action="store_true", help="keep it off every public page")
+
+
+def run(args: argparse.Namespace) -> None:
+    args.benchmark = permissions.benchmark_named(args.slug)
+    args.model = model_named(args.benchmark, args.name) if "name" in args else None
+    args.act(args)
+    if args.model:
+        confirming.settle(args.benchmark)
+
+
+def _list(args: argparse.Namespace) -> None:
+    """each model, with its number of outputs"""
+    models = args.benchmark.ranked_models.order_by("name").annotate(count=Count("outputs"))
+    rows = models.values_list("name", "public", "count")
+    print_rows(("model", "public", "outputs"), rows, args.format)
+
+
+def _rename(args: argparse.Namespace) -> None:
+    """give it another name; the old one keeps working"""
+    renaming.rename_model(args.model, args.new)
+    print(f"{args.name} is now {args.model.name}. The old name keeps working.")
+
+
+def _merge(args: argparse.Namespace) -> None:
+    """give its outputs and labels to another model"""
+    into = model_named(args.benchmark, args.into)
+    found = confirming.change(partial(merging.merge_models, args.model, into), args.name, args.yes)
+    print(f"{args.name} is merged into {into.name}.", *found.lines(), sep="\n")
+
+
+def _delete(args: argparse.Namespace) -> None:
+    """delete it with its outputs and labels"""
+    confirming.delete(partial(deleting.delete_model, args.model), args.model.name, args.yes)
+
+
+def _set(args: argparse.Namespace) -> None:
+    """make it private or public"""
+    confirming.change(
+        partial(hiding.set_model_public, args.model, args.public), args.name, args.yes
+    )
+    print(f"{args.model.name} is {'public' if args.public else 'private'}.")
