@@ -62,7 +62,7 @@ def describe(removal: Removal, consequences: Consequences, **_: Any) -> None:
     consequences.lose(Judgment.objects.filter(study__in=doomed).count(), "answer")
     consequences.loses_judgments |= Judgment.objects.filter(study__in=doomed).exists()
     for study in Study.objects.filter(consensus_source__in=removal.sources).exclude(pk__in=doomed):
-        if consensus_boards.is_kept(study):
+        if consensus_boards.has_consensus(study):
             raise UserError(f"It is the consensus of {study.name}. Change that study's settings.")
     for study in _staying(removal):
         edit, answers = _edit_for(removal, study), 0

@@ -10,10 +10,13 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
+from operator import or_
 from typing import Any
 
 import numpy as np
+from django.db.models import Q
 from django.utils.crypto import salted_hmac
 
 from benchmarks.files.findings import quoted
@@ -187,7 +190,7 @@ class ObservationWriter:
         self.db.execute(f"INSERT INTO compared ({', '.join(columns)}) {query}")
         by_people, replace = source.kind != Source.Kind.METRIC, self.stage.reading.options.replace
         adds_unnamed = kind is _SCORES and by_people and not replace
-        same_files = self._same_files(compared) if adds_unnamed else set()
+        same_files = self._same_files(compared, stored) if adds_unnamed else set()
         for key, staged, rows in self._by_identity(kind):
             named = key[1] is not None and key[3] is not None
             if not named and adds_unnamed:
@@ -217,7 +220,7 @@ class ObservationWriter:
             staged = [row for row in rows if row[-1] is None]
             yield key, staged, rows[len(staged) :]
 
-    def _same_files(self, compared: int) -> set[int | None]:
+    def _same_files(self, compared: int, stored: Any) -> set[int | None]:
         """The imports whose unnamed scores the files have in full, or are a part of."""
         theirs, shared, ours = Counter[int | None](), Counter[int | None](), 0
         for _, staged, rows in self._by_identity(_SCORES, "judge_id IS NULL"):
@@ -225,7 +228,14 @@ class ObservationWriter:
             for (added_by, content), count in Counter((r[-2], r[:compared]) for r in rows).items():
                 theirs[added_by] += count
                 shared[added_by] += min(count, sum(row[:compared] == content for row in staged))
-        return {added_by for added_by, count in theirs.items() if shared[added_by] in (count, ours)}
+        same = {added_by for added_by, count in theirs.items() if shared[added_by] == count}
+        # A file that grew added only its new rows, and is here in full only with its older ones.
+        for grown in self.benchmark.history.filter(pk__in=same - {None}).order_by("pk"):
+            for spans in batches(grown.repeated.get("score", ()), 200):
+                older = stored.filter(reduce(or_, (Q(pk__range=s) for s in spans)), judge=None)
+                if not same.issuperset(older.values_list("added_by", flat=True).distinct()):
+                    same.discard(grown.pk)
+        return same | {added_by for added_by in theirs if shared[added_by] == ours}
 
     def _refuse(self, source: Source, why: str) -> None:
         numbers = [n for series, n in self.stage.series.items() if series.source == source.name]

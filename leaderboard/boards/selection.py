@@ -6,12 +6,12 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from benchmarks.files.findings import quoted
-from benchmarks.visibility import PRIVATE
 from imagejury.core.errors import UserError
 
 #: These choose observations. The other fields choose how they are ranked.
 FILTERS = ("category", "skill", "split", "pool")
 EVERY_POOL = "all"
+PRIVATE = "private"  # As in `benchmarks.visibility`, which needs Django. `rank` does without.
 WIN_RATE = "win-rate"
 
 

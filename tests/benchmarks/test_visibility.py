@@ -172,14 +172,17 @@ def test_no_visitor_finds_what_is_hidden_and_each_view_would_show_it_without_the
     assert public - by_route.keys() == set()
 
     def no_gate(request, slug):
-        return Visible.everything(Benchmark.objects.get(slug=slug))
+        return Visible(Benchmark.objects.get(slug=slug), member=True, private=True, version="1")
 
     # A view that asks the gate and then fetches its rows elsewhere would not change here.
     monkeypatch.setattr(visibility, "for_request", no_gate)
     unchanged = {
         route
         for route in {*public, "leaderboard:home", "evaluation:output"} - NO_ROWS
-        if not any(leaks(fetch(client, address), [*secrets, "p0."]) for address in by_route[route])
+        if not any(
+            leaks(text, [*secrets, "p0."]) or names_an_image(text)
+            for text in (fetch(client, address) for address in by_route[route])
+        )
     }
     assert unchanged == set()
 

@@ -27,7 +27,7 @@ def exported(slug):
     about = json.loads(found.pop("benchmark.json"))
     about |= {"name": "", "models": sorted(about["models"])}
     about["sources"].sort(key=lambda source: source["name"])
-    del found["README.md"]  # It names the benchmark.
+    del found["README.md"], found["croissant.json"]  # They name the benchmark.
     tables = {name: sorted(data.splitlines()) for name, data in found.items() if ".csv" in name}
     return found | tables | {"about": about}
 

@@ -40,8 +40,8 @@ def test_a_deleted_benchmark_leaves_no_row_or_file_and_one_that_shares_its_image
     user = User.objects.create_user("sam")
     before, files, other = rows(), stored_files(), exported("other")
 
-    bring(EDITS | {"outputs/gamma/007.png": png("pink")})
-    bring({"outputs/gamma/007.png": png("teal")})  # The pink one is kept for an undo.
+    bring(EDITS | {"outputs/gamma/007.png": png((1, 71, 9))})
+    bring({"outputs/gamma/007.png": png((2, 71, 9))})  # The first is kept for an undo.
     benchmark = Benchmark.objects.get(slug="b")
     benchmark.members.add(user)
     study = lifecycle.create(benchmark, protocol="pairwise", consensus="majority")
@@ -113,7 +113,7 @@ def test_the_page_lists_what_goes_and_wants_the_name_where_people_have_judged(br
     assert Model.objects.count() == 2
     admin_client.post(address + "beta", {"warnings": 0, "typed": "beta"})
     assert Model.objects.get().name == "alpha"
-    assert "beta" not in admin_client.get("/benchmarks/b/boards/ratings.quality/").text
+    assert "beta" not in admin_client.get("/api/v1/benchmarks/b/boards/ratings.quality").text
     assert "has no model" in admin_client.get(address + "beta", follow=True).text
 
 

@@ -43,9 +43,9 @@ def test_superseded_labels_come_back_in_whatever_order_imports_are_undone(bring,
     bring(PROMPTS)
     ids = [bring(rating(value)).json["import"] for value in (1, 2, 3)]
     assert cli("undo", "b", "--import", ids[order[0]]).code == 0
-    assert means("b", "ratings") == {"alpha": 3 if order[0] == 1 else 2}
+    assert means("b", "ratings.overall") == {"alpha": 3 if order[0] == 1 else 2}
     assert cli("undo", "b", "--import", ids[order[1]]).code == 0
-    assert means("b", "ratings") == {"alpha": 1}
+    assert means("b", "ratings.overall") == {"alpha": 1}
 
 
 def test_what_was_imported_twice_stays_until_both_are_undone(
@@ -106,7 +106,7 @@ def test_a_second_file_of_unnamed_ratings_is_another_persons(bring, cli):
     assert bring(unnamed(2, 3)).json["observations"] == 4
     assert bring(unnamed(5, 5), "--replace").json["observations"] == 2
     assert cli("undo", "b").code == 0
-    assert means("b", "ratings") == {"alpha": 2.25}
+    assert means("b", "ratings.overall") == {"alpha": 2.25}
 
 
 def test_an_image_for_a_failed_output_ends_its_failed_scores(bring, cli):
@@ -118,7 +118,7 @@ def test_an_image_for_a_failed_output_ends_its_failed_scores(bring, cli):
     bring({"outputs/b/p.png": BLUE})
     cli("evaluate", "b", "--metric", "color-shift", "--wait")
     theirs = Score.objects.filter(output__model__name="b", active=True)
-    assert set(theirs.values_list("source__name", "state")) == {("color-shift", "ok")}
+    assert set(theirs.values_list("source__name", "state")) == {("color-shift", "not-applicable")}
     assert cli("undo", "b").code == 0
     assert Output.objects.get(model__name="b").state == "failed"
     assert list(theirs.filter(state="ok").values_list("source__name", "value")) == [("sharp", 0)]
