@@ -147,7 +147,7 @@ class Visible:
         """Whether the viewer must not learn which model made an image, as they may yet judge it."""
         if self.member or self.benchmark.simulated:
             return False
-        return any(answer for _, answer in being_judged.send(None, benchmark=self.benchmark))
+        return is_being_judged(self.benchmark)
 
     @property
     def outputs(self) -> QuerySet[Output]:
@@ -194,6 +194,10 @@ class Visible:
             if pk in wanted:
                 names[pk] = f"rater {raters}" if is_rater and not self.member else name
         return names
+
+
+def is_being_judged(benchmark: Benchmark) -> bool:
+    return any(answer for _, answer in being_judged.send(None, benchmark=benchmark))
 
 
 def for_request(request: Any, slug: str) -> Visible:

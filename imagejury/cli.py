@@ -48,6 +48,7 @@ def _run(name: str, arguments: list[str]) -> None:
     with install.plain_database_errors():
         if args.needs_database:
             install.migrate()
+            install.clear_up()
         args.run(args)
 
 

@@ -35,6 +35,15 @@ def migrate() -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def clear_up() -> None:
+    """Finish what a process that was killed left undone, since no worker may be running."""
+    from benchmarks.corrections import unfinished
+    from benchmarks.images import trash
+
+    unfinished.clear()
+    trash.empty()
+
+
 @contextmanager
 def plain_database_errors() -> Iterator[None]:
     try:

@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("annotation", "0002_delete_tally"),
-        ("benchmarks", "0006_history"),
+        ("benchmarks", "0005_versions"),
     ]
 
     operations = [

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from benchmarks import observations
 from benchmarks.corrections import signals
+from benchmarks.importing import turns
 from benchmarks.models import Benchmark
 from imagejury.core.errors import UserError
 
@@ -55,7 +56,7 @@ def correcting(benchmark: Benchmark, *, dry_run: bool = False) -> Iterator[None]
     A dry run is taken back at the end.
     """
     row = Benchmark.objects.filter(pk=benchmark.pk)
-    with transaction.atomic():
+    with turns.alone(), transaction.atomic():
         if not row.select_for_update(no_key=True).values("pk"):
             raise UserError(f"{benchmark.slug} has just been deleted.")
         yield

@@ -11,8 +11,7 @@ from benchmarks.corrections.consequences import counted
 from benchmarks.corrections.handing_over import Inherited
 from benchmarks.images import unused
 from benchmarks.importing import restatements
-from benchmarks.importing.catalogue_writer import replaces_image
-from benchmarks.importing.restatements import BLANK, Values
+from benchmarks.importing.restatements import BLANK, Values, replaces_image
 from benchmarks.models import (
     Benchmark,
     ImportRecord,

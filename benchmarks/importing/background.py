@@ -16,7 +16,8 @@ from benchmarks import former_names, observations, permissions, uploads
 from benchmarks.files import cells, paths
 from benchmarks.formats.base.reading import Options
 from benchmarks.importing import history, preview, submitted_files
-from benchmarks.importing.run import Summary, save, staged
+from benchmarks.importing.run import staged
+from benchmarks.importing.saving import Summary, save
 from benchmarks.models import Benchmark, Import, ImportRecord, Submission
 from imagejury.core import jobs
 from imagejury.core.errors import InputError, UserError

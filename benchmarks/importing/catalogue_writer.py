@@ -70,9 +70,9 @@ class CatalogueWriter:
         #: Labels of images that were replaced.
         self.set_aside = 0
 
-    def write(self, progress: Callable[[int], None]) -> None:
+    def write(self, models: list[str], progress: Callable[[int], None]) -> None:
         private = set(self.stage.about.private_models)
-        for name in self.stage.models():
+        for name in models:
             if name not in self.models:
                 fields = {"name": name, "public": name not in private, "added_by": self.record.pk}
                 self.models[name] = self.benchmark.ranked_models.create(**fields).pk
@@ -191,7 +191,7 @@ class CatalogueWriter:
                 had = restatements.of_output(output)
                 changes.append((output, restatements.differing(said, had)))
                 restated.append(restatements.build(self.record.pk, said, had, output=output))
-                if replaces_image(restated[-1]):
+                if restatements.replaces_image(restated[-1]):
                     self._check_replacement(output, key, model, file, row)
                     reimaged.append(output.pk)
         restatements.set_outputs(changes)
@@ -231,12 +231,6 @@ class CatalogueWriter:
     def _image(self, picture: int | None) -> int | None:
         query = "SELECT id FROM pictures WHERE number = ?"
         return self.db.execute(query, (picture,)).fetchone()[0] if picture else None
-
-
-def replaces_image(restatement: Restatement) -> bool:
-    """Whether it puts an image in place of another, or of a failure."""
-    before = restatement.before
-    return "image_id" in before and (before["image_id"] is not None or "state" in before)
 
 
 def _exists(scores: Q, preferences: Q, **where: Any) -> bool:

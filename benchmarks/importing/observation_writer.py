@@ -8,7 +8,7 @@ People's scores that name no rater are another person's, unless the file repeats
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
@@ -29,6 +29,7 @@ from imagejury.core.bulk_delete import batches
 _BATCH = 10_000
 
 Rows = list[tuple[Any, ...]]
+Insert = Callable[[Any, Sequence[str], Rows], None]
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,9 @@ class ObservationWriter:
     def __init__(self, record: ImportRecord, stage: Stage, models: dict[str, int]) -> None:
         self.record, self.benchmark, self.stage, self.db = record, record.benchmark, stage, stage.db
         self.sources: dict[str, Source] = {}
-        self.added = self.superseded = self.repeated_anonymous = self.beside_unnamed = 0
-        #: The ids of the stored labels that the files have too.
+        self.added = self.repeated_anonymous = self.beside_unnamed = 0
+        #: The ids of the stored labels that the files supersede, and of those that they have too.
+        self.stale = {kind.model: array("q") for kind in (_SCORES, _VOTES)}
         self.repeated = {kind.model: array("q") for kind in (_SCORES, _VOTES)}
         self.db.execute("CREATE TABLE models (name PRIMARY KEY, id)")
         self.db.executemany("INSERT INTO models VALUES (?, ?)", models.items())
@@ -83,7 +85,8 @@ class ObservationWriter:
             "CREATE TABLE series (number INTEGER PRIMARY KEY, source, judge, dimension)"
         )
 
-    def write(self, progress: Callable[[int], None]) -> None:
+    def prepare(self) -> None:
+        """Store the sources and the judges."""
         judges = self._judges()
         self.db.executemany(
             "INSERT INTO series VALUES (?, ?, ?, ?)",
@@ -92,9 +95,37 @@ class ObservationWriter:
                 for series, number in self.stage.series.items()
             ],
         )
+
+    def write(
+        self,
+        progress: Callable[[int], None],
+        insert: Insert = bulk_insert.insert,
+        *,
+        active: bool = True,
+    ) -> None:
+        """Pass the labels that are new to `insert`, a batch at a time."""
         for kind in (_SCORES, _VOTES):
+            columns = (*kind.identity, *kind.content, *kind.rest, "active", "added_by")
             for source in self.sources.values():
-                self._write(kind, source, progress)
+                for batch in self._new_batches(kind, source):
+                    insert(kind.model, columns, [(*row, active, self.record.pk) for row in batch])
+                    self.added += len(batch)
+                    progress(len(batch))
+
+    def activate(self) -> None:
+        """Make the labels count that were written as not yet active."""
+        for table in self.stale:
+            own = table.objects.filter(source__in=self.sources.values(), added_by=self.record.pk)
+            own.update(active=True)
+
+    def supersede(self) -> None:
+        for table, stale in self.stale.items():
+            for ids in batches(stale, _BATCH):
+                table.objects.filter(pk__in=ids).update(active=False, superseded_by=self.record.pk)
+
+    @property
+    def superseded(self) -> int:
+        return sum(map(len, self.stale.values()))
 
     def repeated_spans(self) -> dict[str, list[list[int]]]:
         """`repeated` as `ImportRecord` holds it."""
@@ -150,30 +181,25 @@ class ObservationWriter:
         Judge.objects.bulk_create(new, batch_size=1000)
         return stored()
 
-    def _write(self, kind: _Kind, source: Source, progress: Callable[[int], None]) -> None:
+    def _new_batches(self, kind: _Kind, source: Source) -> Iterator[Rows]:
         query = f"{kind.query} WHERE source = {source.pk}"
         if not self.db.execute(f"{query} LIMIT 1").fetchone():
             return
         stored = kind.model.objects.filter(source=source, active=True)
         ours = source.kind == Source.Kind.STUDY or stored.filter(origin__isnull=False).exists()
         rows: Iterator[Any] = self.db.execute(query)
-        stale: list[int] = []
         if stored.exists() and (ours or not self.stage.reading.options.append):
-            rows = self._new_rows(kind, source, query, stored, stale)
-        columns = (*kind.identity, *kind.content, *kind.rest, "active", "added_by")
+            rows = self._new_rows(
+                kind, source, query, stored, array("q") if ours else self.stale[kind.model]
+            )
         for batch in batches(rows, _BATCH):
             if ours:
                 self._refuse(source, "belongs to a study or a metric run on this install")
                 return
-            bulk_insert.insert(kind.model, columns, [(*row, True, self.record.pk) for row in batch])
-            self.added += len(batch)
-            progress(len(batch))
-        for ids in batches(stale if not ours else [], _BATCH):
-            replaced = kind.model.objects.filter(pk__in=ids)
-            self.superseded += replaced.update(active=False, superseded_by=self.record.pk)
+            yield batch
 
     def _new_rows(
-        self, kind: _Kind, source: Source, query: str, stored: Any, stale: list[int]
+        self, kind: _Kind, source: Source, query: str, stored: Any, stale: "array[int]"
     ) -> Iterator[Any]:
         """Yield the staged rows that are not stored, and add to `stale` the ids they supersede.
 
@@ -209,7 +235,7 @@ class ObservationWriter:
                 # A vote on other samples of the same two models is another vote.
                 spoken_of = {row[compared:-2] for row in staged}
                 left = (row for like in unmatched.values() for row in like)
-                stale += [row[-1] for row in left if row[compared:-2] in spoken_of]
+                stale.extend(row[-1] for row in left if row[compared:-2] in spoken_of)
 
     def _by_identity(self, kind: _Kind, where: str = "1") -> Iterator[tuple[Any, Rows, Rows]]:
         """Each identity among the compared rows, with its staged and its stored rows."""

@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.files import pixels
 from benchmarks.files.table_previews import preview_tables
 from benchmarks.formats import registry
-from benchmarks.importing.run import Progress, save
+from benchmarks.importing.saving import Progress, save
 from benchmarks.importing.stage import Stage
 from imagejury.core.errors import InputError
 

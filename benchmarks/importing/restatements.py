@@ -50,6 +50,12 @@ def build(record: int, values: Values, had: Values, **row: Any) -> Restatement:
     return Restatement(record_id=record, values=values, before=before, **row)
 
 
+def replaces_image(restatement: Restatement) -> bool:
+    """Whether it puts an image in place of another, or of a failure."""
+    before = restatement.before
+    return "image_id" in before and (before["image_id"] is not None or "state" in before)
+
+
 def set_prompts(changes: Sequence[tuple[Prompt, Values]]) -> None:
     """Store the given values of prompts of one benchmark, and the prompts that are new."""
     stored = [prompt for prompt, values in changes if prompt.pk and values]

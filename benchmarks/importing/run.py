@@ -1,62 +1,33 @@
 """An import from start to end."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-from django.db import transaction
-
-from benchmarks import former_names, observations
+from benchmarks import former_names
 from benchmarks.files.findings import quoted
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Known, Options, Reading
 from benchmarks.formats.base.records import OutputRecord, Record
 from benchmarks.former_names import FormerNames
 from benchmarks.importing import (
-    bulk_insert,
-    catalogue_writer,
     fetching,
     history,
     renamed_records,
-    similar_names,
     staged_images,
-    version_writer,
 )
-from benchmarks.importing.observation_writer import ObservationWriter
+from benchmarks.importing.saving import Progress, Summary, save
 from benchmarks.importing.stage import Stage
 from benchmarks.models import (
     SLUG,
     Benchmark,
-    Element,
     ImportRecord,
-    Model,
     Output,
-    Preference,
-    Prompt,
-    Score,
 )
-from imagejury.core.errors import Problem, UserError
+from imagejury.core.errors import UserError
 
-_MANY_ROWS = 1000
-
-# Called with what is being done, how much of it is done, and the total or 0 if that is unknown.
-Progress = Callable[[str, int, int], None]
 RecordFilter = Callable[[Reading, Iterator[Record]], Iterator[Record]]
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What an import did. `totals` are the benchmark's afterwards, and `added` the new part."""
-
-    format: str
-    totals: dict[str, int]
-    added: dict[str, int]
-    warnings: list[Problem]
-    #: The id of its line in the history. None for a dry run.
-    record: int | None = None
 
 
 def import_files(
@@ -113,109 +84,6 @@ def staged(
                 cause = f"names its own models or none, so {quoted(options.model)} was not used."
                 reading.report.warn(name, cause)
             yield stage, format or "plain"
-
-
-def save(
-    stage: Stage,
-    slug: str,
-    format: str,
-    *,
-    record: ImportRecord | None = None,
-    dry_run: bool,
-    progress: Progress,
-    before_commit: Callable[[Benchmark, Summary], None] = lambda *_: None,
-) -> Summary:
-    """Write a stage to the database, in one transaction.
-
-    `record` is its line in the history, unsaved. A dry run does the same writes and takes them
-    back, so that it finds the same faults.
-    """
-    report, record, slug = stage.report, record or ImportRecord(), former_names.benchmark_slug(slug)
-    report.raise_problems()
-    if not dry_run:
-        staged_images.store(stage, lambda done, total: progress("Storing images", done, total))
-    done, total = 0, sum(map(stage.count, ("prompts", "outputs", "scores", "votes")))
-
-    def advance(rows: int) -> None:
-        nonlocal done
-        done += rows
-        progress("Saving", done, total)
-
-    advance(0)
-    with transaction.atomic():
-        # The lock makes imports into one benchmark take turns. With no_key, raters can go on.
-        benchmarks = Benchmark.objects.select_for_update(no_key=True)
-        benchmark, created = benchmarks.get_or_create(slug=slug, defaults={"name": slug})
-        before = totals(benchmark)
-        similar_names.warn_of(stage, benchmark)
-        record.benchmark, record.appended = benchmark, stage.reading.options.append
-        record.save()
-        staged_images.register(stage, stored=not dry_run)
-        written = catalogue_writer.CatalogueWriter(record, stage)
-        written.write(advance)
-        bulk_insert.check_keys()
-        catalogue_writer.describe(record, stage, created)
-        version_writer.write(record, stage)
-        labels = ObservationWriter(record, stage, written.models)
-        labels.write(advance)
-        report.raise_problems()
-        after = totals(benchmark)
-        added = {kind: after[kind] - before[kind] for kind in after}
-        warnings = [*report.warnings, *_changes(slug, written, labels)]
-        record.added = added | {"observations": labels.added}
-        replaced = written.replaced + Counter(observations=labels.superseded + written.set_aside)
-        record.replaced, record.repeated = dict(replaced), labels.repeated_spans()
-        record.save()
-        summary = Summary(format, after, added, warnings, None if dry_run else record.pk)
-        observations.mark_all_changed(benchmark)
-        before_commit(benchmark, summary)
-        if dry_run:
-            transaction.set_rollback(True)
-    if not dry_run and sum(added.values()) >= _MANY_ROWS:
-        bulk_insert.analyse(Model, Prompt, Element, Output, Score, Preference)
-    advance(total - done)
-    # Send it even if nothing is new: an earlier run may have been killed just before this line.
-    if not dry_run and (stage.count("pictures") or stage.count("elements")):
-        observations.outputs_added.send(None, benchmark=benchmark)
-    return summary
-
-
-def totals(benchmark: Benchmark) -> dict[str, int]:
-    sources = list(benchmark.sources.values_list("pk", flat=True))
-    return {
-        "prompts": benchmark.prompts.count(),
-        "models": benchmark.ranked_models.count(),
-        "outputs": Output.objects.filter(model__benchmark=benchmark).count(),
-        "observations": sum(
-            table.objects.filter(source__in=sources, active=True).count()
-            for table in (Score, Preference)
-        ),
-    }
-
-
-def _changes(
-    slug: str, written: catalogue_writer.CatalogueWriter, labels: ObservationWriter
-) -> Iterator[Problem]:
-    for what, count in [*written.replaced.items(), ("labels", labels.superseded)]:
-        if count:
-            yield Problem(
-                slug, f"{count:,} of its {what} differ from the files', which replace them."
-            )
-    if written.set_aside:
-        cause = f"{written.set_aside:,} labels were of the earlier images, and no longer count."
-        yield Problem(slug, cause)
-    if labels.beside_unnamed:
-        yield Problem(
-            slug,
-            f"{labels.beside_unnamed:,} scores name no rater, and are added beside stored ones as "
-            "another person's. If they are corrections, undo this and import with --replace.",
-        )
-    if labels.repeated_anonymous and labels.added:
-        yield Problem(
-            slug,
-            f"{labels.repeated_anonymous:,} labels that name no rater or no prompt are like stored "
-            "ones, and were taken as the same. If all are new, import with --append.",
-        )
 
 
 def _known(benchmark: Benchmark | None) -> Known:

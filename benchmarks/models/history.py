@@ -13,6 +13,10 @@ class ImportRecord(models.Model):
     Imports into one benchmark take turns, so a higher id is a later import.
     """
 
+    class Unfinished(models.TextChoices):
+        NEW = "new", "It made the benchmark"
+        ADDING = "adding", "It adds to one"
+
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="history")
     job = models.OneToOneField(Import, models.SET_NULL, null=True, related_name="record")
     created = models.DateTimeField(auto_now_add=True)
@@ -24,6 +28,7 @@ class ImportRecord(models.Model):
     repeated = models.JSONField(
         default=dict, help_text="By table, [first, last] ids of stored labels that it had too."
     )
+    unfinished = models.CharField(max_length=6, choices=Unfinished, blank=True)
     undoable = models.BooleanField(default=True, help_text="False for all before the history.")
     undone = models.DateTimeField(null=True)
     undone_by = models.TextField(blank=True)

@@ -20,7 +20,7 @@ _A_PAGE = 50
 @require_safe
 @permissions.manages_benchmark
 def listing(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    records = benchmark.history.defer("repeated").order_by("-pk")
+    records = benchmark.history.filter(unfinished="").defer("repeated").order_by("-pk")
     page = Paginator(records, _A_PAGE).get_page(request.GET.get("page"))
     lines = [(each, in_words(each.added), in_words(each.replaced)) for each in page]
     context = {"benchmark": benchmark, "page": page, "lines": lines}

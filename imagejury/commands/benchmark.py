@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks import permissions
 from benchmarks.corrections import deleting, hiding, renaming
 from benchmarks.files import cells
-from benchmarks.importing.run import totals
+from benchmarks.importing.saving import totals
 from benchmarks.models import Benchmark
 from imagejury.terminal import confirming
 from imagejury.terminal.actions import Actions

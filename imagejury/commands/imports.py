@@ -15,7 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    records = permissions.benchmark_named(args.slug).history.defer("repeated").order_by("pk")
+    records = (
+        permissions.benchmark_named(args.slug)
+        .history.filter(unfinished="")
+        .defer("repeated")
+        .order_by("pk")
+    )
     rows = [history.as_row(each) for each in records]
     for row in rows if args.format != "json" else ():
         row |= {name: history.in_words(row[name]) for name in ("added", "replaced")}

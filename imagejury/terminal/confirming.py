@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks import observations
 from benchmarks.corrections.consequences import Consequences, Unconfirmed
-from benchmarks.importing.run import totals
+from benchmarks.importing.saving import totals
 from benchmarks.models import Benchmark
 from imagejury.core.errors import UserError
 

@@ -40,7 +40,7 @@ def active(entry: Entry, table: type[Score] | type[Preference]) -> Rows:
     """The board's observations that were not superseded, whoever made them."""
     rows = table.objects.filter(source=entry.source, dimension=entry.dimension, active=True)
     columns = _columns(table)
-    # Only a study's rows are sure never to be edited, so that their ids vouch for their contents.
+    # A study's rows change only by a merge, so a few sums show whether they are still the same.
     if entry.source.kind != Source.Kind.STUDY:
         return fetch(rows, **columns)
     key = (entry.source.pk, entry.dimension, table)
@@ -57,8 +57,10 @@ def active(entry: Entry, table: type[Score] | type[Preference]) -> Rows:
 
 
 def _unchanged(rows: QuerySet[Any], old: Rows) -> bool:
-    now = rows.filter(pk__lte=old["id"][-1]).aggregate(count=Count("*"), ids=Sum("pk"))
-    return (now["count"], now["ids"]) == (len(old), int(old["id"].sum()))
+    fields = {"id": "pk", "a": "model_a", "b": "model_b", "output": "output"}
+    sums = {f"sum_{name}": Sum(fields[name]) for name in fields.keys() & set(old.dtype.names or ())}
+    now = rows.filter(pk__lte=old["id"][-1]).aggregate(count=Count("*"), **sums)
+    return now == {"count": len(old)} | {name: int(old[name[4:]].sum()) for name in sums}
 
 
 def _columns(table: type[Score] | type[Preference]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`import` of an EvalMuse-sized file, as a whole process: python -m tests.perf.import_scale
+"""`import` and `undo` of an EvalMuse-sized file, as commands: python -m tests.perf.import_scale
 
 DATABASE_URL names a Postgres server, on which each run gets a database of its own. Size 1 is
 4,000 prompts, 40,000 outputs and 1,000,000 simulated labels. It reads /proc, so it
@@ -105,6 +105,9 @@ def measure(size, folder):
         assert status == 0
         seconds, memory = time.perf_counter() - start, usage.ru_maxrss / 1024
         print(f"size {size:g}, to its end: {seconds:.1f} s, {memory:.0f} MB; {totals}")
+        start = time.perf_counter()
+        subprocess.run([*IMAGEJURY, "undo", "b"], env=env, check=True, stdout=subprocess.DEVNULL)
+        print(f"size {size:g}, undone: {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

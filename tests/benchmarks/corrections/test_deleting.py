@@ -14,6 +14,7 @@ from benchmarks.corrections import deleting
 from benchmarks.exporting import exports
 from benchmarks.images import originals, renditions, trash
 from benchmarks.importing import submissions
+from benchmarks.importing.run import import_files
 from benchmarks.models import Benchmark, Image, Model, Output, Score, Trash
 from evaluation.models import Embedding, Run
 from imagejury.core import jobs
@@ -117,11 +118,11 @@ def test_the_page_lists_what_goes_and_wants_the_name_where_people_have_judged(br
     assert "has no model" in admin_client.get(address + "beta", follow=True).text
 
 
-def test_an_image_that_is_wanted_again_before_the_trash_is_emptied_stays(bring):
+def test_an_image_that_is_wanted_again_before_the_trash_is_emptied_stays(bring, folder):
     bring(PLAIN)
     deleting.delete_benchmark(Benchmark.objects.get())
     assert Trash.objects.exists() and not Image.objects.exists()
-    bring(PLAIN)
+    import_files(folder(PLAIN), "b")
     trash.empty()
     assert_whole()
 

@@ -249,6 +249,9 @@ def test_a_large_study_is_read_again_only_where_it_changed(shapes, monkeypatch):
         )
         assert array_queries.active(entry, Preference)["id"].tolist() == list(expected)
     assert [len(rows) for rows in fetched] == [10, 2, 1, 8]
+    gamma = shapes.ranked_models.get(name="gamma")
+    Preference.objects.update(model_b=gamma)  # As a merge does.
+    assert set(array_queries.active(entry, Preference)["b"]) == {gamma.pk}
 
 
 @pytest.mark.parametrize("public", [True, False])
