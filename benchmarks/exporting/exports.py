@@ -103,7 +103,7 @@ def omissions(visible: Visible) -> list[str]:
 
 
 def pack(folder: Path, archive: Path, top: str) -> Path:
-    """The folder's files under one folder named `top`, in the kind of archive that is named."""
+    """Pack the folder's files under one named `top`, in the kind of archive that is named."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:

@@ -50,7 +50,7 @@ def output(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def _remarks(evaluation: Evaluation, peers: dict[int, Output]) -> list[dict[str, Any]]:
-    """A comparison is stored with one of its two outputs, and shown with both."""
+    """Gather the judge's remarks. A comparison is stored with one output and shown with both."""
     own = evaluation.output_id
     found = list(evaluation.details.get("remarks", ()))
     if "rivals" in evaluation.details:

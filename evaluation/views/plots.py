@@ -11,7 +11,7 @@ LEFT, RIGHT, TOP, BOTTOM = 56, 16, 12, 42
 def plot(
     points: Sequence[Sequence[float]], x: str, y: str, *, line: bool = False
 ) -> dict[str, Any]:
-    """`x` and `y` name the axes."""
+    """Lay out a scatter plot. `x` and `y` name the axes."""
     xs, ys = (_ticks([point[axis] for point in points]) for axis in (0, 1))
 
     def across(value: float) -> str:

@@ -106,7 +106,7 @@ def split(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 
 def _tables(figures: list[Figure]) -> list[dict[str, Any]]:
-    """One for each kind of group, with a row for each group and model."""
+    """Build a table for each kind of group, with a row for each group and model."""
     kinds: dict[str, dict[tuple[str, str], dict[str, Figure]]] = defaultdict(dict)
     for each in figures:
         kinds[each.by].setdefault((each.group, each.model), {})[each.dimension] = each

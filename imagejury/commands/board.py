@@ -20,6 +20,6 @@ def run(args: argparse.Namespace) -> None:
     if args.board is None and others:
         print(f"This is {entry.name}. Other boards: {', '.join(others)}.", file=sys.stderr)
     board = computing.fresh(entry, Selection.of(vars(args)))
-    if not board.selection.private and not board.sheet.public[board.sheet.counted].all():
+    if not board.selection.private and not board.arrays.public[board.arrays.counted].all():
         board_flags.warn("Private models and hidden splits are left out. --private includes them.")
     board_flags.show(board.summary, args)

@@ -45,7 +45,7 @@ def ranked(benchmark: Benchmark, board: str) -> list[Attempt]:
 def attempt(
     benchmark: Benchmark, user: User, file: File, name: str, report: Report, board: str = ""
 ) -> Attempt:
-    """A file that is refused costs no try."""
+    """Score a file of predictions, and keep the figures. A file that is refused costs no try."""
     name = cells.text(name)
     if not (0 < len(name) <= 100 and name.isprintable()):
         raise UserError("Name the metric, in one line of up to 100 letters.")

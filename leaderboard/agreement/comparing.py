@@ -30,7 +30,7 @@ def of_elements(entry: Entry) -> bool:
 
 
 def human_boards(entries: Iterable[Entry]) -> list[Entry]:
-    """Elements' labels go with each board of their source, and have no comparison of their own."""
+    """Keep the boards of people's labels. Elements' labels go with each board of their source."""
     return [each for each in entries if each.by_people and not of_elements(each)]
 
 
@@ -47,7 +47,7 @@ def named(benchmark: Benchmark, name: str | None) -> Entry:
 
 
 def compare(visible: Visible, entry: Entry) -> JSON:
-    """Rows come best first: by Spearman or, against votes, by pairwise accuracy."""
+    """Compare each metric with people, best first: by Spearman, or pairwise against votes."""
     benchmark, people = entry.source.benchmark, People(visible, entry)
     links = Prompt.categories.through.objects.filter(prompt__benchmark=benchmark)
     categories = _grouped(links.values_list("category__name", "prompt"))
@@ -78,14 +78,14 @@ def compare(visible: Visible, entry: Entry) -> JSON:
 
 
 def summary(row: JSON) -> JSON:
-    """A row's figures, flat."""
+    """Flatten a row's figures."""
     ends = {"": "value", "_low": "low", "_high": "high"}
     figures = {m + end: row[m][key] for m in measures.MEASURES for end, key in ends.items()}
     return {"metric": row["metric"], "n": row["n"], **figures}
 
 
 def printed(result: JSON) -> JSON:
-    """As the command and the API give it."""
+    """Shape a result as the command and the API give it."""
     ceiling = result["ceiling"] and summary(result["ceiling"] | {"metric": "(raters)"})
     parts = ("categories", "skills", "skill_elements")
     rows = [summary(row) | {key: row[key] for key in parts} for row in result["rows"]]

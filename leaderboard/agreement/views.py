@@ -104,7 +104,7 @@ def _opened(request: HttpRequest, visible: Visible) -> dict[str, Any]:
 
 
 def _table(rows: list[JSON], main: str) -> JSON:
-    """Measures that no row has are left out. The plot runs from 0, or from −1 if it must."""
+    """Lay out the measures that some row has. The plot runs from 0, or from −1 if it must."""
     others = [m for m in LABELS if m != main and any(row[m]["value"] is not None for row in rows)]
     least = -1 if any((row[main]["low"] or row[main]["value"] or 0) < 0 for row in rows) else 0
 

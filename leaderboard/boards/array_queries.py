@@ -24,7 +24,7 @@ _remembered: OrderedDict[tuple[int, str, type], Rows] = OrderedDict()
 
 
 def fetch(rows: QuerySet[Any], **columns: Any) -> Rows:
-    """A record array in the order of the ids. `value` is a float, the rest are integers."""
+    """Read rows into a record array, by id. `value` is a float, and the rest are integers."""
     names = ["id", *columns]
     dtype = np.dtype([(name, float if name == "value" else np.int64) for name in names])
     found = np.fromiter(rows.values_list("pk", *columns.values()).iterator(20_000), dtype)
@@ -32,7 +32,7 @@ def fetch(rows: QuerySet[Any], **columns: Any) -> Rows:
 
 
 def or_zero(field: str) -> Coalesce:
-    """No row has the id 0, so it can stand for null."""
+    """Read a null id as 0, which no row has."""
     return Coalesce(F(field), 0, output_field=BigIntegerField())
 
 

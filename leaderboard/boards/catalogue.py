@@ -49,12 +49,12 @@ def digest(*parts: object) -> str:
 
 
 def entries(benchmark: Benchmark) -> list[Entry]:
-    """People's boards first, then the metrics'."""
+    """List the boards: people's first, then the metrics'."""
     return [entry for source in _sources(benchmark) for entry in entries_of(source)]
 
 
 def listed(benchmark: Benchmark) -> list[Entry]:
-    """The same as of the last refresh, which spares a page several queries a source."""
+    """List the boards as of the last refresh, which spares a page several queries a source."""
     stored = defaultdict(set)
     wholes = Board.objects.filter(source__benchmark=benchmark, selection="")
     for source_id, dimension in wholes.values_list("source", "dimension"):
@@ -67,7 +67,7 @@ def listed(benchmark: Benchmark) -> list[Entry]:
 
 
 def entries_of(source: Source) -> list[Entry]:
-    """A study has its boards before its first answer, so that a page can be open on them."""
+    """List a source's boards. A study has them before its first answer, for pages to watch."""
     dimensions = {*_dimensions(source, Preference), *_dimensions(source, Score)}
     if source.kind == Source.Kind.STUDY or not dimensions:
         dimensions |= {source.main_dimension, *source.dimensions} - {""}
@@ -86,7 +86,7 @@ def find(benchmark: Benchmark, name: str) -> Entry | None:
 
 
 def named(benchmark: Benchmark, name: str | None) -> Entry:
-    """For commands. With no name, the first board that has observations."""
+    """Find a board for a command. With no name, the first that has observations."""
     known = entries(benchmark)
     if not known:
         raise UserError(
@@ -118,7 +118,7 @@ def _in_order(source: Source, dimensions: set[str]) -> list[Entry]:
 
 
 def _dimensions(source: Source, table: type[Score] | type[Preference]) -> Iterator[str]:
-    """One step down the index a dimension, where DISTINCT would read every row."""
+    """Yield the dimensions by one step down the index each. DISTINCT would read every row."""
     names = table.objects.filter(source=source).order_by("dimension")
     name = names.values_list("dimension", flat=True).first()
     while name is not None:

@@ -12,7 +12,7 @@ from benchmarks.models import Judge, Preference, Score
 from benchmarks.observations import settle
 from benchmarks.visibility import Visible
 from leaderboard.boards import array_queries, catalogue
-from leaderboard.boards.observation_arrays import Sheet
+from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.selection import WIN_RATE, Selection
 from leaderboard.stats import details
 from leaderboard.stats.observations import Mask, Scores, Votes
@@ -26,28 +26,28 @@ except PackageNotFoundError:
 
 
 class Boards:
-    """The boards of one sheet, which share what has to be looked up."""
+    """The boards of one dimension under any filter. They share what has to be looked up."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self.sheet, self.entry = sheet, sheet.entry
-        self.benchmark = sheet.entry.source.benchmark
+    def __init__(self, arrays: ObservationArrays) -> None:
+        self.arrays, self.entry = arrays, arrays.entry
+        self.benchmark = arrays.entry.source.benchmark
         self._options: dict[tuple[bool, str], dict[str, list[str]]] = {}
-        self._metrics: dict[str, Sheet] = {}
+        self._metrics: dict[str, ObservationArrays] = {}
 
     def options(self, selection: Selection) -> dict[str, list[str]]:
         if (key := (selection.private, selection.version)) not in self._options:
             metrics = []
-            if self.entry.by_people and isinstance(self.sheet.observations, Scores):
+            if self.entry.by_people and isinstance(self.arrays.observations, Scores):
                 every = catalogue.entries(self.benchmark)
                 metrics = [each.name for each in every if not each.by_people and each.has(Score)]
             choices = {"metric": metrics, "method": [WIN_RATE]}
-            self._options[key] = self.sheet.options(selection) | choices
+            self._options[key] = self.arrays.options(selection) | choices
         return self._options[key]
 
     def select(self, selection: Selection) -> "Computation":
         selection.check(self.options(selection))
         if selection.metric and selection.metric not in self._metrics:
-            self._metrics[selection.metric] = Sheet(
+            self._metrics[selection.metric] = ObservationArrays(
                 catalogue.named(self.benchmark, selection.metric)
             )
         return Computation(self, selection, self._metrics.get(selection.metric))
@@ -57,7 +57,7 @@ class Boards:
         # Only there is it known that A was on the left, and that chance put it there.
         drawn = any(each.has_sides for each in Study.objects.filter(source=self.entry.source))
         return Recipe(
-            better=self.entry.better if isinstance(self.sheet.observations, Scores) else "higher",
+            better=self.entry.better if isinstance(self.arrays.observations, Scores) else "higher",
             side_bias=drawn,
             raters_are_a_sample=self.entry.by_people,
         )
@@ -69,32 +69,32 @@ class Computation:
 
     boards: Boards
     selection: Selection
-    metric_sheet: Sheet | None
+    metric_arrays: ObservationArrays | None
 
     @property
-    def sheet(self) -> Sheet:
-        return self.boards.sheet
+    def arrays(self) -> ObservationArrays:
+        return self.boards.arrays
 
     @cached_property
     def mask(self) -> Mask:
-        return self.sheet.mask(self.selection)
+        return self.arrays.mask(self.selection)
 
     @cached_property
     def observations(self) -> Votes | Scores:
-        return self.sheet.observations.where(self.mask & self.sheet.applicable)
+        return self.arrays.observations.where(self.mask & self.arrays.applicable)
 
     @cached_property
     def metric(self) -> Scores | None:
-        if (sheet := self.metric_sheet) is None:
+        if (arrays := self.metric_arrays) is None:
             return None
-        assert isinstance(sheet.observations, Scores)
+        assert isinstance(arrays.observations, Scores)
         # An output that the metric does not apply to still counts, as one that it failed on does.
-        return sheet.observations.where(self._metric_mask(sheet))
+        return arrays.observations.where(self._metric_mask(arrays))
 
     @property
     def both_bad(self) -> Mask:
-        """Of the votes, where a tie and "both bad" look alike."""
-        outcome = self.sheet.rows["outcome"][self.mask]
+        """Which of the votes were "both bad". The statistics take those for ties."""
+        outcome = self.arrays.rows["outcome"][self.mask]
         return outcome == array_queries.OUTCOMES.index(Preference.Outcome.BOTH_BAD)
 
     @property
@@ -111,21 +111,21 @@ class Computation:
     def facts(self) -> JSON:
         """What the board is of, as opposed to what it found."""
         entry, benchmark = self.boards.entry, self.boards.benchmark
-        judges = self.sheet.judges_of(self.mask)
+        judges = self.arrays.judges_of(self.mask)
         pools = sorted({judge[2] for judge in judges} - {""})
         sources = [entry.source]
         metrics = [] if entry.by_people else judges
-        if sheet := self.metric_sheet:
-            sources.append(sheet.entry.source)
-            metrics = sheet.judges_of(self._metric_mask(sheet))
+        if arrays := self.metric_arrays:
+            sources.append(arrays.entry.source)
+            metrics = arrays.judges_of(self._metric_mask(arrays))
         return {
             "benchmark": benchmark.slug,
             "board": entry.name,
             "source": entry.source.kind,
             "dimension": entry.dimension,
-            "observed": "preferences" if isinstance(self.sheet.observations, Votes) else "scores",
+            "observed": "preferences" if isinstance(self.arrays.observations, Votes) else "scores",
             "filters": self.selection.chosen,
-            **({"version": version} if (version := self.sheet.version(self.selection)) else {}),
+            **({"version": version} if (version := self.arrays.version(self.selection)) else {}),
             "simulated": Judge.Pool.SIMULATED in pools
             or benchmark.simulated
             or any(source.simulated for source in sources),
@@ -139,24 +139,24 @@ class Computation:
         found = self.ranking.summary
         counts = {
             **found["counts"],
-            "not_applicable": int((self.mask & ~self.sheet.applicable).sum()),
+            "not_applicable": int((self.mask & ~self.arrays.applicable).sum()),
         }
         return {**self.facts, **found, "counts": counts}
 
     @property
     def fingerprint(self) -> str:
-        sheet = self.metric_sheet
+        arrays = self.metric_arrays
         return catalogue.digest(
-            self.sheet.checksum(self.mask),
-            sheet and sheet.checksum(self._metric_mask(sheet)),
-            self.sheet.observations.models,
+            self.arrays.checksum(self.mask),
+            arrays and arrays.checksum(self._metric_mask(arrays)),
+            self.arrays.observations.models,
             self.facts,
             self.recipe,
             VERSION,
         )
 
     def details(self) -> JSON:
-        """Prompts are given by their ids."""
+        """Find the hardest prompts, each model's best and worst, and the ranks over time."""
         observations, better = self.observations, self.recipe.better
         if isinstance(observations, Votes):
             hardest = details.hardest_by_votes(observations.prompt, self.both_bad)
@@ -165,24 +165,24 @@ class Computation:
         extremes = details.extremes(observations, better)
         for listed in (hardest, *(end for ends in extremes.values() for end in ends.values())):
             for item in listed:
-                item[0] = int(self.sheet.prompts.ids[int(item[0])])
+                item[0] = int(self.arrays.prompts.ids[int(item[0])])
         with one_thread():
             history = details.history(observations, better)
         return {"hardest": hardest, "extremes": extremes, "history": history}
 
-    def _metric_mask(self, sheet: Sheet) -> Mask:
-        """People's scores on a hidden split are out, so the metric's there must be too."""
-        keep = sheet.mask(replace(self.selection, pool=""))
+    def _metric_mask(self, arrays: ObservationArrays) -> Mask:
+        """Choose the metric's scores, leaving out the hidden splits as people's are."""
+        keep = arrays.mask(replace(self.selection, pool=""))
         hidden = Visible(self.boards.benchmark, private=self.selection.private).hidden_splits
-        return keep & ~np.any([sheet.matching("split", split) for split in hidden], axis=0)
+        return keep & ~np.any([arrays.matching("split", split) for split in hidden], axis=0)
 
 
 def settled_entry(slug: str, name: str | None) -> catalogue.Entry:
-    """For commands, which cannot count on a worker having derived a study's consensus."""
+    """Find a board for a command, and first do what a worker may not have done yet."""
     benchmark = permissions.benchmark_named(slug)
     settle.send(None, benchmark=benchmark)
     return catalogue.named(benchmark, name)
 
 
 def fresh(entry: catalogue.Entry, selection: Selection) -> Computation:
-    return Boards(Sheet(entry)).select(selection)
+    return Boards(ObservationArrays(entry)).select(selection)

@@ -1,9 +1,9 @@
 """A board's observations as arrays, with what it takes to select among them.
 
-    sheet = Sheet(entry)
-    sheet.observations.where(sheet.mask(Selection(category="animals")))
+    arrays = ObservationArrays(entry)
+    arrays.observations.where(arrays.mask(Selection(category="animals")))
 
-Prompts and models are numbered alike in every sheet of a benchmark, so sheets can be joined.
+Prompts and models are numbered alike for every board of a benchmark, so boards can be joined.
 """
 
 from collections import defaultdict
@@ -37,11 +37,11 @@ class Lookup:
         return [row[index] for row in self.rows]
 
     def flags(self, chosen: Iterable[bool]) -> Mask:
-        """To be indexed by numbers. The extra last entry makes UNKNOWN false."""
+        """Make a mask to index by numbers. Its extra last entry makes UNKNOWN false."""
         return np.array([*chosen, False], bool)
 
 
-class Sheet:
+class ObservationArrays:
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         benchmark = entry.source.benchmark
@@ -115,7 +115,7 @@ class Sheet:
         return keep & ~self._outside_of(self.version(selection))
 
     def matching(self, name: str, value: str) -> Mask:
-        """By its prompt, unless the observation has a category or an element of its own."""
+        """Find the observations with a filter's value: their own, or else their prompt's."""
         prompts = np.zeros(len(self.prompts.ids) + 1, bool)
         prompts[self._by_prompt[name].get(value, [])] = True
         found = prompts[self.observations.prompt]
@@ -143,13 +143,13 @@ class Sheet:
         return found
 
     def judges_of(self, keep: Mask) -> list[tuple[Any, ...]]:
-        """Each as (id, name, pool, excluded, version)."""
+        """List the judges of these observations, each as (id, name, pool, excluded, version)."""
         seen = np.zeros(len(self.judges.ids) + 1, bool)
         seen[self.observations.rater[keep]] = True
         return [self.judges.rows[number] for number in np.flatnonzero(seen[:-1])]
 
     def checksum(self, keep: Mask) -> int:
-        """Changes whenever the chosen observations do."""
+        """Compute a number that changes whenever the chosen observations do."""
         return int(self._hashes.sum(where=keep))
 
     @cached_property

@@ -18,7 +18,7 @@ from imagejury.core.errors import UserError
 from imagejury.core.live import announcements
 from leaderboard.boards import catalogue, steering
 from leaderboard.boards.computing import Boards, Computation
-from leaderboard.boards.observation_arrays import Sheet
+from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.selection import FILTERS, Selection
 from leaderboard.models import Board
 
@@ -52,7 +52,7 @@ def queue_stale() -> None:
 
 
 def settle(benchmark: Benchmark) -> None:
-    """Metrics first, since a refresh of theirs makes the boards that lean on them stale."""
+    """Refresh all boards now. Metrics go first, since other boards may use their scores."""
     boards = Board.objects.filter(source__benchmark=benchmark)
     outdated = boards.exclude(visibility=catalogue.visibility(benchmark))
     mark_changed(set(outdated.values_list("source", flat=True)))
@@ -69,7 +69,7 @@ def refresh(source_id: int, *, hurry: bool = True) -> None:
     # Read before the observations, so that the stamp never claims more than the board holds.
     stamp = {"as_of": timezone.now(), "visibility": catalogue.visibility(source.benchmark)}
     started = time.monotonic()
-    every = [Boards(Sheet(entry)) for entry in catalogue.entries_of(source)]
+    every = [Boards(ObservationArrays(entry)) for entry in catalogue.entries_of(source)]
     turn = max(TURN_SECONDS, 2 * (time.monotonic() - started)) if hurry else math.inf
 
     wholes = [boards.select(Selection()) for boards in every]
@@ -111,7 +111,7 @@ def _leaning_on(metric: Source) -> set[int]:
 
 
 def _filtered(source: Source, every: list[Boards]) -> Iterator[Computation]:
-    """Those that a visitor waits for first, then those that have waited longest."""
+    """Yield the filtered boards: first those that a visitor waits for, then the oldest."""
     by_dimension = {boards.entry.dimension: boards for boards in every}
     known = set(source.boards.values_list("key", flat=True))
     Board.objects.bulk_create(
@@ -146,7 +146,7 @@ def _kept_ready(options: dict[str, list[str]]) -> Iterator[Selection]:
 
 
 def _store(computation: Computation, stamp: dict[str, Any]) -> bool:
-    """Whether the board had to be computed."""
+    """Store the board if it has changed, and return whether it had."""
     entry, selection = computation.boards.entry, computation.selection
     board, _ = Board.objects.only("fingerprint", "visibility", "timeline").get_or_create(
         source=entry.source,

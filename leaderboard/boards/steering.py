@@ -22,18 +22,18 @@ _AS_FAR_AS = {
 
 
 def steer(whole: Computation) -> None:
-    """`whole` is the study's first board."""
+    """Set a study's next pairs, or stop it, from its first board."""
     study = Study.objects.filter(source=whole.boards.entry.source, state=Study.State.OPEN).first()
     if study is None:
         return
     if study.budget and (study.tasks.aggregate(n=Sum("judged"))["n"] or 0) >= study.budget:
         pair_priorities.stop(study, f"Its budget of {study.budget:,} judgments is spent.")
         return
-    sheet = whole.sheet
-    if study.sampling != Study.Sampling.ADAPTIVE or not isinstance(sheet.observations, Votes):
+    arrays = whole.arrays
+    if study.sampling != Study.Sampling.ADAPTIVE or not isinstance(arrays.observations, Votes):
         return
     # Raters judge private models and hidden splits too.
-    if not sheet.public.all():
+    if not arrays.public.all():
         whole = whole.boards.select(replace(whole.selection, view="private"))
     votes = whole.observations
     assert isinstance(votes, Votes)
@@ -42,7 +42,7 @@ def steer(whole: Computation) -> None:
     pairs = [
         pair_priorities.models_of(key) for key in free.values_list("pair", flat=True).distinct()
     ]
-    ends = sheet.models.number(np.array(pairs, np.int64).ravel()).reshape(-1, 2)
+    ends = arrays.models.number(np.array(pairs, np.int64).ravel()).reshape(-1, 2)
     ends = ends[(ends >= 0).all(axis=1)]
     wins = votes.wins()
     offered = np.zeros(wins.shape, bool)
@@ -56,7 +56,7 @@ def steer(whole: Computation) -> None:
     among = np.ix_(playing, playing)
     with one_thread():
         weights = pair_weights(wins[among], top=study.top, offered=offered[among])
-    ids = sheet.models.ids[playing].tolist()
+    ids = arrays.models.ids[playing].tolist()
     chosen = zip(*np.nonzero(np.triu(weights)), strict=True)
     pair_priorities.set_priorities(
         study, {(ids[a], ids[b]): float(weights[a, b]) for a, b in chosen}

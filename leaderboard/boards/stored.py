@@ -53,7 +53,7 @@ class Stored:
 
 
 def read(entry: Entry, selection: Selection) -> Stored:
-    """Raises UserError for a filter that the board does not offer.
+    """Read a stored board. Raises UserError for a filter that it does not offer.
 
     The caller has checked that a private selection is the visitor's to see.
     """

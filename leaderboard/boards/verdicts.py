@@ -118,6 +118,6 @@ def advice(board: JSON, found: JSON) -> list[str]:
 
 
 def _about(count: int) -> int:
-    """Rounded up to two digits."""
+    """Round up to two digits."""
     step = 10 ** max(len(str(count)) - 2, 0)
     return -(-count // step) * step

@@ -35,7 +35,7 @@ class Axis:
         return cls(first * step, step, last - first)
 
     def at(self, value: float) -> str:
-        """As a percentage of its length."""
+        """Place a value, as a percentage of the axis's length."""
         return f"{100 * (value - self.start) / (self.step * self.steps):.2f}"
 
     @property
@@ -46,7 +46,7 @@ class Axis:
 
 
 def interval_table(board: JSON, *, most: int | None = None, fair: bool = False) -> JSON:
-    """With `fair`, the fair means take the place of the plain ones, and set the order."""
+    """Lay out a board's rows and their plot. With `fair`, by the fair means."""
     rows = board["rows"]
     if fair:
         swapped = (

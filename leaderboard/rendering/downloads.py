@@ -111,7 +111,7 @@ def _grid(board: JSON) -> list[list[str]]:
 
 
 def _one_line(text: str) -> str:
-    """A name must not break a table's lines, or steer the terminal."""
+    """Blank the characters that would break a table's lines, or steer the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 

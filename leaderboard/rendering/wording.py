@@ -57,7 +57,7 @@ def explanation(board: JSON) -> list[str]:
 
 
 def basis(board: JSON) -> str:
-    """As in "6,000 votes, 200 prompts, 40 raters"."""
+    """Say what a board rests on, as in "6,000 votes, 200 prompts, 40 raters"."""
     counts = board["counts"]
     parts = [counted(counts["observations"], unit(board))]
     parts += [counted(counts["prompts"], "prompt")] if counts["prompts"] else []
@@ -76,7 +76,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def decimals(board: JSON) -> int:
-    """As many as show the usual half-width to about two digits, and no more."""
+    """Choose the decimals that show the usual half-width to about two digits."""
     halves = [(row["high"] - row["low"]) / 2 for row in board["rows"] if row["low"] is not None]
     halves = [half for half in halves if half > 1e-12]
     if not halves:

@@ -37,7 +37,7 @@ TOLERANCE = 1e-7
 
 @dataclass(frozen=True)
 class Names:
-    """Of the prompts and raters, by their numbers."""
+    """The names of the prompts and raters, by their numbers."""
 
     prompts: Sequence[str]
     raters: Sequence[str]
@@ -46,7 +46,7 @@ class Names:
 def observations_csv(
     observations: Votes | Scores, names: Names, both_bad: Mask | None = None
 ) -> bytes:
-    """In the order of the raters' numbers, which decides whose result stands in a split vote."""
+    """Write the observations in the raters' order, which decides a split vote."""
     order = np.argsort(observations.rater, kind="stable")
 
     def named(known: Sequence[str], numbers: Any) -> list[str]:
@@ -74,7 +74,7 @@ def observations_csv(
 
 
 def pack(board: JSON, recipe: Recipe, about: JSON, tables: dict[str, bytes]) -> tuple[str, bytes]:
-    """The id and the zip. The same contents always give the same of both."""
+    """Return a bundle's id and its zip. The same contents always give the same of both."""
     files = {
         "board.json": as_json(board).encode(),
         "settings.json": as_json({"format": FORMAT, "recipe": asdict(recipe), **about}).encode(),
@@ -93,7 +93,7 @@ def pack(board: JSON, recipe: Recipe, about: JSON, tables: dict[str, bytes]) -> 
 
 
 def verify(path: Path, expected: str | None = None) -> tuple[str, JSON]:
-    """The id and the board of a sound bundle. Otherwise a UserError says what is wrong."""
+    """Check a bundle, and return its id and board. A UserError says what is wrong."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         try:
@@ -146,7 +146,7 @@ def _unpack(path: Path, folder: Path) -> dict[str, str]:
 
 
 def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
-    """Files of the known names only, so no path in a zip is ever followed.
+    """Open the files of the known names only, so that no path in a zip is ever followed.
 
     Some browsers unpack a zip as they download it, and people zip that folder again.
     """

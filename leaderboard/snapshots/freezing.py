@@ -17,19 +17,19 @@ from leaderboard.stats.observations import Votes
 
 
 def freeze(entry: Entry, selection: Selection) -> Snapshot:
-    """Freezing a board that has not changed gives the snapshot that it already has."""
+    """Make a snapshot. A board that has not changed gives the one that it already has."""
     if selection.private:
         raise UserError("A snapshot is public, so it cannot hold private models or hidden splits.")
     board = computing.fresh(entry, selection)
     summary = {name: value for name, value in board.summary.items() if name != "options"}
     if not summary["rows"]:
         raise UserError(f"{entry.name} has nothing to freeze yet.")
-    sheet, observations, benchmark = board.sheet, board.observations, entry.source.benchmark
-    shown = Visible(benchmark).judge_names(sheet.judges.column(0))
+    arrays, observations, benchmark = board.arrays, board.observations, entry.source.benchmark
+    shown = Visible(benchmark).judge_names(arrays.judges.column(0))
     raters = [
-        f"{shown[pk]}@{version}" if version else shown[pk] for pk, *_, version in sheet.judges.rows
+        f"{shown[pk]}@{version}" if version else shown[pk] for pk, *_, version in arrays.judges.rows
     ]
-    names = bundles.Names(sheet.prompts.column(1), raters)
+    names = bundles.Names(arrays.prompts.column(1), raters)
     if isinstance(observations, Votes):
         tables = {"votes.csv": bundles.observations_csv(observations, names, board.both_bad)}
     else:
@@ -48,7 +48,7 @@ def freeze(entry: Entry, selection: Selection) -> Snapshot:
     prompts = np.unique(observations.prompt[(observations.prompt >= 0) & entry.by_people])
     holds = {
         "models": sorted(row["model"] for row in (*summary["rows"], *summary["unranked"])),
-        "splits": sorted({sheet.prompts.rows[number][2] for number in prompts}),
+        "splits": sorted({arrays.prompts.rows[number][2] for number in prompts}),
     }
     fields = {"board": entry.name, "summary": summary, "holds": holds, "bundle": bundle}
     fields["cited_as"] = {"name": benchmark.name, "slug": benchmark.slug}

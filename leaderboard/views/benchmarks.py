@@ -93,7 +93,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _group(title: str, cards: list[wording.JSON]) -> wording.JSON:
-    """A new study may bring six empty boards. They share one line."""
+    """Group boards under a title. Empty ones share a line, as a new study may bring six."""
     shown, blank = list[wording.JSON](), list[wording.JSON]()
     for card in cards:
         says_something = card["table"] or card["stored"].pending or card["board"].get("unranked")

@@ -168,7 +168,7 @@ def _table(page: BoardPage) -> str:
 
 @lru_cache(maxsize=128)
 def _rendered(board: Board, _version: Any, fair: bool, models: str, query: str) -> str:
-    """A hundred rows take longer to render than all the rest of the page."""
+    """Render a board's table once. A hundred rows take longer than the rest of the page."""
     table = charts.interval_table(board.summary or {}, fair=fair)
     for row in table["rows"]:
         row["link"] = f"{models}{quote_name(row['model'])}/?{query}"

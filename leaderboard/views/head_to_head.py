@@ -123,7 +123,7 @@ def _scores(page: BoardPage, a: Model, b: Model) -> tuple[Any, Listed]:
 
 
 def _selected(page: BoardPage, rows: QuerySet[Any], prompt: str) -> QuerySet[Any]:
-    """The observations that `Sheet.mask` selects, as a query."""
+    """The observations that `ObservationArrays.mask` selects, as a query."""
     selection, votes = page.selection, prompt == "prompt"
     rows = rows.filter(dimension=page.entry.dimension)
     if selection.pool not in ("", EVERY_POOL):

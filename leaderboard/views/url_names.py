@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 
 class NameConverter:
-    """Servers decode %2F before routing, and browsers drop "..", so both are spelled otherwise."""
+    """Carries any name in a path. Servers decode %2F and browsers drop "..", so both are escaped."""
 
     regex = "[^/]+"
 

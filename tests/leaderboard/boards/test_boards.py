@@ -10,7 +10,7 @@ from benchmarks.models import Change, Element, Judge, Preference
 from benchmarks.visibility import Visible
 from imagejury.core import jobs
 from leaderboard.boards import array_queries, catalogue, computing, refresh
-from leaderboard.boards.observation_arrays import Sheet
+from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.selection import Selection
 from leaderboard.models import Board
 from tests.leaderboard.labels import score, settle, source, vote
@@ -261,9 +261,9 @@ def test_boards_count_exactly_what_the_access_rules_allow(judged, public):
     judged.ranked_models.filter(name="beta").update(public=False)
     observations.set_excluded(Judge.objects.get(name="r1"), True)
     for entry in catalogue.entries(judged):
-        sheet = Sheet(entry)
+        arrays = ObservationArrays(entry)
         allowed = Visible.preferences if entry.name == "votes" else Visible.scores
-        counted = sheet.rows["id"][sheet.mask(Selection(view="" if public else "private"))]
+        counted = arrays.rows["id"][arrays.mask(Selection(view="" if public else "private"))]
         assert set(counted) == set(
             allowed(Visible(judged, private=not public), entry.source).values_list("pk", flat=True)
         )
