@@ -49,7 +49,8 @@ def rename(row: Any, old: str, **_: Any) -> None:
     if isinstance(row, Model):
         _rename_held(row.benchmark, old, row.name)
     elif isinstance(row, Source):
-        for each in (*row.benchmark.snapshots.only("board"), *row.benchmark.attempts.all()):
+        named: list[Any] = [*row.benchmark.snapshots.only("board"), *row.benchmark.attempts.all()]
+        for each in named:
             if each.board == old or each.board.startswith(f"{old}."):
                 each.board = row.name + each.board.removeprefix(old)
                 each.save(update_fields=["board"])

@@ -85,9 +85,8 @@ def _revert_benchmark(record: ImportRecord, done: Reverted) -> None:
         later = list(said.filter(record__gt=record.pk).order_by("record"))
         values = _put_back(own, had, later, done)
         row.update(**values)
-        if shown := set(had["hidden_splits"]) - set(
-            values.get("hidden_splits", had["hidden_splits"])
-        ):
+        hidden = had["hidden_splits"]
+        if shown := set(hidden) - set((had | values)["hidden_splits"]):
             done.warnings.append(
                 f"These splits are then no longer hidden: {', '.join(sorted(shown))}."
             )
@@ -97,7 +96,8 @@ def _changed(
     record: ImportRecord, table: type[Prompt | Output], inherited: list[int], done: Reverted
 ) -> Iterator[list[tuple[Any, Values, Restatement | None]]]:
     """Batches of rows, each with the values that it is to get and the import's restatement."""
-    kind, rows = str(table._meta.model_name), table.objects.all()
+    kind = str(table._meta.model_name)
+    rows: Any = table.objects.all()
     read: Any = restatements.of_prompt if table is Prompt else restatements.of_output
     rows = rows.prefetch_related("inputs", "categories") if table is Prompt else rows
     changing = record.restatements.exclude(**{kind: None}).exclude(before={})

@@ -125,7 +125,9 @@ def _describe(
 
     outputs = _by_import(removal.outputs.exclude(added_by=record.pk))
     lost = sum((_by_import(rows.filter(origin=None)) for rows in resting), Counter[int | None]())
-    for later in record.benchmark.history.filter(pk__in={*outputs, *lost} - {None}).order_by("pk"):
+    for later in record.benchmark.history.filter(
+        pk__in=[pk for pk in outputs + lost if pk]
+    ).order_by("pk"):
         parts = [(outputs[later.pk], "output"), (lost[later.pk], "label")]
         what = " and ".join(counted(*part) for part in parts if part[0])
         found.warnings.append(f"Import {later.pk} ({later.title}) rests on it, and loses {what}.")

@@ -23,7 +23,7 @@ def free(candidates: Iterable[int | None]) -> int:
     if not (ids := {pk for pk in candidates if pk}):
         return 0
     ids -= set(kept_for_undo(Restatement.objects.all()))
-    held = set().union(*(hashes for _, hashes in held_by_hash.send(None)))
+    held = {each for _, hashes in held_by_hash.send(None) for each in hashes or ()}
     count = 0
     for some in bulk_delete.batches(sorted(ids)):
         unused = bulk_delete.unreferenced(Image.objects.filter(pk__in=some))

@@ -256,7 +256,7 @@ class ObservationWriter:
                 shared[added_by] += min(count, sum(row[:compared] == content for row in staged))
         same = {added_by for added_by, count in theirs.items() if shared[added_by] == count}
         # A file that grew added only its new rows, and is here in full only with its older ones.
-        for grown in self.benchmark.history.filter(pk__in=same - {None}).order_by("pk"):
+        for grown in self.benchmark.history.filter(pk__in=[pk for pk in same if pk]).order_by("pk"):
             for spans in batches(grown.repeated.get("score", ()), 200):
                 older = stored.filter(reduce(or_, (Q(pk__range=s) for s in spans)), judge=None)
                 if not same.issuperset(older.values_list("added_by", flat=True).distinct()):

@@ -21,7 +21,7 @@ def write(record: ImportRecord, stage: Stage) -> None:
     former = benchmark.former_names.exclude(prompt=None).values_list("name", "prompt")
     ids = dict(former) | ids
     for number in range(1, len(versions) + 1):
-        facts = versions.get(str(number))
+        facts: Any = versions.get(str(number))
         if not _is_version(facts):
             cause = "versions should be numbered from 1, each with a list of its prompts' ids."
             report.problem(FILE, cause)

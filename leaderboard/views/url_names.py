@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 
 class NameConverter:
-    """Carries any name in a path. Servers decode %2F and browsers drop "..", so both are escaped."""
+    """Carries any name in a path. It escapes "/" and "..", which would not arrive as they are."""
 
     regex = "[^/]+"
 
