@@ -1,7 +1,7 @@
 """A board's direction and scale: which scores are better, and between which values they lie."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -87,39 +87,51 @@ def set_scale(scale: Scale, better: str = "", ends: Sequence[float] | None = Non
     return scale
 
 
-def set_from_import(benchmark: Benchmark, stage: Stage) -> None:
-    """Give an import's boards the direction and range that it states, and report stray scores.
-
-    Call it inside the import's transaction, once its sources exist.
-    """
+def check_import(benchmark: Benchmark, stage: Stage) -> None:
+    """Report an import's stray scores and doubtful directions. Call it once its sources exist."""
     options, report, file = stage.reading.options, stage.report, stage.reading.source_name
-    sources = {source.name: source for source in benchmark.sources.all()}
-    directions = {name.lower(): better for name, better in options.better.items()}
-    named = {""}
-    for name, dimension in stage.scales.levels:
-        scale = Scale(sources[name], dimension)
-        names = [each.lower() for each in (scale.board, dimension, name, "")]
-        named.update(names)
-        better = next((directions[each] for each in names if each in directions), "")
-        if better or options.range:
-            scale = _write(scale, better, options.range or None)
-        if "better" not in scale.stated and _USUALLY_LOWER.fullmatch(scale.board):
+    named = set()
+    for scale, better in _imported(benchmark, stage):
+        named.update(_names(scale))
+        if not (better or "better" in scale.stated) and _USUALLY_LOWER.fullmatch(scale.board):
             advice = f"If lower is, add --better {quoted(f'{scale.board}=lower')}."
             report.warn(file, f"on {quoted(scale.board)}, higher counts as better. {advice}")
-        _check_values(stage, scale)
-    for name in directions.keys() - named:
-        report.problem(file, f"has no scores named {quoted(name)} to give a direction.")
+        _check_values(stage, scale, options.range or scale.range)
+    for name in options.better:
+        if name and name.lower() not in named:
+            report.problem(file, f"has no scores named {quoted(name)} to give a direction.")
 
 
-def _check_values(stage: Stage, scale: Scale) -> None:
+def set_from_import(benchmark: Benchmark, stage: Stage) -> None:
+    """Give an import's boards the direction and the range that it states, in its transaction."""
+    ends = stage.reading.options.range
+    for scale, better in _imported(benchmark, stage):
+        if better or ends:
+            _write(scale, better, ends or None)
+
+
+def _imported(benchmark: Benchmark, stage: Stage) -> Iterator[tuple[Scale, str]]:
+    """Yield each board that an import has scores for, with the direction given for it, if any."""
+    sources = {source.name: source for source in benchmark.sources.all()}
+    directions = {name.lower(): better for name, better in stage.reading.options.better.items()}
+    for name, dimension in stage.scales.levels:
+        scale = Scale(sources[name], dimension)
+        yield scale, next((directions[n] for n in (*_names(scale), "") if n in directions), "")
+
+
+def _names(scale: Scale) -> list[str]:
+    return [name.lower() for name in (scale.board, scale.dimension, scale.source.name)]
+
+
+def _check_values(stage: Stage, scale: Scale, ends: Sequence[float] | None) -> None:
     board = scale.source.name, scale.dimension
-    low, high = scale.range or stage.scales.usual_range(board)
+    low, high = ends or stage.scales.usual_range(board)
     values = stage.scales.levels[board]
     if low <= min(values) and max(values) <= high:
         return
     for (file, row), value in stage.scores_outside(board, low, high):
         start = f"{quoted(scale.board)} has the value {value:g}"
-        if scale.range:
+        if ends:
             stage.report.problem(file, f"{start}, outside its scale of {low:g} to {high:g}.", row)
         else:
             cause = f"{start}, far from its others, which lie between {low:g} and {high:g}."

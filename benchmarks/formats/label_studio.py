@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -139,6 +140,12 @@ class _Reader:
     # The fields of the tasks' data, and whether each was read.
     fields: dict[str, bool] = field(default_factory=dict)
 
+    @cached_property
+    def mapped(self) -> dict[str, str]:
+        """The data fields that the user mapped, which the import page shows as `data.<name>`."""
+        columns = self.reading.options.columns
+        return {ours: theirs.removeprefix("data.") for ours, theirs in columns.items()}
+
     def survey(self, row: Row) -> None:
         images, ordered = self._sides(row)
         for _, kind, control, value in _results(row):
@@ -181,7 +188,7 @@ class _Reader:
 
     def _sides(self, row: Row) -> tuple[dict[str, str], bool]:
         """Return the outputs' addresses by field, and whether they are known to be in order."""
-        data, mapped = row.mapping("data"), self.reading.options.columns
+        data, mapped = row.mapping("data"), self.mapped
         images = {n: v for n, v in _images(row).items() if n != mapped.get("input")}
         left, right = (mapped.get(side, "") for side in ("image_a", "image_b"))
         given = [name for name in (left, right) if isinstance(data.get(name), str)]
@@ -232,7 +239,7 @@ class _Reader:
     ) -> tuple[str, bool]:
         """Return an image's model, and whether the export or the user named it."""
         options, name = self.reading.options, _UPLOAD_PREFIX.sub(r"\1", _path_in(address))
-        mapped = options.columns.get(f"model_{side[0]}".rstrip("_"), "")
+        mapped = self.mapped.get(f"model_{side[0]}".rstrip("_"), "")
         names = [mapped, *(f"model{s}" for s in side), *(f"{s}model" for s in side)]
         said = (Pattern(text).first(name) or {} for text in options.patterns)
         if model := self._first(data, *names) or next(
@@ -256,9 +263,8 @@ class _Reader:
     def task(self, row: Row) -> Iterator[Record]:
         reading = self.reading
         data = {cells.header_key(name): value for name, value in row.mapping("data").items()}
-        named = reading.aliases(
-            {"prompt": ["prompt", "caption", "text", "instruction"], "id": ["prompt_id"]}
-        )
+        usual = {"prompt": ["prompt", "caption", "text", "instruction"], "id": ["prompt_id"]}
+        named = {name: [self.mapped.get(name, ""), *names] for name, names in usual.items()}
         images, _ = self._sides(row)
         self.fields = dict.fromkeys(row.mapping("data"), False) | self.fields
         self.fields |= dict.fromkeys(images, True)
@@ -275,10 +281,7 @@ class _Reader:
             for name, value in row.mapping("data").items()
             if isinstance(value, str)
             and name not in images
-            and (
-                re.match("input|source|original", name)
-                or name == reading.options.columns.get("input")
-            )
+            and (re.match("input|source|original", name) or name == self.mapped.get("input"))
         }
         inputs = [self._file(row, value) for value in given.values()]
         self.fields |= {name: True for name, path in zip(given, inputs, strict=True) if path}

@@ -52,6 +52,7 @@ BUILT_IN = (
 )
 _FORMATS = Plugins[Format]("format", Format, BUILT_IN)
 
+_NO_PROMPTS = "holds no prompts. Add a prompts.csv with the columns id and prompt."
 _PICKLES = {".pkl", ".pickle", ".pt", ".pth", ".npy", ".npz", ".joblib"}
 
 
@@ -66,6 +67,16 @@ class UnknownColumns(InputError):
             "Say which holds what, as in --column prompt=Caption --column image=File."
         )
         super().__init__([Problem(tables[0].file, cause)])
+
+
+class UnknownLayout(InputError):
+    """Images and no prompts. `suggested` are the flags that would read prompts from their paths."""
+
+    def __init__(self, reading: Reading) -> None:
+        advice = reading.suggest(("pattern", trees.suggestion(reading, reading.image_files)))
+        self.suggested = reading.suggested
+        cause = f"{_NO_PROMPTS} Or read them from the images' paths, as in {advice}."
+        super().__init__([Problem(reading.title, cause)])
 
 
 def names() -> list[str]:
@@ -205,9 +216,8 @@ def _unknown(reading: Reading) -> InputError:
         cause = "holds pickled data, which can run code when read. Save it as Parquet or CSV."
     elif suffixes & accounting.ARCHIVES:
         cause = "holds only archives. Import one of them, or unpack them here."
+    elif reading.image_files:
+        return UnknownLayout(reading)
     else:
-        cause = "holds no prompts. Add a prompts.csv with the columns id and prompt."
-        if images := reading.image_files:
-            advice = reading.suggest(("pattern", trees.suggestion(reading, images)))
-            cause += f" Or read them from the images' paths, as in {advice}."
+        cause = _NO_PROMPTS
     return InputError([Problem(reading.title, cause)])

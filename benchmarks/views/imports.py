@@ -1,5 +1,6 @@
 """Importing in the browser: choose the files, look at the preview, confirm."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -9,18 +10,27 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
 
 from benchmarks import permissions
-from benchmarks.files import cells, limits
+from benchmarks.files import limits
 from benchmarks.formats import registry
-from benchmarks.formats.base.reading import Options
+from benchmarks.formats.base.reading import Options, as_typed
+from benchmarks.formats.mapping import recipes
 from benchmarks.formats.mapping.fields import FIELDS
 from benchmarks.importing import background
-from benchmarks.importing.run import SLUG
-from benchmarks.models import Benchmark, Import
+from benchmarks.models import SLUG, Benchmark, Import
 from benchmarks.views.guards import person, takes_uploads, telling
+from benchmarks.views.mapping_form import MappingForm
+from imagejury.core.errors import UserError
 
 _KINDS = ("prompts", "models", "outputs", "observations")
+_SUGGESTIONS: dict[str, Callable[[str], str]] = {
+    "pattern": "The paths are {}".format,
+    "wide": "Each further column is a {}".format,
+    "better": "A {} rank is better".format,
+    "column": lambda given: f"{FIELDS[given.partition('=')[0]]}: {given.partition('=')[2]}",
+}
 
 
 class SourceForm(forms.Form):
@@ -30,6 +40,12 @@ class SourceForm(forms.Form):
         max_length=2000,
         label="Or name a source",
         help_text="A path on the worker's machine, the URL of a file, or hf://owner/name.",
+    )
+    recipe = forms.FileField(
+        required=False,
+        label="Recipe",
+        help_text="The choices saved from an earlier import, if these files are laid out alike.",
+        widget=forms.FileInput({"accept": ".json"}),
     )
     benchmark = forms.RegexField(
         f"^{SLUG}$",
@@ -51,53 +67,19 @@ class SourceForm(forms.Form):
             raise forms.ValidationError("You do not run that benchmark. Choose another name.")
         return slug
 
+    def clean_recipe(self) -> Options:
+        file = self.cleaned_data["recipe"]
+        try:
+            return recipes.from_recipe(file.read(limits.MB), file.name) if file else Options()
+        except UserError as error:
+            raise forms.ValidationError(str(error)) from None
+
     def clean(self) -> None:
         given = [name for name in ("file", "source") if self.cleaned_data.get(name)]
         if len(given) > 1:
             raise forms.ValidationError("Upload files or name a source, not both.")
         if not (given or self.has_error("file")):
             raise forms.ValidationError("Choose the files to import.")
-
-
-class OptionsForm(forms.Form):
-    format = forms.ChoiceField(
-        required=False, choices=lambda: [("", "Detect it"), *((n, n) for n in registry.names())]
-    )
-    model = forms.CharField(
-        required=False,
-        max_length=limits.NAME_CHARACTERS,
-        help_text="Whose outputs these are, if the files do not say.",
-    )
-    board = forms.CharField(
-        required=False,
-        max_length=limits.NAME_CHARACTERS,
-        help_text="Where the labels go, in place of the usual board.",
-    )
-    append = forms.BooleanField(
-        required=False, label="Add every label, also those like stored ones"
-    )
-
-    def __init__(self, job: Import, data: Any) -> None:
-        mapped = job.options["columns"]
-        super().__init__(data, initial=job.options | {f"column-{f}": c for f, c in mapped.items()})
-        tables = (job.preview or {}).get("tables", [])
-        names = dict.fromkeys(
-            [*(n for table in tables for n in table["columns"]), *mapped.values()]
-        )
-        choices = [("", "–"), *((name, name) for name in names)]
-        for field, label in FIELDS.items() if names else ():
-            self.fields[f"column-{field}"] = forms.ChoiceField(
-                label=label, required=False, choices=choices
-            )
-
-    def columns(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name.startswith("column-")]
-
-    def options(self) -> Options:
-        given = self.cleaned_data
-        columns = {f: c for f in FIELDS if (c := given.get(f"column-{f}"))}
-        model, board = cells.text(given["model"]), cells.text(given["board"])
-        return Options(given["format"], model, board, columns, given["append"])
 
 
 def _imports(request: HttpRequest) -> QuerySet[Import]:
@@ -117,7 +99,7 @@ def choose(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         source = given["file"] or given["source"]
-        job = background.prepare(user, given["benchmark"], source, Options())
+        job = background.prepare(user, given["benchmark"], source, given["recipe"])
         background.start(job)
         return redirect("benchmarks:import-job", job.pk)
     context = {
@@ -132,13 +114,23 @@ def choose(request: HttpRequest) -> HttpResponse:
     return render(request, "benchmarks/import.html", context)
 
 
+def _with(options: Options, flags: list[tuple[str, str]]) -> Options:
+    """Add flags to the options, and keep the patterns that they have."""
+    return recipes.with_flags(options, [*(("pattern", each) for each in options.patterns), *flags])
+
+
 @login_required
 def follow(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(_imports(request), pk=pk)
-    action = request.POST.get("action")
-    form = OptionsForm(job, request.POST if action == "check" else None)
+    options, action = Options(**job.options), request.POST.get("action")
+    if "recipe" in request.GET:
+        headers = {"Content-Disposition": content_disposition_header(True, "recipe.json") or ""}
+        return HttpResponse(recipes.as_recipe(options), "application/json", headers=headers)
+    form = MappingForm(job, request.POST if action == "check" else None)
+    suggested = (job.preview or {}).get("suggested", [])
     actions = {
-        "check": lambda job: background.check_again(job, form.options()),
+        "check": lambda job: background.check_again(job, form.options),
+        "suggested": lambda job: background.check_again(job, _with(options, suggested)),
         "confirm": background.confirm,
         "retry": background.retry,
         "discard": background.discard,
@@ -153,6 +145,9 @@ def follow(request: HttpRequest, pk: int) -> HttpResponse:
         "job": job,
         "form": form,
         "found": found,
+        "suggested": [_SUGGESTIONS[flag](value) for flag, value in suggested],
+        "guessed": as_typed((job.preview or {}).get("guessed", [])),
+        "has_recipe": recipes.as_recipe(options) != recipes.as_recipe(Options()),
         "counts": [
             (kind, counts[kind], found.get("added", {}).get(kind)) for kind in _KINDS if counts
         ],

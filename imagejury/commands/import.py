@@ -8,14 +8,12 @@ import dataclasses
 import json
 import sys
 
-from benchmarks import observations, permissions
+from benchmarks import permissions
 from benchmarks.formats import registry
+from benchmarks.importing import history
 from benchmarks.importing.run import import_files
-from imagejury.terminal import mapping_flags
+from imagejury.terminal import confirming, mapping_flags
 from imagejury.terminal.progress_bars import ProgressBars, print_warnings
-
-# Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
-MOST_SETTLED = 500_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=registry.names(), help="instead of detecting it")
     add("--board", default="", metavar="NAME", help="the board that the file's labels go to")
     add("--append", action="store_true", help="add every label, also those like stored ones")
+    add(
+        "--replace",
+        action="store_true",
+        help="let it replace rated prompts' texts and unnamed scores",
+    )
     add("--dry-run", action="store_true", help="check and count, and store nothing")
     add(
         "--json",
@@ -37,20 +40,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     chosen = mapping_flags.options(args, format=args.format, model=args.model, board=args.board)
-    options = dataclasses.replace(chosen, append=args.append)
+    options = dataclasses.replace(chosen, append=args.append, replace=args.replace)
     with ProgressBars() as progress:
         summary = import_files(
-            args.path, args.benchmark, options, dry_run=args.dry_run, progress=progress
+            args.path,
+            args.benchmark,
+            options,
+            dry_run=args.dry_run,
+            user=history.command_user(),
+            progress=progress,
         )
     print_warnings(summary.warnings)
     mapping_flags.print_account(summary.guessed, summary.unread)
     mapping_flags.save_recipe(args, options)
-    if not args.dry_run and summary.totals["observations"] <= MOST_SETTLED:
-        observations.settle.send(None, benchmark=permissions.benchmark_named(args.benchmark))
+    if not args.dry_run:
+        confirming.settle(permissions.benchmark_named(args.benchmark))
     if args.json:
-        print(
-            json.dumps(summary.totals | {"unread": list(map(dataclasses.asdict, summary.unread))})
-        )
+        unread = list(map(dataclasses.asdict, summary.unread))
+        print(json.dumps(summary.totals | {"import": summary.record, "unread": unread}))
         return
     has = "would have" if args.dry_run else "has"
     print(f"Read as {summary.format}. {args.benchmark} {has}:")
@@ -58,3 +65,5 @@ def run(args: argparse.Namespace) -> None:
         print(f"  {total:>10,} {kind} ({summary.added[kind]:+,})")
     if args.dry_run:
         print("This was a dry run: nothing was stored.", file=sys.stderr)
+    else:
+        print(f"To take it back: imagejury undo {args.benchmark} --import {summary.record}")

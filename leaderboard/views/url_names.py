@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 
 class NameConverter:
-    """Servers decode %2F before routing, and browsers drop "..", so both are spelled otherwise."""
+    """Carries any name in a path. It escapes "/" and "..", which would not arrive as they are."""
 
     regex = "[^/]+"
 

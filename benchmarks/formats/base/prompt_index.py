@@ -1,7 +1,7 @@
 """Finds a prompt, stored or just read, by its text or by what a file's name makes of it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from benchmarks.files import cells
 
@@ -12,7 +12,7 @@ def text_key(text: str) -> str:
 
 
 class PromptIndex:
-    def __init__(self, stored: Mapping[str, str]) -> None:
+    def __init__(self, stored: Mapping[str, str], former_ids: Set[str] = frozenset()) -> None:
         self.texts: dict[str, str] = {}
         # The texts that several prompts have.
         self.shared: set[str] = set()
@@ -21,6 +21,7 @@ class PromptIndex:
         self._by_text: dict[str, str] = {}
         self._by_number: dict[str, str | None] = {}
         self._by_letters: dict[str, str | None] = {}
+        self._former_ids = former_ids
         for key, text in stored.items():
             self.add(key, text)
 
@@ -30,6 +31,8 @@ class PromptIndex:
             self._by_number[number] = None if number in self._by_number else key
         if not self.texts.get(key):
             self.texts[key] = text
+        if key in self._former_ids:
+            return
         if text and text not in self._by_text:
             self._by_text[text] = key
             self._by_letters.clear()

@@ -39,6 +39,8 @@ class Options:
     board: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
     append: bool = False
+    #: The files may replace rated prompts' texts, and scores that name no rater.
+    replace: bool = False
     # Where a field has several columns, those after the first.
     more_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     patterns: Sequence[str] = ()
@@ -81,6 +83,8 @@ class Known:
     models: frozenset[str] = frozenset()
     named_outputs: Callable[[], Iterable[OutputRecord]] = tuple
     extra: Callable[[str], Mapping[str, Any]] = lambda key: {}
+    # The keys among `prompts` that are only another's former id.
+    former_ids: frozenset[str] = frozenset()
 
 
 class Reading:
@@ -108,7 +112,7 @@ class Reading:
         self.used_model = False
         self.title = paths.shown(self.single_file.stem if self.single_file else self.root.name)
         self.source_name = self.name(self.single_file) if self.single_file else self.title
-        self.index = PromptIndex(self.known.prompts)
+        self.index = PromptIndex(self.known.prompts, self.known.former_ids)
         self.meanings = Meanings(self.options.means)
         # The files that were read, or that are named as unread with a reason of their own.
         self.opened: set[Path] = set()

@@ -8,6 +8,8 @@ const form = /** @type {HTMLFormElement} */ (document.querySelector("form[data-u
 const part = (selector) => /** @type {HTMLElement} */ (form.querySelector(selector));
 /** @type {[string, File][]} */
 let chosen = [];
+// The name that was last suggested. One that the person typed is kept.
+let suggested = "";
 
 /** @param {number} bytes */
 function size(bytes) {
@@ -28,8 +30,8 @@ function showChoice() {
   part("[data-chosen]").textContent = [title(), count, size(bytes)].filter(Boolean).join(" · ");
   part(".chooser").classList.add("chosen");
   const slug = form.querySelector("input[name=benchmark]");
-  if (slug instanceof HTMLInputElement && !slug.value) {
-    slug.value = title().replace(/(\.tar)?\.[a-z]\w*$/i, "").replace(/[^\w-]+/g, "-").slice(0, 80);
+  if (slug instanceof HTMLInputElement && (!slug.value || slug.value === suggested)) {
+    slug.value = suggested = title().replace(/(\.tar)?\.[a-z]\w*$/i, "").replace(/[^\w-]+/g, "-").slice(0, 80);
   }
 }
 
@@ -75,7 +77,7 @@ function arrive(request) {
 }
 
 form.addEventListener("change", ({ target }) => {
-  if (!(target instanceof HTMLInputElement && target.files?.length)) return;
+  if (!(target instanceof HTMLInputElement && target.files?.length && target.closest(".chooser"))) return;
   choose(Array.from(target.files, (file) => [file.webkitRelativePath || file.name, file]));
 });
 for (const kind of ["dragover", "dragleave", "drop"]) {
