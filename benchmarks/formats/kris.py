@@ -97,6 +97,15 @@ class Kris(Format):
             sample = _sample(export, prompt, f"KRIS_Bench/{folder}", paths.file_name(image_id))
             sample |= {"key": key, "category": category} if image_id == key else {}
             trees[folder][image_id] = sample
+            # The flat form, because the `datasets` library cannot load the tree.
+            line = {"key": key, "category": category, "ins_en": prompt.text}
+            inputs = [sample["ori_img"]] if len(prompt.inputs) == 1 else sample["ori_img"]
+            line |= {
+                "explain_en": prompt.explanation,
+                "ori_img": [f"KRIS_Bench/{folder}/{name}" for name in inputs],
+                "gt_img": f"KRIS_Bench/{folder}/{sample['gt_img']}" if prompt.reference else "",
+            }
+            export.add("samples.jsonl", {}, line)
             _write_outputs(export, case, f"{folder}/{paths.file_name(image_id)}")
         for folder, samples in trees.items():
             export.put_text(

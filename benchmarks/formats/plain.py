@@ -1,6 +1,7 @@
 """The plain folder: prompts.csv, outputs/<model>/<id>.<ext>, votes, ratings and scores."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -313,11 +314,8 @@ def _says_more(reading: Reading, folder: Path) -> bool:
     pattern = trees.guess(reading, images)
     if pattern is None:
         return False
-    return (
-        "id" not in pattern.fields
-        or "{model}" in pattern.text.partition("{id}")[2]
-        or ("{model}" in pattern.text.rpartition("/")[2])
-    )
+    usual = r"\{id\}(([_-]\{sample\}_?)?|(/samples)?/(gen_)?\{sample\})\.\w+$"
+    return not re.search(f"(^|/){usual}", pattern.text)
 
 
 def _open_votes(reading: Reading, path: Path) -> tables.Table:

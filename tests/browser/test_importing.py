@@ -124,3 +124,26 @@ def test_an_approved_submission_is_scored_and_joins_the_open_study(
     for path in ("/tokens/", "/manage/benchmarks/edits/settings/"):
         page.goto(site.url + path)
         sound(page)
+
+
+def test_a_file_a_rater_is_mapped_beside_a_preview_that_follows(site, page, admin_user, tmp_path):
+    files = {f"marks_rater{n}.tsv": f"uid\toak\telm\n1\t[1, 0]\t[0, {n}]\n" for n in (0, 1)}
+    images = {f"{model}/1.png": RED for model in ("oak", "elm")}
+    sign_in(page, site, admin_user)
+    page.goto(f"{site.url}/manage/import/")
+    page.get_by_label("Choose a folder").set_input_files(write(tmp_path / "other", PLAIN))
+    page.get_by_label("Choose a folder").set_input_files(write(tmp_path / "marks", files | images))
+    expect(page.get_by_label("Benchmark")).to_have_value("marks")
+    press(page, "Check the files")
+    press(page, "Read it so")
+    page.get_by_label("Values in one cell").fill("fit, looks")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("Rater rater0 gave oak 1 for fit")).to_be_visible()
+    assert page.locator(".first-look img").count() == 2
+    sound(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save the recipe").click()
+    assert '"wide": "model"' in download.value.path().read_text()
+    press(page, "Import")
+    expect(page.get_by_text("Everything is stored")).to_be_visible()
+    assert means("marks", "ratings.looks") == {"oak": 0, "elm": 0.5}

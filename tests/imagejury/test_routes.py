@@ -80,6 +80,7 @@ ROUTES = {
         for name in ("posts", "samples", "review", "analysis", "generate")
     },
     "benchmarks:settings": (MANAGED, "slug"),
+    "benchmarks:scales": (MANAGED, "slug"),
     **{f"benchmarks:prompts{form}": (PUBLIC, "slug") for form in ("", "-csv", "-zip")},
     "benchmarks:submissions": (PUBLIC, "slug"),
     "benchmarks:submission": (OWNED, "slug submission"),

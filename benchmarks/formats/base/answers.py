@@ -47,7 +47,7 @@ def winner_spelled(written: str) -> str | None:
         return _SIDES[sides.pop()]
     if words & _LEVEL and words != {"both"} and words <= _LEVEL | {"good"}:
         return "tie"
-    return "both_bad" if words & _LEVEL and words <= _LEVEL | {"bad"} else None
+    return "both_bad" if words & _LEVEL and words - _LEVEL == {"bad"} else None
 
 
 def flag_spelled(written: str) -> bool | None:

@@ -1,9 +1,10 @@
 """What travels with every export: a dataset card, and the same facts as Croissant metadata."""
 
+import csv
 import datetime
+import glob
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import yaml
 
 from benchmarks.files import cells, paths, table_writers
-from benchmarks.formats.base.reading import Reading
+from benchmarks.formats.base.reading import SUPPLEMENT, Reading
 from benchmarks.formats.base.records import About
 from benchmarks.formats.base.writing import Export
 
@@ -116,15 +117,40 @@ def _card(export: Export, format: str, omitted: list[str]) -> str:
 
 
 def _configurations(export: Export) -> list[dict[str, Any]]:
-    files: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
-    for name in sorted(export.tables):
-        path = Path(name)
-        if shard := re.match(r"(\w+)-00000-of", path.name):
-            configuration = "default" if path.parent.name == "data" else path.parent.name
-            files[configuration].append({"split": shard[1], "path": name})
-        elif path.suffix in _MEDIA_TYPES:
-            files[_identifier(name)].append({"split": "train", "path": name})
-    return [{"config_name": name, "data_files": each} for name, each in files.items()]
+    """List the tables for the `datasets` library, the main one first.
+
+    It reads all of a card's configurations as one kind of file, so tables of other kinds stay out.
+    """
+    names = [name for name in export.tables if Path(name).suffix in {*_MEDIA_TYPES, ".tsv"}]
+    names.sort(key=lambda name: (name.startswith(f"{SUPPLEMENT}/"), "prompts." not in name))
+    found: dict[str, dict[str, Any]] = {}
+    for path in map(Path, names):
+        if path.suffix != Path(names[0]).suffix:
+            continue
+        name, shard = path.as_posix(), re.match(r"(\w+)-00000-of", path.name)
+        title = path.parent.name if shard else _identifier(name)
+        title = "default" if title == "data" else title
+        configuration = found.setdefault(title, {"config_name": title, "data_files": []})
+        # The library keeps the name "all" for the union of the splits.
+        split = re.sub("^all$", "all_", shard[1]) if shard else "train"
+        configuration["data_files"].append({"split": split, "path": glob.escape(name)})
+        configuration |= _text_options(path.suffix, export.tables[name])
+    if found and "default" not in found:
+        next(iter(found.values()))["default"] = True
+    return list(found.values())
+
+
+def _text_options(suffix: str, columns: table_writers.Columns) -> dict[str, Any]:
+    """What keeps the library from reading the id 007 as a number, and NA as missing."""
+    if suffix not in {".csv", ".tsv"}:
+        return {}
+    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
+    if not columns:  # Lines of an id, a tab and a text.
+        columns = {"id": "text", "prompt": "text"}
+        options |= {"column_names": list(columns), "quoting": csv.QUOTE_NONE}
+    types = {"whole": "int64", "number": "float64"}
+    features = [{"name": n, "dtype": types.get(kind, "string")} for n, kind in columns.items()]
+    return options | {"features": features}
 
 
 def _identifier(name: str) -> str:

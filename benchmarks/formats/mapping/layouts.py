@@ -416,7 +416,7 @@ def _widen(reading: Reading, layout: Layout, kind: str, names: list[str]) -> Non
 def _holds_labels(reading: Reading, layout: Layout, kind: str, name: str) -> bool:
     if kind == "winner":
         return name in winner_columns(reading, layout) or name == layout.columns.get("winner")
-    if re.fullmatch(r"id|index|#|no\.?|row|timestamp|unnamed: 0", name, re.IGNORECASE):
+    if re.fullmatch(r"id|key|index|#|no\.?|row|timestamp|unnamed: 0", name, re.IGNORECASE):
         return False
     held = layout.sample[name]
     return contents.are_numbers(held, share=0.5) or any(

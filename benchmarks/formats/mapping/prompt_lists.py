@@ -65,7 +65,8 @@ def find(reading: Reading) -> PromptFiles:
             found.singles |= {
                 path: {"id": paths.key_of(path.stem)}
                 for path in files
-                if apart or not _accompanies_stored(reading, path)
+                if apart
+                or (paths.key_of(path.stem) in named and not _accompanies_stored(reading, path))
             }
         else:
             found.lists += [path for path in files if not _is_table(reading, path)]

@@ -49,9 +49,14 @@ def outputs(
     groups: defaultdict[tuple[str, str], list[tuple[Path, str]]] = defaultdict(list)
     for path in images if patterns else ():
         key, said = _located(reading, patterns, path, takes_new_ids)
+        if not key and _has_role(path):
+            key, said = _located(reading, _any_name(patterns), path, takes_new_ids)
         if not key:
             continue
-        where, role = (reading.name(path), None), said.get("model", path.stem)
+        where, role = (
+            (reading.name(path), None),
+            path.stem if _has_role(path) else said.get("model", ""),
+        )
         prompt = PromptRecord(key, split=said.get("split", ""), where=where)
         prompt.text = "" if key in reading.prompts else said.get("prompt", "")
         prompt.categories = [said["category"]] if "category" in said else []
@@ -104,7 +109,7 @@ def prompt_named(reading: Reading, said: Found, suffix: str = "") -> str | None:
 
 def guess(reading: Reading, images: Sequence[Path]) -> Pattern | None:
     """Work out the pattern by which most images name a known prompt. None if there is doubt."""
-    images = [path for path in images if not is_contact_sheet(reading, path)]
+    images = [p for p in images if not (is_contact_sheet(reading, p) or _has_role(p))]
     if not (images and reading.prompts):
         return None
     tried = images[:: max(1, len(images) // _TRIED) | 1]
@@ -120,7 +125,9 @@ def guess(reading: Reading, images: Sequence[Path]) -> Pattern | None:
         ]
         if len(fitting) > best[0]:
             best = len(fitting), segments
-        if len(fitting) == len(tried):
+        # A looser pattern would also take the odd files, and misread all the others for that.
+        exact = "seed" in segments[-1] or "{model}" not in segments[-1]
+        if len(fitting) == len(tried) or (exact and 4 * len(fitting) >= 3 * len(tried)):
             break
     if 2 * best[0] <= len(tried):
         return None
@@ -145,6 +152,16 @@ def suggestion(reading: Reading, images: Sequence[Path]) -> str:
     if "*" in folders and not reading.options.model:
         folders[folders.index("*")] = "{model}"
     return "/".join([*folders, name]) + Path(parts[-1]).suffix
+
+
+def _has_role(path: Path) -> bool:
+    return bool(_INPUT.fullmatch(path.stem) or _REFERENCE.fullmatch(path.stem))
+
+
+def _any_name(patterns: Sequence[Pattern]) -> list[Pattern]:
+    """Patterns for any image in a prompt's own folder."""
+    own = (re.match(r".*\{(id|prompt|index|line)\}[^/]*/", each.text) for each in patterns)
+    return [Pattern(f"{folder[0]}*") for folder in own if folder]
 
 
 def _parts(reading: Reading, path: Path) -> list[str]:

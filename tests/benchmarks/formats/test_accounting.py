@@ -1,0 +1,124 @@
+"""What was read, plus what is named as unread, is all that was there."""
+
+import csv
+import io
+import itertools
+import json
+import random
+import re
+
+import pytest
+
+from benchmarks.formats.base.records import ScoreRecord, VoteRecord
+from tests.benchmarks.formats.test_wide_tables import workbook
+from tests.benchmarks.published import lines, parquet
+from tests.benchmarks.readings import read
+from tests.benchmarks.sample_files import PLAIN, RED
+
+TREES = [
+    "outputs/{model}/{id}.png",
+    "{model}/{id}_{sample}.png",
+    "{id}/{model}_seed_{sample}.jpg",
+    "pictures/{id}_{model}.png",
+    "{model}/{id}/samples/{sample}.png",
+    "runs/{sample}/{model}/shot {id} final.png",
+]
+STRAYS = ["teaser.png", "LICENSE", "code/run.py", "old/model.pt", "old/stray.jpg", "notes.txt"]
+
+
+def saved(draw, name, rows):
+    """A table as one of the kinds of file, and the sheets that it has beside the rows."""
+    kind = draw.choice(["csv", "tsv", "json", "jsonl", "parquet", "xlsx"])
+    if kind == "xlsx":
+        halves = {"one": rows[::2], "two": rows[1::2]}
+        sheets = {
+            t: [list(rows[0]), *(list(r.values()) for r in each)] for t, each in halves.items()
+        }
+        return {f"{name}.xlsx": workbook(**sheets, memo=[["Made in May"]])}, ["memo"]
+    if kind in {"csv", "tsv"}:
+        out = io.StringIO()
+        writer = csv.DictWriter(out, rows[0], delimiter="," if kind == "csv" else "\t")
+        writer.writeheader()
+        writer.writerows(rows)
+        return {f"{name}.{kind}": out.getvalue()}, []
+    return {f"{name}.{kind}": {"json": list, "jsonl": lines, "parquet": parquet}[kind](rows)}, []
+
+
+def labels(draw, ids, models):
+    """Rows of labels in a random shape, their flags, and how many answers they hold."""
+    shape = draw.choice(["long", "wide", "columns", "lists", "votes", "counts"])
+
+    def mark():
+        return draw.choice(["1", "2", "3", "4", "5", "NA"])
+
+    outputs = list(itertools.product(ids, models))
+    pairs = [
+        {"prompt_id": key, "model_a": draw.choice(models), "model_b": models[0]} for key in ids * 2
+    ]
+    if shape == "long":
+        return [{"id": k, "model": m, "score": mark()} for k, m in outputs], [], len(outputs)
+    if shape == "wide":
+        rows = [{"id": key, **{model: mark() for model in models}} for key in ids]
+        return rows, ["wide model", *(f"column value={model}" for model in models)], len(outputs)
+    if shape == "columns":
+        rows = [{"id": k, "model": m, "fit": mark(), "look": mark()} for k, m in outputs]
+        return rows, ["column value=fit", "column value=look"], 2 * len(outputs)
+    if shape == "lists":
+        rows = [{"id": k, "model": m, "score": f"[{mark()}, {mark()}, 3]"} for k, m in outputs]
+        return rows, [], 3 * len(outputs)
+    if shape == "counts":
+        rows = [pair | {"votes_a": draw.randrange(4), "votes_b": 1} for pair in pairs]
+        return rows, [], sum(row["votes_a"] + 1 for row in rows)
+    words = ["left", "B is better", "tie", "unsure"]
+    rows = [pair | {"winner": draw.choice(words), "anony": draw.random() < 0.7} for pair in pairs]
+    return rows, ["means unsure=skip"], len(rows)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_file_sheet_column_and_answer_is_read_or_named(folder, seed):
+    draw = random.Random(seed)
+    ids = [f"p{number}" for number in range(draw.randint(2, 4))]
+    models = ["oak", "elm", "ash"][: draw.randint(2, 3)]
+    tree = draw.choice(TREES)
+    images = {
+        tree.format(id=key, model=model, sample=sample): RED
+        for key, model, sample in itertools.product(ids, models, range(draw.randint(1, 2)))
+    }
+    rows, flags, answers = labels(draw, ids, models)
+    extras = draw.sample(["comment", "browser", "city"], draw.randrange(3))
+    table, sheets = saved(draw, "marks", [row | dict.fromkeys(extras, "x") for row in rows])
+    prompts = {"prompts.csv": "id,prompt\n" + "".join(f"{key},an owl {key}\n" for key in ids)}
+    files = images | table | prompts | dict.fromkeys(draw.sample(STRAYS, draw.randrange(4)), RED)
+
+    found = read(folder(files), *flags)
+    if found.problems:
+        assert re.search("--pattern|--column", found.problems), found.problems
+        return
+    unread = found.reading.report.unread
+    said = found.of(ScoreRecord | VoteRecord)
+    taken = {*found.outputs.values(), *prompts, *(r.where[0].partition(",")[0] for r in said)}
+    assert files.keys() <= taken | {each.file.partition(",")[0] for each in unread}
+    assert not taken & {each.file for each in unread if each.what == "the whole file"}
+    if f"{next(iter(table))}: the whole file" not in found.unread:
+        counted = [re.search(r": ([0-9]+) \(row", each.what) for each in unread]
+        assert len(said) + sum(int(count[1]) for count in counted if count) == answers
+        assert [name for name in extras + sheets if f'"{name}"' not in found.unread] == []
+    else:
+        assert answers <= 1
+
+
+def test_the_command_lists_what_is_unread(bring):
+    ratings = "prompt,model,value,mood\n007,alpha,4,glad\n007,beta,,sad\n"
+    done = bring(PLAIN | {"ratings.csv": ratings, "paper.pdf": "x"})
+    assert json.loads(done.out)["unread"] == [
+        {"file": "ratings.csv", "what": 'the column "mood"'},
+        {"file": "paper.pdf", "what": "the whole file"},
+        {"file": "ratings.csv", "what": "ratings with no value: 1 (row 3)"},
+    ]
+    assert "Not read: paper.pdf" in done.err
+
+
+def test_a_table_with_most_of_the_labels_is_not_passed_over(folder):
+    files = {"prompts.csv": "id,prompt\n1,an owl\n", "m.csv": "Bild,Rating\n1,4\n1,3\n1,2\n"}
+    assert "m.csv: seems to hold most of the labels" in read(folder(files)).problems
+    assert read(folder(files), "skip m.csv").unread == "m.csv: skipped, as asked"

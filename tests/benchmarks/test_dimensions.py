@@ -1,0 +1,50 @@
+"""A board's direction and scale, at import and afterwards."""
+
+from benchmarks.models import Source
+from tests.benchmarks.sample_files import PLAIN
+
+NIQE = PLAIN | {
+    "scores.csv": "prompt,model,metric,value\n"
+    "007,alpha,niqe,9\nNA,alpha,niqe,8\n007,beta,niqe,3\nNA,beta,niqe,4\n"
+}
+
+
+def best(cli, board):
+    return cli("board", "b", "--board", board, "--format", "json").json["rows"][0]["model"]
+
+
+def ratings(*values):
+    rows = "".join(f"1,oak,r{place},{value}\n" for place, value in enumerate(values))
+    return {"prompts.csv": "id,prompt\n1,x\n", "ratings.csv": f"prompt,model,rater,value\n{rows}"}
+
+
+def test_a_direction_is_set_by_a_later_import_or_by_the_command(bring, cli):
+    assert 'on "niqe", higher counts as better' in bring(NIQE).err
+    assert best(cli, "niqe") == "alpha"
+    assert "counts as better" not in bring(NIQE, "--better", "niqe=lower").err
+    assert (best(cli, "niqe"), best(cli, "ratings.quality")) == ("beta", "alpha")
+    assert cli("scale", "b", "niqe", "--better", "higher").out == "On niqe, higher is better.\n"
+    assert best(cli, "niqe") == "alpha"
+    assert "Known: " in cli("scale", "b", "fid").err
+    assert 'no scores named "fid"' in bring(NIQE, "--better", "fid=lower").err
+
+
+def test_a_stray_value_is_warned_of_and_one_outside_the_scale_is_refused(bring, cli):
+    assert "far from" not in bring(ratings(4, 5, 5, 5, 4, 1), "--dry-run").err
+    stray = ratings(1, 3, 55, 5, 4)
+    warned = bring(stray, "--dry-run").err
+    assert 'row 4: "ratings.overall" has the value 55, far from its others' in warned
+    assert "outside its scale of 1 to 5" in bring(stray, "--range", "1", "5").err
+    assert bring(ratings(1, 5), "--range", "1", "5").code == 0
+    assert bring(ratings(1, 6)).code == 1
+    assert "from 1 to 5" in cli("scale", "b", "ratings.overall", "--range", "2", "9").err
+
+
+def test_the_page_sets_and_clears_a_scale(bring, admin_client):
+    bring(NIQE)
+    page, form = "/manage/benchmarks/b/scales/", {"board": "niqe", "better": "lower"}
+    assert "two numbers" in admin_client.post(page, form | {"low": 0}).text
+    admin_client.post(page, form | {"low": 0, "high": 100})
+    assert 'value="100.0"' in admin_client.get(page).text
+    admin_client.post(page, form)
+    assert Source.objects.get(name="niqe").dimensions == {"overall": {"better": "lower"}}
