@@ -98,7 +98,7 @@ class Kris(Format):
             sample |= {"key": key, "category": category} if image_id == key else {}
             trees[folder][image_id] = sample
             # The flat form, because the `datasets` library cannot load the tree.
-            line = {"key": key, "category": category, "ins_en": prompt.text}
+            line: dict[str, Any] = {"key": key, "category": category, "ins_en": prompt.text}
             inputs = [sample["ori_img"]] if len(prompt.inputs) == 1 else sample["ori_img"]
             line |= {
                 "explain_en": prompt.explanation,

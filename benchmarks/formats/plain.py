@@ -12,7 +12,7 @@ from benchmarks.files.json_files import json_object
 from benchmarks.files.rows import Row
 from benchmarks.formats.base import vote_tables
 from benchmarks.formats.base.interface import Format
-from benchmarks.formats.base.output_folders import is_image, outputs_in
+from benchmarks.formats.base.output_folders import is_image, names_a_prompt, outputs_in
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
     About,
@@ -24,7 +24,7 @@ from benchmarks.formats.base.records import (
 )
 from benchmarks.formats.base.row_records import prompt_in, score_in, vote_of
 from benchmarks.formats.base.writing import Export
-from benchmarks.formats.mapping import contents, doubts, reader, trees
+from benchmarks.formats.mapping import contents, doubts, fields, reader, trees
 from benchmarks.formats.mapping.layouts import Layout
 
 PROMPT_FIELDS = ["category", "split", "input", "reference", "explanation", "elements", "extra"]
@@ -138,7 +138,10 @@ def _is_simple(layout: Layout, kind: str) -> bool:
         return False
     if kind == "prompts":
         return not (
-            layout.has_labels or "image" in layout.has or doubts.numeric_columns(layout)[1:]
+            layout.has_labels
+            or "image" in layout.has
+            or doubts.numeric_columns(layout)[1:]
+            or any(map(fields.sounds_like_labels, layout.unused))
         )
     return not any(map(contents.several, layout.cells_of("value")))
 
@@ -223,7 +226,7 @@ class _FolderReader:
             return
         if not reading.prompts:
             raise refusal("prompts.csv", "is missing or has no rows, so outputs/ has no prompts.")
-        if not (self.supplement or self.about.models) and _says_more(reading, outputs):
+        if not (self.supplement or self.about.models) and _says_more(reading, outputs, models_at=1):
             yield from trees.outputs(reading, within=outputs)
             return
         entries = reading.entries(outputs)
@@ -242,7 +245,7 @@ class _FolderReader:
     def _bare_images(self) -> Iterator[Record]:
         """Read outputs for stored prompts from one model's folder, or a folder of such folders."""
         reading = self.reading
-        if _says_more(reading, self.path):
+        if _says_more(reading, self.path, models_at=0 if reading.options.model else None):
             yield from trees.outputs(reading)
             return
         if reading.options.model:
@@ -308,9 +311,17 @@ class _FolderReader:
                 )
 
 
-def _says_more(reading: Reading, folder: Path) -> bool:
-    """Do the images' names hold more than an id and a sample: a model, say, or a prompt's text?"""
+def _says_more(reading: Reading, folder: Path, models_at: int | None) -> bool:
+    """Do the images' names hold more than an id and a sample: a model, say, or a prompt's text?
+
+    `models_at` is how far below `folder` each model's own folder is, if that is known.
+    """
     images = [path for path in reading.image_files if path.is_relative_to(folder)]
+    if models_at is not None:
+        tried = [path.relative_to(folder).parts for path in images[:: len(images) // 100 + 1]]
+        inner = [Path(*parts[min(models_at, len(parts) - 1) :]) for parts in tried]
+        if 2 * sum(names_a_prompt(reading, path) for path in inner) >= len(inner):
+            return False
     pattern = trees.guess(reading, images)
     if pattern is None:
         return False
@@ -319,11 +330,11 @@ def _says_more(reading: Reading, folder: Path) -> bool:
 
 
 def _open_votes(reading: Reading, path: Path) -> tables.Table:
-    fields = [field for field in (*SERIES_FIELDS, *VOTE_FIELDS) if field != "rater"]
+    optional = [field for field in (*SERIES_FIELDS, *VOTE_FIELDS) if field != "rater"]
     aliases = reading.aliases(vote_tables.ALIASES)
     reading.opened.add(path)
     table = vote_tables.open_votes(
-        path, reading.report, name=reading.name(path), optional=fields, aliases=aliases
+        path, reading.report, name=reading.name(path), optional=optional, aliases=aliases
     )
     for name in ("blind", "not_blind"):
         if name in table.columns and reading.options.skips(table.header[table.columns[name]]):

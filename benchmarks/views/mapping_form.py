@@ -53,7 +53,7 @@ class MappingForm(forms.Form):
         "<code>ratings_{rater}.csv</code>.",
     )
     wide = forms.ChoiceField(required=False, label="Wide table")
-    parts = _name("Values in one cell", "Their names, as in fit, quality.")
+    parts = _name("Values in one cell", "Their names, with commas.")
     better = forms.ChoiceField(
         required=False, choices=[("", "As usual"), ("higher", "Higher"), ("lower", "Lower")]
     )
@@ -146,10 +146,11 @@ class MappingForm(forms.Form):
     def _options(self) -> Options:
         given = self.cleaned_data
         better = {**self.stored.better, "": given["better"]}
+        names = {name: cells.text(given[name]) for name in ("format", "model", "board", "metric")}
+        others = {name: given[name] for name in ("wide", "allow_unread", "append", "replace")}
         plain = dataclasses.replace(
             self.stored,
-            **{name: cells.text(given[name]) for name in ("format", "model", "board", "metric")},
-            **{name: given[name] for name in ("wide", "allow_unread", "append", "replace")},
+            **(others | names),
             columns={},
             more_columns={},
             patterns=_items(given["patterns"], "\n"),

@@ -43,6 +43,8 @@ def run(args: argparse.Namespace) -> None:
     if names["dimensions"][1:] and not args.dimension:
         pooled = listed(each or "overall" for each in names["dimensions"][:10])
         report.warn(name, f"its dimensions {pooled} are pooled. Choose one with --dimension.")
+    if alone := np.count_nonzero(file.a == file.b):
+        report.leave(name, f"votes of a model against itself: {alone:,}")
     for warning in report.warnings:
         board_flags.warn(warning)
     mapping_flags.print_account(as_typed(reading.guessed), report.unread)

@@ -71,6 +71,11 @@ def outputs_in(reading: Reading, folder: Path, model: str) -> Iterator[OutputRec
         say(reading.name(path), f"no prompt has the id {quoted(paths.key_of(path.stem))}. {ending}")
 
 
+def names_a_prompt(reading: Reading, path: Path) -> bool:
+    """Would `outputs_in` match this path, which is relative to a model's folder?"""
+    return _match(reading, path) is not None
+
+
 def _match(reading: Reading, path: Path) -> tuple[str, str | None] | None:
     """Return the key of the file's prompt and, if it is one of several samples, its label."""
     folders = [paths.key_of(part) for part in path.parent.parts]

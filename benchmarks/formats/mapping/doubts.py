@@ -31,6 +31,18 @@ def unread_labels(reading: Reading, layout: Layout) -> str:
         return ""
     if layout.compares:
         return "" if layout.has & set(fields.OUTCOMES) else _no_winner(reading, layout)
+    said = [name for name in layout.unused if fields.sounds_like_labels(name)]
+    sided = [name for name in winner_columns(reading, layout) if name in said]
+    half = layout.has & {"winner", "model_a", "model_b", "image_a", "image_b"}
+    if half or (
+        (sided or "winner" in map(cells.header_key, said))
+        and not (layout.has_labels or options.allow_unread)
+    ):
+        return (
+            f"seems to hold votes, but not both their sides. Its columns are "
+            f"{listed(layout.header[:30])}. Name them, as in --column model_a=Left "
+            "--column model_b=Right --column winner=Choice."
+        )
     if options.allow_unread or "value" in options.columns or layout.parts[1:]:
         return ""
     numeric = numeric_columns(layout)
@@ -38,6 +50,9 @@ def unread_labels(reading: Reading, layout: Layout) -> str:
         names = [name for name in numeric if fields.sounds_like_labels(name)]
         if not names and not layout.has_labels and "model" in layout.has:
             names = numeric if "image" not in layout.has else []
+        if not (names or layout.has_labels):
+            worded = (name for name in said if not _SETTINGS.fullmatch(name))
+            names = [name for name in worded if contents.items(layout.sample[name])]
         if len(names) <= layout.has_labels:
             return ""
         own = [layout.columns["value"]] if "value" in layout.columns else []

@@ -22,6 +22,12 @@ from imagejury.core.errors import InputError
 _SAMPLE_ROWS = 200
 _RATER_FILE = re.compile(r"rater|annotator|worker|participant|subject|labell?er", re.IGNORECASE)
 _KEY_COLUMNS = {"column", "question", "header", "field"}
+_OUTCOME_WAYS = (
+    ("winner",),
+    ("votes_a", "votes_b", "ties"),
+    ("share_a", "share_b"),
+    tuple(vote_tables.FLAGS),
+)
 _OF_VOTES = ("model_a", "model_b", "image_a", "image_b", "share_b", "votes_b", "ties")
 
 
@@ -238,6 +244,11 @@ def _check_contents(reading: Reading, layout: Layout, mapped: set[str]) -> None:
             columns.pop(name, None)
     elif layout.compares:
         for name in {"value", "model", "image", "ranking", "sample"} - mapped:
+            columns.pop(name, None)
+        # Where the outcome is given in several ways, one is read: by preference a mapped one.
+        ways = [way for way in _OUTCOME_WAYS if columns.keys() & set(way)]
+        ways.sort(key=lambda way: not mapped & set(way))
+        for name in (name for way in ways[1:] for name in way):
             columns.pop(name, None)
         # In a log of votes, `id` numbers the votes.
         if "id" not in mapped and cells.header_key(columns.get("id")) in {"id", "uid"}:

@@ -94,6 +94,7 @@ def _table(reading: Reading, layout: Layout, split: str) -> Iterator[Record]:
     reading.opened.add(layout.path)
     if cause := doubts.unread_labels(reading, layout):
         reading.report.problem(layout.name, cause)
+        reading.columns_used |= layout.columns
         return
     table = layout.open(reading.report)
     if reading.options.metric and "metric" not in layout.has:

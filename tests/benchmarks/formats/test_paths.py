@@ -73,6 +73,11 @@ def test_a_folder_a_prompt_gives_text_category_input_and_samples(bring):
     assert bring(files).code == 0 and holdings("b") == held
 
 
+def test_any_names_in_a_prompts_folder_under_a_model_are_samples(folder):
+    files = {f"outputs/oak/{key}/{name}.png": RED for key in TEXTS for name in ("dawn", "dusk")}
+    assert {key[1:] for key in read(folder(files | PROMPTS)).outputs} == {("oak", 0), ("oak", 1)}
+
+
 def test_a_contact_sheet_is_named_and_is_no_output(folder):
     files, expected = tree("outputs/{model}/{id}/samples/{sample:05}.png", ["oak"])
     sheets = {f"outputs/oak/{key}/grid.png": BLUE for key in TEXTS}

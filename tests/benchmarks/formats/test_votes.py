@@ -71,6 +71,12 @@ def test_a_column_of_sides_is_not_taken_for_the_winner_unless_its_name_says_so(f
     assert (found.wins("q1"), found.wins("q2")) == ({"oak": 1}, {"elm": 1})
 
 
+def test_votes_whose_sides_are_not_found_do_not_pass_as_prompts(folder):
+    data = folder({"v.csv": "id,prompt,ours,theirs,winner\n1,an owl,oak,elm,left\n"}) / "v.csv"
+    assert "--column model_a=" in read(data).problems
+    assert read(data, "column model_a=ours", "column model_b=theirs").wins() == {"oak": 1}
+
+
 def test_a_winner_and_a_loser_are_a_vote(folder):
     assert read(folder({"v.csv": "winner,loser\noak,elm\n"})).wins() == {"oak": 1}
 
