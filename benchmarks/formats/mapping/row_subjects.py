@@ -49,7 +49,8 @@ class Subjects:
         self.may_hold_ids &= 2 * sum(" " in text for text in texts) <= len(texts)
         if self.doubts_id and (self.prompt_holds_ids or self._id_counts_rows()):
             del layout.columns["id"]
-        self._described: set[int] = set()
+        # By a hash of the cells that describe a prompt, its key.
+        self._keys: dict[int, str] = {}
         self._first_inputs: dict[str, str] = {}
 
     def said_by(self, row: Row, image: Any) -> Found:
@@ -70,6 +71,18 @@ class Subjects:
 
     def prompt(self, row: Row, said: Found) -> tuple[str, PromptRecord | None]:
         """Return the prompt's key, and its record if the row adds to what is known of it."""
+        if said or self.has_details:
+            return self._prompt(row, said)
+        own = "" if self.compares else row.text("category")
+        mark = hash((row.text("id"), row.text("prompt"), row.text("split"), own))
+        if known := self._keys.get(mark):
+            return known, None
+        key, prompt = self._prompt(row, said)
+        if not row.faulty and (row.text("id") or row.text("prompt")):
+            self._keys[mark] = key
+        return key, prompt
+
+    def _prompt(self, row: Row, said: Found) -> tuple[str, PromptRecord | None]:
         reading = self.reading
         key, text = self._key_and_text(row, said)
         if not (key or text):
@@ -79,16 +92,11 @@ class Subjects:
             return "", None
         if not key and "input" not in self.has:
             key = self._key_of_text(row, text)
-        own_category = "" if self.compares else cells.text(row.raw("category"))
-        mark = hash((key, text, row.text("split"), own_category))
-        if key and mark in self._described and not self.has_details:
-            return key, None
         prompt = row_records.prompt_in(reading, row, key, text)
         prompt.key = key or self._key_of_edit(row, text, prompt.inputs)
         prompt.categories = [] if self.compares else prompt.categories
         prompt.categories += [said["category"]] if "category" in said else []
         prompt.split = prompt.split if "split" in self.has else said.get("split", self.split)
-        self._described.add(mark)
         known = prompt.key in reading.prompts
         if not (known or text or self.compares) and reading.index.has_texts:
             return prompt.key, None  # The stage names it as an id that no prompt has.

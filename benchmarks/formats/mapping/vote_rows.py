@@ -9,6 +9,7 @@ from benchmarks.files.rows import Row
 from benchmarks.formats.base import row_records, vote_tables
 from benchmarks.formats.base.records import Record
 from benchmarks.formats.mapping import contents
+from benchmarks.formats.mapping.patterns import Found
 from benchmarks.formats.mapping.row_subjects import Subjects
 
 _COUNTS = {"votes_a": "model_a", "votes_b": "model_b", "ties": "tie"}
@@ -19,9 +20,11 @@ _MOST_COUNTED = 100_000
 def read(subjects: Subjects, rows: Iterable[Row]) -> Iterator[Record]:
     reading, has_images = subjects.reading, bool(subjects.has & {"image_a", "image_b"})
     known = set(reading.known.models)
+    said_a: Found = {}
+    said_b: Found = {}
     for row in rows:
-        said_a = subjects.said_by(row, row.raw("image_a"))
-        said_b = subjects.said_by(row, row.raw("image_b"))
+        if subjects.patterns:
+            said_a, said_b = (subjects.said_by(row, row.raw(f"image_{side}")) for side in "ab")
         key, prompt = subjects.prompt(row, said_a)
         a, b = subjects.model(row, "model_a", said_a), subjects.model(row, "model_b", said_b)
         samples = [row.whole("sample_a"), row.whole("sample_b")]
