@@ -52,7 +52,13 @@ class Row:
     def text(self, column: str) -> str:
         """The cell as text, so that 007, 1e5 and NA stay what they are."""
         index = self.columns.get(column)
-        return "" if index is None else self._text(self.values[index])
+        if index is None:
+            return ""
+        value = self.values[index]
+        # Most cells are plain, and a large table has millions.
+        if type(value) is str and value.isascii() and value.isprintable() and "'" not in value:
+            return value.strip()
+        return self._text(value)
 
     def texts(self) -> list[str]:
         """Every cell, in the order of `header`."""

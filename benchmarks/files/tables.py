@@ -212,16 +212,18 @@ class Table:
         return "csv"
 
     def _locate(self, header: Sequence[str]) -> dict[str, int]:
-        keys = [cells.header_key(name) for name in header]
+        keys = {cells.header_key(name): index for index, name in reversed(list(enumerate(header)))}
         located: dict[str, int] = {}
-        # A column's first name beats another's alias, so "prompt" is never taken twice.
-        for depth in range(max(map(len, self._wanted.values()), default=0)):
-            for column, names in self._wanted.items():
-                if column not in located and depth < len(names) and names[depth] in keys:
-                    index = keys.index(names[depth])
-                    if index not in located.values():
-                        located[column] = index
+        for column, name in self._by_preference:
+            if name in keys and column not in located:
+                located[column] = keys.pop(name)
         return located
+
+    @cached_property
+    def _by_preference(self) -> list[tuple[str, str]]:
+        """Each column's names. A first name beats another's alias, so none is taken twice."""
+        names = [(d, c, name) for c, each in self._wanted.items() for d, name in enumerate(each)]
+        return [(column, name) for _, column, name in sorted(names, key=lambda each: each[0])]
 
     def _find_header(self, grids: list[Grid]) -> None:
         """Take as header the first row with the most wanted names, or else the first full one."""

@@ -122,6 +122,7 @@ def check_mapping(reading: Reading, layouts: Sequence[Layout], others: Sequence[
     for pattern in map(Pattern, options.patterns):
         if not pattern.for_images and not any(map(pattern.first, names)):
             reading.report.problem(reading.source_name, f"no file fits {quoted(pattern.text)}.")
-    if options.wide and not any(each.parts[0].constants for each in layouts if each.parts):
+    widened = any(each.parts[0].constants for each in layouts if each.parts)
+    if options.wide and layouts and not widened:
         cause = "has no further columns of scores or images. Name them, as in --column 'value=Q*'."
         reading.report.problem(reading.source_name, cause)

@@ -19,7 +19,7 @@ from benchmarks.formats.mapping import contents, fields
 from benchmarks.formats.mapping.patterns import Pattern
 from imagejury.core.errors import InputError
 
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS, _IMAGE_ROWS = 200, 20
 _RATER_FILE = re.compile(r"rater|annotator|worker|participant|subject|labell?er", re.IGNORECASE)
 _KEY_COLUMNS = {"column", "question", "header", "field"}
 _OUTCOME_WAYS = (
@@ -173,6 +173,9 @@ def _layout(
         values = dict(zip(row.header, row.values, strict=True))
         for each, column in sample.items():
             column.append(contents.light(values.get(each)))
+        # Rows that hold images are slow to read, and a dataset may have hundreds of shards.
+        if row.line >= _IMAGE_ROWS and any(c[-1] is contents.EMBEDDED for c in sample.values()):
+            break
     layout = Layout(path, name, sheet, aliases, header, sample, {}, from_zero=from_zero)
     located = {ours: table.header[index] for ours, index in table.columns.items()}
     mapped = {
