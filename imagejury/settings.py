@@ -197,5 +197,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         "imagejury.requests": {"level": "INFO" if JSON_LOGS else "WARNING"},
         "django.request": {"level": "ERROR"},
+        # It warns at every start that the embedded broker has no host name.
+        "kombu.connection": {"level": "ERROR"},
     },
 }

@@ -110,19 +110,35 @@ def _move_outputs(merge: Merge) -> None:
         Score.objects.filter(output=gone).update(output=kept)
         Preference.objects.filter(output_a=gone).update(output_a=kept)
         Preference.objects.filter(output_b=gone).update(output_b=kept)
-        Restatement.objects.filter(output=gone).update(output=kept)
-        # The import that added the later one has now restated the earlier, so it can be undone.
-        had, said = restatements.of_output(kept), restatements.stated(restatements.of_output(gone))
-        said = {name: v for name, v in said.items() if had[name] in (v, restatements.BLANK[name])}
-        if gone.added_by and said:
-            restatements.build(gone.added_by, said, had, output=kept).save()
-        if not said.items() <= had.items():
-            Output.objects.filter(pk=kept.pk).update(**said)
+        _join_histories(gone, kept)
     for some in bulk_delete.batches(merge.replacements):
         bulk_delete.delete(Output.objects.filter(pk__in=some))
     for output, sample in merge.moved:
         Output.objects.filter(pk=output.pk).update(sample=sample)
     merge.model.outputs.update(model=merge.into)
+
+
+def _join_histories(gone: Output, kept: Output) -> None:
+    """Give `kept` what imports said of either output, in their order, so that each can be undone."""
+    said = list(Restatement.objects.filter(output__in=[gone, kept]).order_by("record", "pk"))
+    first = {each.pk: restatements.of_output(each) for each in (gone, kept)}
+    for each in reversed(said):
+        first[each.output_id or 0] |= each.before
+    values, added = first[kept.pk], restatements.stated(first[gone.pk])
+    if gone.added_by and added:
+        said.insert(0, Restatement(record_id=gone.added_by, values=added))
+    else:
+        values |= added
+    for each in sorted(said, key=lambda each: each.record_id):
+        each.output = kept
+        each.before = {name: values[name] for name in restatements.differing(each.values, values)}
+        each.save()
+        values |= each.values
+    now = restatements.stated(restatements.of_output(gone)) | restatements.stated(
+        restatements.of_output(kept)
+    )
+    if changed := restatements.differing(values | now, restatements.of_output(kept)):
+        Output.objects.filter(pk=kept.pk).update(**changed)
 
 
 def _keep_names(merge: Merge) -> None:

@@ -116,9 +116,11 @@ def _changed(
                 as_added = Restatement(values=stated, before={name: BLANK[name] for name in stated})
                 values = _put_back(as_added, had, others, done)
             else:
-                own = next(
-                    each for each in said[row.pk] if each.record_id == record.pk and each.before
-                )
+                # After a merge there may be two, and the first has the earlier values.
+                owns = [each for each in said[row.pk] if each.record_id == record.pk]
+                own = Restatement(pk=owns[0].pk, values={}, before={})
+                for each in owns:
+                    own.values, own.before = own.values | each.values, each.before | own.before
                 later = [each for each in others if each.record_id > record.pk]
                 values = _put_back(own, had, later, done)
                 heir = next((each for each in later if "image_id" in each.values), None)
