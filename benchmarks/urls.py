@@ -13,6 +13,7 @@ urlpatterns = [
     path(MANAGED + "export/", exports.overview, name="export"),
     path(MANAGED + "export/<int:pk>", exports.file, name="export-file"),
     path(MANAGED + "settings/", settings.edit, name="settings"),
+    path(MANAGED + "publish", settings.publish, name="publish"),
     path(MANAGED + "draft/", versions.draft, name="draft"),
     path(PUBLIC + "versions/", versions.history, name="versions"),
     path(PUBLIC + "prompts/", prompts.browse, name="prompts"),

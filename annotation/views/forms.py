@@ -9,10 +9,11 @@ from django.utils.html import escape
 from django.utils.text import capfirst
 
 from annotation import protocols
-from annotation.models import Study
+from annotation.models import Control, Study
 from annotation.studies import lifecycle
 from annotation.studies.presets import PRESETS
 from benchmarks.models import Benchmark
+from imagejury.core.edits import EditForm
 from imagejury.core.errors import UserError
 from imagejury.core.options import ListOption, Option
 
@@ -62,7 +63,7 @@ SECTIONS = {
 WORDING = {name: words for fields in SECTIONS.values() for name, words in fields.items()}
 
 
-class SettingsForm(forms.ModelForm):
+class StudyForm(forms.ModelForm):
     """The settings that may change while a study runs."""
 
     completion_url = forms.URLField(required=False, max_length=500, assume_scheme="https")
@@ -84,17 +85,31 @@ class SettingsForm(forms.ModelForm):
         for title, names in SECTIONS.items():
             yield title, [self[name] for name in names], any(self[name].errors for name in names)
 
+
+class SettingsForm(EditForm, StudyForm):
     def apply(self) -> bool:
         if not self.is_valid():
             return False
+        # The form has written every field to its own instance, changed or not.
+        study, changes = Study.objects.get(pk=self.instance.pk), self.changes()
+        vars(study).update(changes)
         try:
-            lifecycle.change(self.instance, list(WORDING))
+            lifecycle.change(study, list(changes))
         except UserError as error:
             self.add_error(None, str(error))
         return not self.errors
 
 
-class NewStudyForm(SettingsForm):
+class FeedbackForm(EditForm):
+    """What a control tells a rater in the qualification round."""
+
+    feedback = forms.CharField(required=False, widget=forms.Textarea)
+
+    def __init__(self, control: Control, data: Any = None) -> None:
+        super().__init__(data, initial={"feedback": control.feedback}, auto_id=False)
+
+
+class NewStudyForm(StudyForm):
     name = forms.SlugField(max_length=120, required=False, help_text="Also the name of its board.")
     raters_per_task = forms.IntegerField(label="Raters for each task", min_value=1, max_value=1000)
     split = forms.ChoiceField(required=False)

@@ -14,6 +14,7 @@ from annotation.models import Control, Rater, Study
 from annotation.rating import raters
 from annotation.review import controls, image_reports, screening
 from annotation.views import cards
+from annotation.views.forms import FeedbackForm
 from annotation.views.guards import manages_study
 from benchmarks.files.findings import Report
 from benchmarks.models import Output
@@ -54,13 +55,16 @@ def control_list(request: HttpRequest, study: Study) -> HttpResponse:
         control = get_object_or_404(known, pk=_id(request, "control"))
         if "remove" in request.POST:
             controls.forget(control.task, control.expert)
+        elif (form := FeedbackForm(control, request.POST)).is_valid():
+            Control.objects.filter(pk=control.pk).update(**form.changes())
         else:
-            control.feedback = request.POST.get("feedback", "").replace("\0", "").strip()
-            control.save(update_fields=["feedback"])
+            messages.error(request, "The feedback was not saved. Type it again.")
     if request.method == "POST":
         return redirect(request.get_full_path())
     page = Paginator(known.order_by("-pk"), 24).get_page(request.GET.get("page"))
-    rows = [(each, cards.card(study, each.task, [each.labels])) for each in page]
+    rows = [
+        (each, cards.card(study, each.task, [each.labels]), FeedbackForm(each)) for each in page
+    ]
     return render(request, "annotation/controls.html", {"study": study, "page": page, "rows": rows})
 
 

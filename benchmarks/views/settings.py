@@ -8,13 +8,15 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from benchmarks import observations, permissions
 from benchmarks.models import Benchmark
 from benchmarks.views.guards import person
+from imagejury.core.edits import SHOWN, EditForm, Plain
 
 
-class SettingsForm(forms.ModelForm):
+class SettingsForm(EditForm, forms.ModelForm):
     hidden_splits = forms.MultipleChoiceField(
         required=False,
         widget=forms.CheckboxSelectMultiple,
@@ -61,21 +63,32 @@ class SettingsForm(forms.ModelForm):
             field.choices = [(value, value) for value in sorted(values)]
             if not values:
                 del self.fields[name]
-        # A model that arrives while the page is open is not in its list, and must stay as it is.
-        newest = benchmark.ranked_models.order_by("pk").values_list("pk", flat=True).last()
-        self.fields["newest"] = forms.IntegerField(initial=newest or 0, widget=forms.HiddenInput)
         if not (user.is_superuser and User.objects.filter(is_staff=True, is_superuser=False)):
             del self.fields["members"]
 
+    def stored(self) -> dict[str, Plain]:
+        """A script may post `newest`, a model's id, to leave the models after it as they are."""
+        stored, newest = super().stored(), self.data.get("newest", "")
+        if newest.isdecimal() and len(newest) < 19 and not self.data.get(SHOWN):
+            known = self.instance.ranked_models.filter(public=False, pk__lte=int(newest))
+            stored["private_models"] = list(known.values_list("name", flat=True))
+        return stored
+
     @transaction.atomic
     def apply(self) -> None:
-        benchmark = self.save()
-        private = self.cleaned_data.get("private_models", [])
-        listed = benchmark.ranked_models.filter(pk__lte=self.cleaned_data["newest"])
-        listed.filter(name__in=private).update(public=False)
-        listed.exclude(name__in=private).update(public=True)
-        for name, public in listed.values_list("name", "public"):
-            accepted = benchmark.submissions.filter(model=name, job__summary__isnull=False)
+        row = Benchmark.objects.filter(pk=self.instance.pk)
+        benchmark, changes = row.select_for_update(no_key=True).get(), self.changes()
+        hidden, shown = self.added_and_removed("hidden_splits")
+        if hidden or shown:
+            changes["hidden_splits"] = sorted({*benchmark.hidden_splits, *hidden} - shown)
+        row.update(**changes)
+        joined, left = self.added_and_removed("members")
+        benchmark.members.add(*map(int, joined))
+        benchmark.members.remove(*map(int, left))
+        made_private, made_public = self.added_and_removed("private_models")
+        for names, public in ((made_private, False), (made_public, True)):
+            benchmark.ranked_models.filter(name__in=names).update(public=public)
+            accepted = benchmark.submissions.filter(model__in=names, job__summary__isnull=False)
             accepted.update(private=not public)
         observations.mark_all_changed(benchmark)
 
@@ -88,3 +101,11 @@ def edit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         messages.success(request, "The settings are saved.")
         return redirect("benchmarks:settings", benchmark.slug)
     return render(request, "benchmarks/settings.html", {"benchmark": benchmark, "form": form})
+
+
+@require_POST
+@permissions.manages_benchmark
+def publish(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    Benchmark.objects.filter(pk=benchmark.pk).update(public=True)
+    messages.success(request, f"Anyone can now see {benchmark.name}. Settings can hide it again.")
+    return redirect("manage-benchmark", benchmark.slug)

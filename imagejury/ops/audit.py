@@ -6,11 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from benchmarks.permissions import admin_only
+from imagejury.core import edits
 from imagejury.middleware import Handler
 from imagejury.ops.models import AuditEntry
 
 DOWNLOADS = {"annotation:sheet", "benchmarks:export-file"}
-SECRET = ("password", "csrf", "token", "key")
+SECRET = ("password", "csrf", "token", "key", edits.SHOWN)
+# The addresses of these routes hold a secret.
+SECRET_PATHS = {"setup": "/setup/", "set-password": "/set-password/"}
 LONGEST_VALUE = 80
 
 
@@ -22,7 +25,7 @@ def record_actions(get_response: Handler) -> Handler:
             AuditEntry.objects.create(
                 user=request.user.get_username(),
                 action=match.view_name,
-                path="/setup/" if match.view_name == "setup" else request.path,
+                path=SECRET_PATHS.get(match.view_name, request.path),
                 details=_details(request),
             )
         return response
