@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from functools import partial
 
@@ -105,9 +105,11 @@ def _read(job: Import, progress: JobProgress) -> None:
         progress.update(summary=cells.storable(found))
 
     record_filter = partial(submitted_files.filter_records, submission) if submission else None
+    # A benchmark that is started in the browser is private until it is published.
+    options = replace(Options(**job.options), private=True)
     with (
         uploads.on_disk(job.upload) if job.upload else nullcontext(job.title) as source,
-        staged(source, job.slug, Options(**job.options), progress, record_filter) as (
+        staged(source, job.slug, options, progress, record_filter) as (
             stage,
             format,
         ),
@@ -116,7 +118,7 @@ def _read(job: Import, progress: JobProgress) -> None:
             save(stage, job.slug, format, dry_run=False, progress=progress, before_commit=finish)
             job.refresh_from_db(fields=["summary"])
             return
-        found = {"missing": submitted_files.missing(submission, stage)} if submission else {}
+        found = submitted_files.coverage(submission, stage) if submission else {}
         found |= preview.of_stage(stage, job.slug, format, progress)
         progress.update(preview=cells.storable(found))
 

@@ -35,7 +35,8 @@ def describe(benchmark: Benchmark, stage: Stage, created: bool) -> None:
     benchmark.simulated |= about.simulated
     benchmark.hidden_splits = list(dict.fromkeys([*benchmark.hidden_splits, *about.hidden_splits]))
     if created:
-        benchmark.name, benchmark.public = about.name[:200] or benchmark.slug, about.public
+        benchmark.name = about.name[:200] or benchmark.slug
+        benchmark.public = about.public and not stage.reading.options.private
     if about.job in Benchmark.Job.values and created:
         benchmark.job = about.job
     elif created and PromptInput.objects.filter(prompt__benchmark=benchmark).exists():

@@ -12,6 +12,7 @@ from benchmarks.files import cells
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Options
 from benchmarks.importing.run import import_files
+from benchmarks.models import Benchmark
 from imagejury.terminal.progress_bars import ProgressBars, print_warnings
 
 # Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
@@ -34,18 +35,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--board", default="", metavar="NAME", help="the board that the file's labels go to")
     add("--append", action="store_true", help="add every label, also those like stored ones")
+    add("--private", action="store_true", help="a new benchmark starts private")
     add("--dry-run", action="store_true", help="check and count, and store nothing")
     add("--json", action="store_true", help="print the benchmark's totals as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     model, board = cells.text(args.model), cells.text(args.board)
-    options = Options(args.format or "", model, board, dict(args.column), args.append)
+    options = Options(args.format or "", model, board, dict(args.column), args.append, args.private)
     with ProgressBars() as progress:
         summary = import_files(
             args.path, args.benchmark, options, dry_run=args.dry_run, progress=progress
         )
     print_warnings(summary.warnings)
+    if args.private and Benchmark.objects.filter(slug=args.benchmark, public=True).exists():
+        print_warnings([f"{args.benchmark} was public, and still is. Its Settings can hide it."])
     if not args.dry_run and summary.totals["observations"] <= MOST_SETTLED:
         observations.settle.send(None, benchmark=permissions.benchmark_named(args.benchmark))
     if args.json:

@@ -32,6 +32,8 @@ class Options:
     board: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
     append: bool = False
+    #: Counts only if the import creates the benchmark.
+    private: bool = False
 
 
 @dataclass(frozen=True)
