@@ -113,6 +113,11 @@ class Visible:
         """The chosen version, or else the latest. Empty while none is published."""
         return self.version or next(reversed(self.versions), "")
 
+    def check_version(self) -> None:
+        """Raise Http404 if the chosen version does not exist."""
+        if self.version and self.version not in (known := [*self.versions, DRAFT]):
+            raise Http404(f'There is no version "{self.version}". Known: {", ".join(known)}.')
+
     @property
     def prompts(self) -> QuerySet[Prompt]:
         """The version's prompts, on which models are ranked."""
@@ -120,8 +125,11 @@ class Visible:
 
     @property
     def listed_prompts(self) -> QuerySet[Prompt]:
-        """The version's prompts and the draft's, since a model needs outputs for both."""
-        if self.version is None:
+        """A named version's prompts.
+
+        With none named, the latest one's and the draft's, since a model needs outputs for both.
+        """
+        if self.version != "":
             return self.prompts
         return self.benchmark.prompts.filter(self._in_version | Q(retired=False))
 

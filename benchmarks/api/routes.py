@@ -32,6 +32,7 @@ from imagejury.core.errors import UserError
 FILTERS = [
     OpenApiParameter("q", str, description="An id, or words that must all occur in the prompt."),
     *(OpenApiParameter(name, str) for name in ("split", "category", "skill")),
+    OpenApiParameter("version", str, description="A number or `draft`, for its prompts alone."),
 ]
 
 
@@ -79,6 +80,7 @@ class PromptSerializer(serializers.Serializer[Prompt]):
     id = serializers.CharField(source="key")
     prompt = serializers.CharField(source="text")
     split = serializers.CharField()
+    draft = serializers.BooleanField(help_text="Added since the latest published version.")
     categories = serializers.SerializerMethodField()
     inputs = serializers.SerializerMethodField(help_text="Addresses of full-size PNG images.")
 

@@ -5,20 +5,24 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Expression, OuterRef, Q, QuerySet, Value
 
 from benchmarks.exporting.contents import picture
 from benchmarks.files import cells, table_writers
 from benchmarks.files.tables import write_csv
-from benchmarks.models import Image, Prompt
-from benchmarks.visibility import Visible
+from benchmarks.models import Image, Prompt, Version
+from benchmarks.visibility import DRAFT, Visible
 
 _COLUMNS = ("id", "prompt", "category", "split", "input")
 
 
 def search(visible: Visible, query: Mapping[str, Any]) -> QuerySet[Prompt]:
-    """`q` is an id, or words that must all occur. `split`, `category` and `skill` are exact."""
-    prompts = visible.listed_prompts.order_by("pk")
+    """`q` is an id, or words that must all occur. `split`, `category` and `skill` are exact.
+
+    Each prompt has `draft`, which is true if only the next version will have it.
+    """
+    visible.check_version()
+    prompts = visible.listed_prompts.annotate(draft=_is_draft(visible)).order_by("pk")
     if text := cells.text(query.get("q")):
         words = [Q(text__icontains=word) for word in text.split()[:20]]
         prompts = prompts.filter(Q(*words) | Q(key=text))
@@ -31,8 +35,19 @@ def search(visible: Visible, query: Mapping[str, Any]) -> QuerySet[Prompt]:
     return prompts.prefetch_related("categories", "inputs__image")
 
 
-def as_csv(prompts: QuerySet[Prompt]) -> str:
-    """What a model is given, and no more: references and explanations would give answers away."""
+def _is_draft(visible: Visible) -> Expression:
+    if not visible.versions or visible.version not in ("", DRAFT):
+        return Value(False)
+    latest = next(reversed(visible.versions.values()))
+    return ~Exists(Version.prompts.through.objects.filter(version=latest, prompt=OuterRef("pk")))
+
+
+def as_csv(prompts: QuerySet[Any]) -> str:
+    """What a model is given, and no more: references and explanations would give answers away.
+
+    Takes what `search` found. The column `draft` is there only if a prompt is one.
+    """
+    columns = (*_COLUMNS, "draft") if prompts.filter(draft=True).exists() else _COLUMNS
     rows = (
         (
             prompt.key,
@@ -40,11 +55,12 @@ def as_csv(prompts: QuerySet[Prompt]) -> str:
             table_writers.flattened(sorted(category.name for category in prompt.categories.all())),
             prompt.split,
             "|".join(f"inputs/{picture(each.image).name}" for each in prompt.inputs.all()),
-        )
+            "true" if prompt.draft else "false",
+        )[: len(columns)]
         for prompt in prompts.iterator(500)
     )
     out = io.StringIO()
-    write_csv(out, _COLUMNS, rows)
+    write_csv(out, columns, rows)
     return out.getvalue()
 
 

@@ -40,8 +40,9 @@ def submit(
     undecided = benchmark.submissions.filter(job__user=user, decision="")
     if undecided.exclude(model=model).count() >= MOST_UNDECIDED:
         raise UserError(f"{MOST_UNDECIDED} of your submissions are undecided. Withdraw one first.")
-    if earlier_model := benchmark.ranked_models.filter(name=model).first():
-        private = not earlier_model.public
+    if private and (why := submitted_files.why_not_private(benchmark, model)):
+        raise UserError(why)
+    private = private or benchmark.ranked_models.filter(name=model, public=False).exists()
     job = background.prepare(user, benchmark.slug, file, submitted_files.options(benchmark, model))
     with transaction.atomic():
         for earlier in undecided.filter(model=model):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from benchmarks.files.findings import quoted
 from benchmarks.formats.base.reading import Options, Reading
@@ -36,6 +37,16 @@ def name_is_free(benchmark: Benchmark, model: str, user_id: int) -> bool:
     )
 
 
+def why_not_private(benchmark: Benchmark, model: str) -> str:
+    """Why an upload under this name cannot be kept private, if it cannot."""
+    if not benchmark.ranked_models.filter(name=model, public=True).exists():
+        return ""
+    return (
+        f"The model {quoted(model)} is public, so outputs added to it cannot be kept private. "
+        'Submit them under another name, or without "Keep it private".'
+    )
+
+
 def filter_records(
     submission: Submission, reading: Reading, records: Iterator[Record]
 ) -> Iterator[Record]:
@@ -45,6 +56,9 @@ def filter_records(
     reading.used_model = True
     if not name_is_free(submission.benchmark, model, submission.job.user_id):
         report.problem(file, f"the name {quoted(model)} is taken. Submit under another.")
+    # The model may have been made public since the upload.
+    if submission.private and (why := why_not_private(submission.benchmark, model)):
+        report.problem(file, why)
     yield About(private_models=[model] if submission.private else [])
     names: set[str] = set()
     for record in records:
@@ -72,11 +86,22 @@ def filter_records(
         report.problem(file, "holds no outputs. Name each image by its prompt's id, as <id>.png.")
 
 
-def missing(submission: Submission, stage: Stage) -> list[str]:
-    """The ids of the prompts for which the model would still have no output."""
-    answered = {key for (key,) in stage.db.execute("SELECT DISTINCT prompt FROM outputs")}
-    prompts = submission.benchmark.prompts.filter(retired=False).exclude(
-        outputs__model__name=submission.model
-    )
-    keys = prompts.order_by("pk").values_list("key", flat=True)
-    return [key for key in keys.iterator() if key not in answered]
+def coverage(submission: Submission, stage: Stage) -> dict[str, Any]:
+    """For the preview: the ids of the prompts for which the model would still have no output."""
+    staged = {key for (key,) in stage.db.execute("SELECT DISTINCT prompt FROM outputs")}
+    prompts = submission.benchmark.prompts.order_by("pk")
+    lacking = prompts.filter(retired=False).exclude(outputs__model__name=submission.model)
+    keys = lacking.values_list("key", flat=True)
+    return {
+        "missing": [key for key in keys.iterator() if key not in staged],
+        "newest_prompt": prompts.values_list("pk", flat=True).last(),
+    }
+
+
+def answered(submission: Submission) -> int:
+    """How many prompts have an output. Retired ones, and those added since the check, do not."""
+    found, prompts = submission.job.preview or {}, submission.benchmark.prompts
+    counted = prompts.filter(retired=False)
+    if newest := found.get("newest_prompt"):
+        counted = counted.filter(pk__lte=newest)
+    return len(set(counted.values_list("key", flat=True)).difference(found.get("missing", ())))

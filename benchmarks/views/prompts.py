@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
@@ -21,6 +21,8 @@ _CHOICES = 500
 @require_safe
 def browse(request: HttpRequest, slug: str) -> HttpResponse:
     visible = visibility.for_request(request, slug)
+    if refusal := _unknown_version(request, visible):
+        return refusal
     listed = visible.listed_prompts
     found = prompt_downloads.search(visible, request.GET).prefetch_related("elements")
     categories = visible.benchmark.categories.filter(prompts__in=listed)
@@ -38,6 +40,8 @@ def browse(request: HttpRequest, slug: str) -> HttpResponse:
             for name, (plural, values) in choices.items()
             if values
         ],
+        "versions": list(reversed(visible.versions)),
+        "version": visible.version,
         "filtered": any(request.GET.get(name) for name in ("q", *choices)),
         "has_inputs": PromptInput.objects.filter(prompt__in=listed).exists(),
     }
@@ -46,7 +50,8 @@ def browse(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_safe
 def file(request: HttpRequest, slug: str, form: str) -> HttpResponseBase:
-    return download(visibility.for_request(request, slug), request.GET, form)
+    visible = visibility.for_request(request, slug)
+    return _unknown_version(request, visible) or download(visible, request.GET, form)
 
 
 def download(visible: Visible, query: Mapping[str, Any], form: str) -> HttpResponseBase:
@@ -59,6 +64,14 @@ def download(visible: Visible, query: Mapping[str, Any], form: str) -> HttpRespo
     return StreamingHttpResponse(
         prompt_downloads.as_zip(found, name), "application/zip", headers=headers
     )
+
+
+def _unknown_version(request: HttpRequest, visible: Visible) -> HttpResponse | None:
+    try:
+        visible.check_version()
+    except Http404 as error:
+        return render(request, "404.html", {"why": str(error)}, status=404)
+    return None
 
 
 def _distinct(rows: QuerySet[Any], field: str) -> list[str]:

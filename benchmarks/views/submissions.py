@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from benchmarks import permissions, visibility
 from benchmarks.files import limits
 from benchmarks.files.tables import write_csv
-from benchmarks.importing import background, submissions
+from benchmarks.importing import background, submissions, submitted_files
 from benchmarks.models import Submission
 from benchmarks.views.guards import person, takes_uploads, telling
 from benchmarks.visibility import Visible
@@ -94,7 +94,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "manages": manages,
         "own": own,
         "missing": listed.filter(key__in=missing[:_MISSING_SHOWN]).order_by("pk"),
-        "answered": listed.count() - len(missing),
+        "answered": submitted_files.answered(submission),
         "results": list(submissions.results(submission)) if job.summary else [],
     }
     return render(request, "benchmarks/submission.html", context)

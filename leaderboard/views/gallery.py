@@ -40,6 +40,7 @@ def outputs_by_cell(
 @require_safe
 def gallery(request: HttpRequest, slug: str) -> HttpResponse:
     visible = visibility.for_request(request, slug)
+    visible.check_version()
     benchmark, prompts = visible.benchmark, visible.listed_prompts.order_by("pk")
     categories = benchmark.categories.filter(prompts__in=prompts).order_by("name").distinct()
     search, category = request.GET.get("q", "").strip(), request.GET.get("category", "")

@@ -179,3 +179,24 @@ def test_lists_are_paged_and_in_the_schema(rae, client):
     route = schema["paths"]["/api/v1/benchmarks/{slug}/submissions"]
     assert {"apiToken": []} in route["post"]["security"]
     assert "rows" in schema["components"]["schemas"]["PaginatedSubmissionList"]["properties"]
+
+
+def test_what_is_to_be_private_never_joins_a_public_model(rae, admin_client):
+    submit(rae, {"007.png": RED}, private="on")
+    assert "The model gamma, submitted by rae" in admin_client.get("/manage/").text
+    assert "Awaiting" not in rae.get("/manage/").text
+    decide(admin_client, "approve")
+    submit(rae, {"NA.png": BLUE}, private="on")
+    Model.objects.update(public=True)
+    decide(admin_client, "approve")
+    assert Submission.objects.latest("pk").status == "faulty"
+    assert "cannot be kept private" in submit(rae, {"NA.png": BLUE}, private="on").text
+    assert Output.objects.filter(model__name="gamma", model__public=True).count() == 1
+
+
+def test_prompts_answered_counts_neither_retired_nor_later_prompts(rae, cli, bring):
+    cli("version", "publish", "b")
+    cli("version", "retire", "b", "NA")
+    page = submit(rae, {"007.png": RED}).url
+    bring({"prompts.csv": "id,prompt\nlate,a dog\n"})
+    assert rae.get(page).context["answered"] == 1
