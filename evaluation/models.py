@@ -33,6 +33,37 @@ class Run(Paying):
     judge = models.ForeignKey(
         Judge, models.CASCADE, null=True, related_name="runs", help_text="Set by the worker."
     )
+    takes_board = models.BooleanField(
+        default=True, help_text="When it ends. False once someone has chosen what the board shows."
+    )
+
+
+class ScoreSet(models.Model):
+    """What a metric's board can show: one version's scores, or the imported ones."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="score_sets")
+    judge = models.ForeignKey(
+        Judge, models.CASCADE, null=True, related_name="score_sets", help_text="Null if imported."
+    )
+    shown = models.BooleanField(default=False)
+    layout = models.JSONField(
+        default=dict, help_text="The source's `main_dimension` and `dimensions` while it is shown."
+    )
+    superseded = models.JSONField(
+        default=dict, help_text="By table, the ids of imported rows that must not come back."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("source", "judge", name="one_score_set_a_version"),
+            models.UniqueConstraint(
+                "source", condition=models.Q(shown=True), name="one_score_set_shown"
+            ),
+        ]
+
+    @property
+    def name(self) -> str:
+        return self.judge.version if self.judge else "imported"
 
 
 class Evaluation(models.Model):

@@ -19,7 +19,7 @@ from imagejury.core import jobs
 from imagejury.core.errors import UserError
 from imagejury.core.models import Job
 
-CARRIED = ("budget", "calls", "input_tokens", "output_tokens", "retried")
+CARRIED = ("budget", "calls", "input_tokens", "output_tokens", "retried", "takes_board")
 
 
 @transaction.atomic
@@ -36,7 +36,7 @@ def start(
     _check_name(benchmark, name := name or metric)
     for run in benchmark.runs.filter(name=name, state__in=Job.UNFINISHED):
         if (run.metric, run.options) == (metric, checked.options):
-            _limit(run, budget)
+            _want(run, budget)
             return run
         jobs.cancel(run)
     return _queue(benchmark, metric, name, checked.options, budget=budget)
@@ -80,7 +80,7 @@ def resume(run: Run, *, retry_failures: bool = False, budget: int | None = None)
         results.forget_failures(run)
         run.retried = timezone.now()
         run.save(update_fields=["retried"])
-    _limit(run, budget)
+    _want(run, budget)
     jobs.enqueue(run)
 
 
@@ -98,8 +98,8 @@ def named(benchmark: Benchmark, name: str) -> Run:
 
 def on_boards(benchmark: Benchmark) -> QuerySet[Run]:
     """For each board, the run whose version it shows."""
-    begun = benchmark.runs.filter(judge__isnull=False)
-    newest = begun.values("name").annotate(newest=Max("pk")).values("newest")
+    shown = benchmark.runs.filter(judge__score_sets__shown=True)
+    newest = shown.values("name").annotate(newest=Max("pk")).values("newest")
     return benchmark.runs.filter(pk__in=newest).select_related("judge").order_by("name")
 
 
@@ -113,18 +113,29 @@ def counts(run: Run) -> dict[str, int]:
 
 
 def score_new_outputs(benchmark: Benchmark, **_: Any) -> None:
-    """Queue again the runs that have unscored outputs, except those cancelled or failed."""
-    for run in latest(benchmark).filter(state__in=[Job.State.DONE, Job.State.RUNNING]):
+    """Queue again the runs that have unscored outputs, except those cancelled or failed.
+
+    On a board where someone has brought older scores back, it is their version that goes on.
+    """
+    for newest in latest(benchmark):
+        run = (
+            newest if newest.takes_board else on_boards(benchmark).filter(name=newest.name).first()
+        )
+        if run is None or run.state not in (Job.State.DONE, Job.State.RUNNING):
+            continue
         outputs = samples.scorable(benchmark)
         if run.judge is None or outputs.exclude(evaluations__judge=run.judge).exists():
             # A running run has already listed its outputs, so a new one must take over.
-            jobs.cancel(run)
+            jobs.cancel(newest)
             # Carry over what was spent, or each import would bring a new budget.
             spent = {name: getattr(run, name) for name in CARRIED}
             _queue(benchmark, run.metric, run.name, run.options, **spent)
 
 
-def _limit(run: Run, budget: int | None) -> None:
+def _want(run: Run, budget: int | None) -> None:
+    """Someone has asked for this run again, so it takes the board when it ends."""
+    run.takes_board = True
+    run.save(update_fields=["takes_board"])
     if budget is not None:
         run.budget = budget
         run.save(update_fields=["budget"])

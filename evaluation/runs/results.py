@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
@@ -13,13 +14,14 @@ from benchmarks.models import Judge, Output, Preference, Score, Source
 from evaluation.judging.questions import GUARD, storable
 from evaluation.metrics.base import Metric, Needs, Result
 from evaluation.models import Evaluation, Run
+from evaluation.runs import score_sets
 
 ELEMENT = "element"  # The dimension of elements' scores, as in studies.
 OUTCOMES = {1.0: Preference.Outcome.A, 0.5: Preference.Outcome.TIE, 0.0: Preference.Outcome.B}
 
 
 def begin(run: Run, metric: Metric) -> Judge:
-    """Make the metric's version the one on the board. Other versions' scores are kept, inactive."""
+    """Give the run its version of the metric. A board that has scores keeps them for now."""
     details = {"metric": metric.name, "revision": metric.revision, **metric.identity()}
     if asked := metric.judges():
         details |= {"judges": [metric.session.identity(name) for name in asked], "guard": GUARD}
@@ -32,28 +34,29 @@ def begin(run: Run, metric: Metric) -> Judge:
         judge, _ = run.benchmark.judges.get_or_create(
             kind=Judge.Kind.METRIC, name=run.name, version=version, defaults={"details": details}
         )
-        if judge.pk != run.judge_id and not _overtaken(run, judge):
-            source.main_dimension = metric.dimensions[0].name
-            source.dimensions = {
-                each.name: {"better": each.better, "about": each.about}
-                | ({"method": each.pairs} if each.pairs else {})
-                for each in metric.dimensions
-            }
-            source.save(update_fields=["main_dimension", "dimensions"])
-            for rows in (source.scores, source.preferences):
-                rows.filter(active=True).exclude(judge=judge).update(active=False)
-                rows.filter(active=False, judge=judge).update(active=True)
-            observations.mark_changed([source.pk])
+        run.refresh_from_db(fields=["takes_board"])
         run.judge = judge
         run.save(update_fields=["judge"])
+        if not _overtaken(run, judge):
+            score_sets.open_for(run, source, metric)
     return judge
+
+
+@transaction.atomic
+def finish(run: Run) -> None:
+    """Put the scores of a run that has tried every output on the board."""
+    source = _locked_source(run)
+    assert run.judge is not None
+    wanted = Run.objects.filter(pk=run.pk, takes_board=True).exclude(state=Run.State.CANCELLED)
+    if wanted.exists() and not _overtaken(run, run.judge):
+        score_sets.take_board(run, source)
 
 
 @transaction.atomic
 def store(run: Run, metric: Metric, results: Mapping[int, Result]) -> bool:
     """Store results, given by output id.
 
-    Returns False, with nothing stored, once a later version of the metric has the board.
+    Returns False, with nothing stored, once a later version of the metric has begun.
     """
     source = _locked_source(run)
     assert run.judge is not None
@@ -72,11 +75,16 @@ def store(run: Run, metric: Metric, results: Mapping[int, Result]) -> bool:
         for output, result in results.items()
         if output not in stored
     )
-    observations.record(
-        [score for each in evaluations for score in _scores(metric, each, results[each.output_id])]
-    )
+    shown = score_sets.is_shown(run)
+
+    def record(rows: list[Any]) -> None:
+        for row in rows:
+            row.active = shown
+        observations.record(rows)
+
+    record([row for each in evaluations for row in _scores(metric, each, results[each.output_id])])
     if dimension := next((each.name for each in metric.dimensions if each.pairs), None):
-        observations.record(list(_preferences(run, metric, dimension, evaluations, results)))
+        record(list(_preferences(run, metric, dimension, evaluations, results)))
     observations.mark_changed([source.pk])
     return True
 
@@ -167,8 +175,9 @@ def _derived_wins(
     prompts = {outputs[pk].prompt_id for pk in new}
     # An output that is scored again, after a failure, may have older comparisons to remove.
     again = Q(output_a__in=new) | Q(output_b__in=new)
-    Preference.objects.filter(again, judge=run.judge, prompt__in=prompts).delete()
-    scores = Score.objects.filter(judge=run.judge, output__prompt__in=prompts, element=None)
+    own = Q(judge=run.judge, origin__isnull=False)  # Imported rows may name the same version.
+    Preference.objects.filter(own, again, prompt__in=prompts).delete()
+    scores = Score.objects.filter(own, output__prompt__in=prompts, element=None)
     values = values_of(scores.values_list("output", "dimension", "value"))
     met: dict[tuple[int, int], list[int]] = defaultdict(list)
     for pk in [*sorted(values.keys() - set(new)), *(each for each in new if each in values)]:

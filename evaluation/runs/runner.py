@@ -43,6 +43,7 @@ def steps(run: Run) -> Iterator[tuple[int, int]]:
                 return
             done += len(group)
             yield done, total
+        results.finish(run)
     finally:
         pool.shutdown(cancel_futures=True)
 

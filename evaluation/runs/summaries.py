@@ -22,6 +22,7 @@ def scored(run: Run, model: str | None = None) -> Iterator[Scored]:
     assert run.judge is not None
     theirs = {} if model is None else {"output__model__name": model}
     scores = run.judge.scores.filter(source__name=run.name, element=None, **theirs)
+    scores = scores.filter(origin__isnull=False)
     values = results.values_of(scores.values_list("output", "dimension", "value"))
     rows = run.judge.evaluations.filter(**theirs)
     for output, name, details in rows.values_list(

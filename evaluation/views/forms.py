@@ -4,6 +4,8 @@ from django import forms
 
 from evaluation.judging import judges
 from evaluation.metrics.base import Metric
+from evaluation.models import Run
+from imagejury.core.edits import EditForm
 
 MOST_TOKENS = 10**15
 BUDGET_HELP = "In tokens. The work stops before it would spend more. Empty means no limit."
@@ -18,8 +20,11 @@ def budget_field() -> forms.IntegerField:
     )
 
 
-class BudgetForm(forms.Form):
+class BudgetForm(EditForm):
     budget = budget_field()
+
+    def __init__(self, run: Run, data: Any = None) -> None:
+        super().__init__(data, initial={"budget": run.budget})
 
 
 class SplitForm(forms.Form):

@@ -14,7 +14,7 @@ from benchmarks.models import Benchmark, Score
 from evaluation import metrics
 from evaluation.metrics.base import OVERALL, Figure
 from evaluation.models import Evaluation
-from evaluation.runs import cost_estimates, metric_runs, splitting, summaries
+from evaluation.runs import cost_estimates, metric_runs, score_sets, splitting, summaries
 from evaluation.views import displays
 from evaluation.views.forms import BudgetForm, RunForm, SplitForm
 from imagejury.core import jobs
@@ -46,12 +46,17 @@ def new(request: HttpRequest, benchmark: Benchmark, metric: str) -> HttpResponse
 @require_POST
 @permissions.manages_benchmark
 def act(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
-    run, form = get_object_or_404(benchmark.runs, pk=pk), BudgetForm(request.POST)
+    run = get_object_or_404(benchmark.runs, pk=pk)
+    form = BudgetForm(run, request.POST)
     try:
         if "cancel" in request.POST:
             jobs.cancel(run)
+        elif "show" in request.POST:
+            score_sets.choose(benchmark, run.name, request.POST["show"])
+            messages.success(request, f"The board {run.name} now shows these scores.")
+            return redirect("evaluation:run", benchmark.slug, run.pk)
         elif form.is_valid():
-            budget = form.cleaned_data["budget"]
+            budget = form.changes().get("budget")
             metric_runs.resume(run, retry_failures="retry" in request.POST, budget=budget)
         else:
             raise UserError("A budget is a whole number of tokens.")
@@ -69,9 +74,13 @@ def detail(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
     rows = rows.filter(state=state) if state in Score.State.values else rows
     rows = rows.select_related("output__prompt", "output__model")
     page = Paginator(rows.order_by("output__prompt", "output"), 50)
+    source = benchmark.sources.filter(name=run.name).first()
     context = {
         "benchmark": benchmark,
         "run": run,
+        "form": BudgetForm(run),
+        "shown": score_sets.is_shown(run),
+        "score_sets": list(score_sets.listed(source)) if source else [],
         "counts": metric_runs.counts(run),
         "current": run in metric_runs.latest(benchmark),
         "state": state,

@@ -7,7 +7,7 @@ from benchmarks import observations, permissions
 from evaluation import metrics
 from evaluation.judging.session import Usage
 from evaluation.models import Run
-from evaluation.runs import cost_estimates, metric_runs
+from evaluation.runs import cost_estimates, metric_runs, score_sets
 from imagejury.core import jobs
 from imagejury.core.errors import UserError
 from imagejury.terminal.job_waiting import wait_for
@@ -37,6 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--retry": "the same, and try its failures again",
     }.items():
         instead.add_argument(flag, action="store_true", help=about)
+    instead.add_argument(
+        "--show",
+        metavar="VERSION",
+        help="put stored scores on the board: `imported`, or one of `scores --versions`",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -47,6 +52,11 @@ def run(args: argparse.Namespace) -> None:
             benchmark, metric_runs.configured(benchmark, args.metric, options)
         )
         print(f"About {_spent(usage)}.")
+        return
+    if args.show:
+        score_sets.choose(benchmark, args.name or args.metric, args.show)
+        observations.settle.send(None, benchmark=benchmark)
+        print(f"The board {args.name or args.metric} now shows the scores {args.show}.")
         return
     if args.cancel or args.resume or args.retry:
         if options:
@@ -69,6 +79,9 @@ def run(args: argparse.Namespace) -> None:
     observations.settle.send(None, benchmark=benchmark)
     counts = metric_runs.counts(started)
     print("{ok:,} scored, {failed:,} failed, {not_applicable:,} not applicable.".format(**counts))
+    if started.judge and not score_sets.is_shown(started):
+        advice = f"`evaluate --show {started.judge.version}` puts these on it."
+        print(f"The board keeps its earlier scores. {advice}", file=sys.stderr)
     if started.calls:
         print(f"Spent {_spent(started)}.", file=sys.stderr)
     if counts["failed"]:

@@ -7,7 +7,7 @@ from benchmarks import permissions
 from benchmarks.models import Score, Source
 from benchmarks.visibility import Visible
 from evaluation.metrics.base import Figure
-from evaluation.runs import metric_runs, summaries
+from evaluation.runs import metric_runs, score_sets, summaries
 from imagejury.core.errors import UserError
 from imagejury.terminal.row_printing import print_rows
 
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     instead.add_argument("--failures", action="store_true", help="the outputs without one, and why")
     instead.add_argument("--pairs", action="store_true", help="its comparisons of two outputs")
     instead.add_argument("--report", action="store_true", help="its figures by group")
+    instead.add_argument("--versions", action="store_true", help="the scores that it can show")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,6 +34,10 @@ def run(args: argparse.Namespace) -> None:
         names = ", ".join(known.order_by("name").values_list("name", flat=True))
         advice = f"It has scores of {names}." if names else "Run `evaluate` first."
         raise UserError(f'{args.slug} has no scores of "{args.metric}". {advice}')
+    if args.versions:
+        sets = ((each.name, count, each.shown) for each, count in score_sets.listed(source))
+        print_rows(("version", "outputs", "shown"), sets, args.format)
+        return
     scores = Visible.everything(source.benchmark).scores(source).order_by(*OUTPUT, "pk")
     shown = metric_runs.on_boards(source.benchmark).filter(name=source.name)
     if args.report:
@@ -40,7 +45,10 @@ def run(args: argparse.Namespace) -> None:
         print_rows([each.name for each in fields(Figure)], figures, args.format)
         return
     if args.failures:
-        unscored = source.evaluations.filter(judge__in=shown.values("judge")).exclude(state="ok")
+        # A run's failures may be the very reason why it is not on the board.
+        newest = metric_runs.latest(source.benchmark).filter(name=source.name, takes_board=True)
+        runs = newest.exclude(judge=None) or shown
+        unscored = source.evaluations.filter(judge__in=runs.values("judge")).exclude(state="ok")
         reasons = unscored.order_by(*OUTPUT).values_list(*OUTPUT, "state", "reason")
         print_rows([*HEADER, "state", "reason"], reasons.iterator(), args.format)
         return

@@ -4,6 +4,9 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
 
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Preference, Score, Source
@@ -37,7 +40,7 @@ class Entry:
         return self.source.dimensions.get(self.dimension, {}).get("about", "")
 
     def has(self, table: type[Score] | type[Preference]) -> bool:
-        return table.objects.filter(source=self.source, dimension=self.dimension).exists()
+        return _rows(self.source, table).filter(dimension=self.dimension).exists()
 
     def key(self, selection: Selection) -> str:
         return digest(self.dimension, selection.query)
@@ -116,9 +119,15 @@ def _in_order(source: Source, dimensions: set[str]) -> list[Entry]:
     return [Entry(source, dimension) for dimension in ordered]
 
 
+def _rows(source: Source, table: type[Score] | type[Preference]) -> QuerySet[Any]:
+    """A metric's other versions may have other dimensions, which give no board."""
+    rows = table.objects.filter(source=source)
+    return rows.filter(active=True) if source.kind == Source.Kind.METRIC else rows
+
+
 def _dimensions(source: Source, table: type[Score] | type[Preference]) -> Iterator[str]:
     """One step down the index a dimension, where DISTINCT would read every row."""
-    names = table.objects.filter(source=source).order_by("dimension")
+    names = _rows(source, table).order_by("dimension")
     name = names.values_list("dimension", flat=True).first()
     while name is not None:
         yield name
