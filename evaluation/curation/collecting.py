@@ -7,17 +7,26 @@ from typing import Any
 
 from django.db import transaction
 
-from benchmarks import observations
+from benchmarks import observations, uploads
 from benchmarks.files import paths, pixels
 from benchmarks.files.findings import Report
 from benchmarks.importing import fetching
 from benchmarks.models import Benchmark
 from evaluation.curation import post_archives, post_images, prompt_texts, reply_trees
 from evaluation.curation.models import Collection, Sample, Stage
+from imagejury.core.errors import UserError
 
 DEFAULT_TOPIC = "making or editing images with an AI model"
 # These bound what the judge is paid for one story. The rest of a longer one is left out.
 MOST_POSTS, MOST_IMAGES, MOST_REPLIES, LONGEST_TEXT = 12, 8, 10, 4000
+
+
+def check(upload: str) -> None:
+    """Refuse an upload from which no prompt can come. It decodes no image, so a page can wait."""
+    with uploads.on_disk(upload) as path, fetching.scratch_folder() as scratch:
+        found = post_archives.read(fetching.fetch(path, scratch), Report())
+    if not any(post.files for post in found):
+        raise UserError("None of its posts has an image in the archive. Add the images to it.")
 
 
 def read(collection: Collection, path: Path) -> None:
@@ -39,7 +48,8 @@ def read(collection: Collection, path: Path) -> None:
         stories = reply_trees.stories([post for post in found if post.id not in withdrawn])
         samples = [_sample(story, report) for story in stories if _key(story) not in known]
     if repeated := len(stories) - len(samples):
-        report.warn(collection.title, f"{repeated:,} of its stories were read before.")
+        advice = "To judge them anew, try their archive again with another judge or topic."
+        report.warn(collection.title, f"{repeated:,} of its stories were read before. {advice}")
     with transaction.atomic():
         collection.posts, collection.made_up = len(found), any(post.made_up for post in found)
         collection.benchmark = _stored(collection.benchmark, collection.made_up)

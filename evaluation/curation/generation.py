@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 
 from benchmarks import observations
 from benchmarks.exporting import prompt_downloads
 from benchmarks.files import cells
+from benchmarks.files.findings import quoted
 from benchmarks.images import originals
-from benchmarks.models import Benchmark, Model, Output, Prompt
+from benchmarks.models import Benchmark, Model, Output, Preference, Prompt, Submission
 from benchmarks.visibility import Visible
 from evaluation.curation import generators
 from evaluation.curation.models import Generation
@@ -25,38 +26,60 @@ AT_ONCE = 4
 
 @transaction.atomic
 def start(
-    benchmark: Benchmark, model: str, generator: str, *, size: str = "", budget: int | None = None
+    benchmark: Benchmark,
+    model: str,
+    generator: str,
+    *,
+    size: str = "",
+    budget: int | None = None,
+    same_model: bool = False,
 ) -> Generation:
     """Queue the job.
 
-    Started again, it asks for what is missing or failed, but not what was refused.
+    Started again, it asks for what is missing or failed, but not what was refused. `same_model`
+    says that the generator is the model that made the images which it already has.
     """
     generators.check(generator)
     if not (model := cells.text(model)):
         raise UserError("Name the model.")
     if len(size) > 20 or (budget is not None and not 0 < budget < 2**31):
         raise UserError("A budget is a number of images from 1 up, and a size is like 1024x1024.")
+    if not _wanted(benchmark).exists():
+        raise UserError(f"{benchmark.slug} has no prompts yet. Import or accept some first.")
+    job = Generation(
+        benchmark=benchmark,
+        model=model,
+        generator=generator,
+        size=size,
+        budget=budget,
+        same_model=same_model,
+    )
+    _check_name(job)
     for earlier in benchmark.generations.filter(model=model, state__in=Job.UNFINISHED):
         jobs.cancel(earlier)
-    job = benchmark.generations.create(model=model, generator=generator, size=size, budget=budget)
+    job.save()
     jobs.enqueue(job)
     return job
 
 
 def counts(job: Generation) -> Counter[str]:
-    outputs = Output.objects.filter(model__benchmark=job.benchmark, model__name=job.model)
-    return Counter(outputs.values_list("state", flat=True))
+    """The model's outputs by state, or the job's own results while there is no model."""
+    states = Counter(_outputs(job).values_list("state", flat=True))
+    return states or Counter(state for state, _ in job.unmade.values())
+
+
+def reasons(job: Generation) -> list[tuple[str, int]]:
+    """The most common reasons why the job got no image for a prompt."""
+    return Counter(reason for _, reason in job.unmade.values()).most_common(3)
 
 
 def steps(job: Generation) -> Iterator[tuple[int, int]]:
     generator = generators.Generator(job.generator, job.model, job.size)
-    model, _ = job.benchmark.ranked_models.get_or_create(name=job.model)
-    wanted = prompt_downloads.search(Visible(job.benchmark), {}).exclude(
-        sample__decision="withdrawn"
-    )
-    settled = {
+    _check_name(job)
+    wanted = _wanted(job.benchmark)
+    settled = set(map(int, job.unmade)) | {
         prompt
-        for prompt, state, extra in model.outputs.values_list("prompt", "state", "extra")
+        for prompt, state, extra in _outputs(job).values_list("prompt", "state", "extra")
         if state != Output.State.FAILED or extra.get("generation") == job.pk
     }
     ids = list(wanted.values_list("pk", flat=True))
@@ -73,15 +96,49 @@ def steps(job: Generation) -> Iterator[tuple[int, int]]:
             # Count the requests before sending them: a killed worker may have been charged.
             Generation.objects.filter(pk=job.pk).update(asked=F("asked") + len(batch))
             job.asked += len(batch)
-            _make(job, generator, model, batch)
+            _make(job, generator, batch)
             yield len(ids) - len(left), len(ids)
     finally:
         observations.outputs_added.send(None, benchmark=job.benchmark)
+    failed = any(state == Output.State.FAILED for state, _ in job.unmade.values())
+    if job.unmade and not job.made and (failed or not _outputs(job).exists()):
+        (reason, count), *_ = reasons(job)
+        raise UserError(f"No image was made. For {count:,} of {len(job.unmade):,}: {reason}")
 
 
-def _make(
-    job: Generation, generator: generators.Generator, model: Model, batch: list[Prompt]
-) -> None:
+def _wanted(benchmark: Benchmark) -> QuerySet[Prompt]:
+    return prompt_downloads.search(Visible(benchmark), {}).exclude(sample__decision="withdrawn")
+
+
+def _outputs(job: Generation) -> QuerySet[Output]:
+    return Output.objects.filter(model__benchmark=job.benchmark, model__name=job.model)
+
+
+def _check_name(job: Generation) -> None:
+    """Refuse a name under which this generator's images would be mixed with another model's."""
+    benchmark, name = job.benchmark, quoted(job.model)
+    standing = benchmark.submissions.filter(decision__in=["", Submission.Decision.APPROVED])
+    if standing.filter(model__iexact=job.model).exists():
+        raise UserError(f"{name} is a submitted model. Generate under another name.")
+    model = benchmark.ranked_models.filter(name=job.model).first()
+    if model is None:
+        if alike := benchmark.ranked_models.filter(name__iexact=job.model).first():
+            raise UserError(f"{name} differs from {quoted(alike.name)} in case alone. Use another.")
+        return
+    ours = benchmark.generations.filter(model=job.model, generator=job.generator, made__gt=0)
+    if job.same_model or ours.exists():
+        return
+    votes = Preference.objects.filter(
+        Q(model_a=model) | Q(model_b=model), source__benchmark=benchmark
+    )
+    if model.outputs.filter(state=Output.State.OK).exists() or votes.exists():
+        raise UserError(
+            f"The outputs of {name} do not come from the generator {quoted(job.generator)}. "
+            "Generate under another name or, if it is the same model, say so (--same-model)."
+        )
+
+
+def _make(job: Generation, generator: generators.Generator, batch: list[Prompt]) -> None:
     """Generate and store a batch.
 
     What was paid for is kept even if another request ends the job.
@@ -100,13 +157,34 @@ def _make(
             except UserError as error:
                 stop = error
                 continue
-            _store(job, model, asked[future], made)
+            _store(job, asked[future], made)
     if stop:
         raise stop
 
 
 @transaction.atomic
-def _store(job: Generation, model: Model, prompt: Prompt, made: generators.Generated) -> None:
+def _store(job: Generation, prompt: Prompt, made: generators.Generated) -> None:
+    """Store a result. A new model comes into being with its first image, and not before."""
+    row = Generation.objects.filter(pk=job.pk)
+    if made.image and not job.made:
+        _check_name(job)  # An import or a submission may have taken it meanwhile.
+        model, _ = job.benchmark.ranked_models.get_or_create(name=job.model)
+        for earlier in job.benchmark.prompts.in_bulk([int(pk) for pk in job.unmade]).values():
+            state, reason = job.unmade[str(earlier.pk)]
+            _store_output(job, model, earlier, generators.Generated(state, reason=reason))
+    if made.image:
+        job.made += 1
+        row.update(made=job.made)
+    else:
+        job.unmade[str(prompt.pk)] = [made.state, made.reason]
+        row.update(unmade=job.unmade)
+    if stored := job.benchmark.ranked_models.filter(name=job.model).first():
+        _store_output(job, stored, prompt, made)
+
+
+def _store_output(
+    job: Generation, model: Model, prompt: Prompt, made: generators.Generated
+) -> None:
     # Deleting an earlier failure deletes the metrics' results for it, so they score the new image.
     model.outputs.filter(prompt=prompt, sample=0, state=Output.State.FAILED).delete()
     image = originals.keep(made.image) if made.image else None

@@ -76,3 +76,10 @@ class Generation(Job):
     size = models.CharField(max_length=20, blank=True)
     budget = models.PositiveIntegerField(null=True, help_text="In requests for an image.")
     asked = models.PositiveIntegerField(default=0)
+    same_model = models.BooleanField(
+        default=False, help_text="Its user said that the generator made the model's other images."
+    )
+    made = models.PositiveIntegerField(default=0, help_text="Images that it stored.")
+    unmade = models.JSONField(
+        default=dict, help_text="By the prompt's id, the state and reason of each that got none."
+    )

@@ -1,6 +1,7 @@
 """Takes a collection's samples through the stages, a stored batch at a time."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -8,7 +9,8 @@ from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from benchmarks import uploads
-from evaluation.curation import collecting, post_images, prompt_texts, stages
+from benchmarks.files import cells
+from evaluation.curation import collecting, post_images, prompt_texts, review, stages
 from evaluation.curation.models import Collection, Sample, Stage
 from evaluation.judging import judges
 from evaluation.judging.session import Session, Usage
@@ -43,15 +45,32 @@ def steps(collection: Collection) -> Iterator[tuple[int, int]]:
 
 
 @transaction.atomic
-def resume(collection: Collection, *, budget: int | None, retry_failures: bool) -> None:
-    if collection.unfinished and retry_failures:
+def resume(
+    collection: Collection,
+    *,
+    budget: int | None = None,
+    retry_failures: bool = False,
+    judge: str = "",
+    topic: str = "",
+) -> None:
+    """Go on with a collection. Under another judge or topic, its undecided samples start over."""
+    row = Collection.objects.filter(pk=collection.pk)
+    stored = row.select_for_update(no_key=True).get()
+    given = {"judge": judge and judges.named(judge).name, "topic": cells.text(topic)}
+    changes: dict[str, Any] = {k: v for k, v in given.items() if v not in ("", getattr(stored, k))}
+    if stored.unfinished and retry_failures:
         raise UserError("Wait for it to end before you retry its failures.")
+    if stored.unfinished and changes:
+        raise UserError("Cancel it before you give it another judge or topic.")
+    if changes:
+        review.start_over(collection)
     if retry_failures:
-        collection.retried = timezone.now()
+        changes["retried"] = timezone.now()
         failed = collection.samples.filter(failed=True, decision="")
         failed.update(stage=F("stage") - 1, dropped="", failed=False)
-    collection.budget = budget or collection.budget
-    collection.save(update_fields=["budget", "retried"])
+    if budget:
+        changes["budget"] = budget
+    row.update(**changes)
     jobs.enqueue(collection)
 
 

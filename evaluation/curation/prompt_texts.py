@@ -43,19 +43,23 @@ class NearDuplicates:
     """Texts seen so far, to find those that a new one nearly repeats."""
 
     def __init__(self) -> None:
-        self.holders: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        self.sizes: dict[str, int] = {}
+        self.holders: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        # Each text's key and number of pairs. A key may come twice, as a sample and as its prompt.
+        self.texts: list[tuple[str, int]] = []
 
     def find(self, text: str) -> str | None:
         pairs = _pairs(text)
-        shared = Counter(key for pair in pairs for key in self.holders.get(pair, ()))
-        near = (k for k, n in shared.most_common() if n >= NEAR * (len(pairs) + self.sizes[k] - n))
-        return next(near, None)
+        shared = Counter(place for pair in pairs for place in self.holders.get(pair, ()))
+        for place, n in shared.most_common():
+            key, size = self.texts[place]
+            if n >= NEAR * (len(pairs) + size - n):
+                return key
+        return None
 
     def add(self, key: str, text: str) -> None:
-        self.sizes[key] = len(pairs := _pairs(text))
-        for pair in pairs:
-            self.holders[pair].append(key)
+        for pair in (pairs := _pairs(text)):
+            self.holders[pair].append(len(self.texts))
+        self.texts.append((key, len(pairs)))
 
 
 def _pairs(text: str) -> set[tuple[str, ...]]:

@@ -56,45 +56,83 @@ def queue(benchmark: Benchmark) -> QuerySet[Sample]:
 
 
 @transaction.atomic
-def accept(sample: Sample, text: str | None = None, category: str = "") -> None:
-    """Put a sample in the benchmark's draft. An admin may overrule the judge, and reword it."""
+def accept(sample: Sample, text: str | None = None, category: str | None = None) -> None:
+    """Put a sample in the benchmark's draft. An admin may overrule the judge, and reword it.
+
+    Of one that is accepted already, only what is given changes.
+    """
     benchmark = sample.collection.benchmark
-    sample = _undo_decision(sample)
+    sample = _locked(sample)
+    before = sample.text
     sample.text = cells.text(sample.text if text is None else text.replace("\r\n", "\n"))
     if not sample.text:
         raise UserError("A prompt needs a text.")
+    prompt = sample.prompt or _new_prompt(benchmark, sample)
+    if sample.prompt and sample.text != before:
+        _check_unused(prompt)
+        prompt.elements.all().delete()
+        Prompt.objects.filter(pk=prompt.pk).update(text=sample.text)
+    if category is not None:
+        # The review shows and edits a prompt's first category alone.
+        prompt.categories.remove(*prompt.categories.order_by("pk")[:1])
+        if name := cells.text(category):
+            prompt.categories.add(benchmark.categories.get_or_create(name=name)[0])
+        observations.mark_all_changed(benchmark)
+    sample.decision, sample.prompt = Sample.Decision.ACCEPTED, prompt
+    sample.save(update_fields=["text", "decision", "prompt"])
+
+
+@transaction.atomic
+def reject(sample: Sample) -> None:
+    sample = _locked(sample)
+    if sample.prompt:
+        _check_unused(sample.prompt)
+        sample.prompt.delete()
+    sample.decision, sample.prompt = Sample.Decision.REJECTED, None
+    sample.save(update_fields=["decision", "prompt"])
+
+
+def start_over(collection: Collection) -> None:
+    """Forget what the judge made of each story, unless one of its samples has been decided."""
+    samples = list(collection.samples.select_for_update().order_by("pk"))
+    # A sample that was split off has its story's key, a dash and a number.
+    decided = {each.key.partition("-")[0] for each in samples if each.decision}
+    loose: set[str] = set()
+    for sample in samples:
+        story, split_off, _ = sample.key.partition("-")
+        if story in decided or sample.stage == Stage.READ:
+            continue
+        own = {image for post in sample.posts for image in post["images"]}
+        loose |= set().union(*sample.images.values()) - own
+        row = Sample.objects.filter(pk=sample.pk)
+        if split_off:
+            row.delete()
+        else:
+            blank = dict.fromkeys(("dropped", "text", "grade", "remark"), "")
+            row.update(stage=Stage.READ, failed=False, images={}, **blank)
+    transaction.on_commit(lambda: _delete_unused(loose))
+
+
+def _locked(sample: Sample) -> Sample:
+    sample = Sample.objects.select_for_update().get(pk=sample.pk)
+    if sample.decision == Sample.Decision.WITHDRAWN:
+        raise UserError("This sample has been withdrawn.")
+    return sample
+
+
+def _check_unused(prompt: Prompt) -> None:
+    if prompt.outputs.exists() or prompt.versions.exists():
+        raise UserError("Its prompt is published or has outputs. Retire or withdraw it instead.")
+
+
+def _new_prompt(benchmark: Benchmark, sample: Sample) -> Prompt:
     if benchmark.prompts.filter(key=sample.key).exists():
         raise UserError(f"{benchmark.slug} already has a prompt {quoted(sample.key)}.")
     prompt = benchmark.prompts.create(key=sample.key, text=sample.text)
     for position, sha256 in enumerate(sample.images.get("input", ())):
         prompt.inputs.create(position=position, image=Image.objects.get(sha256=sha256))
         Benchmark.objects.filter(pk=benchmark.pk).update(job=Benchmark.Job.EDITING)
-    if category := cells.text(category):
-        prompt.categories.add(benchmark.categories.get_or_create(name=category)[0])
-    sample.decision, sample.prompt = Sample.Decision.ACCEPTED, prompt
-    sample.save()
-
-
-@transaction.atomic
-def reject(sample: Sample) -> None:
-    sample = _undo_decision(sample)
-    sample.decision = Sample.Decision.REJECTED
-    sample.save()
-
-
-def _undo_decision(sample: Sample) -> Sample:
-    """Lock a sample and delete its prompt, if any. Refuses if that is published or has outputs."""
-    sample = Sample.objects.select_for_update().get(pk=sample.pk)
-    if sample.decision == Sample.Decision.WITHDRAWN:
-        raise UserError("This sample has been withdrawn.")
-    if prompt := sample.prompt:
-        if prompt.outputs.exists() or prompt.versions.exists():
-            raise UserError(
-                "Its prompt is published or has outputs. Retire or withdraw it instead."
-            )
-        prompt.delete()
-        sample.prompt = None
-    return sample
+    return prompt
 
 
 def withdraw(benchmark: Benchmark, name: str) -> int:

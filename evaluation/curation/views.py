@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -15,48 +15,22 @@ from benchmarks.files import paths
 from benchmarks.models import Benchmark, Image
 from benchmarks.views.guards import takes_uploads, telling
 from evaluation.curation import collecting, generation, generators, pipeline, prompt_texts, review
+from evaluation.curation.forms import AgainForm, ArchiveForm, GenerateForm, NewForm, ReviewForm
 from evaluation.curation.models import Sample, Stage
-from evaluation.judging import judges
-from evaluation.views.forms import BUDGET_HELP
 from imagejury.core import jobs
-
-LARGEST = 2**31 - 1
-
-
-class ArchiveForm(forms.Form):
-    archive = forms.FileField(help_text="A zip or tar of the posts' JSON with their images.")
-    topic = forms.CharField(label="Keep posts about", initial=collecting.DEFAULT_TOPIC)
-    judge = forms.ChoiceField(choices=lambda: [(name, name) for name in judges.names()])
-    budget = forms.IntegerField(
-        help_text=BUDGET_HELP, required=False, min_value=1, max_value=LARGEST
-    )
-
-
-class NewForm(ArchiveForm):
-    slug = forms.SlugField(label="Name of the new benchmark", max_length=80)
-    field_order = ["slug"]
-
-    def clean_slug(self) -> str:
-        if Benchmark.objects.filter(slug=self.cleaned_data["slug"]).exists():
-            raise forms.ValidationError("A benchmark has this name. Add posts on its own page.")
-        return str(self.cleaned_data["slug"])
-
-
-class GenerateForm(forms.Form):
-    model = forms.CharField(max_length=200, help_text="Its name on the boards.")
-    generator = forms.ChoiceField(choices=lambda: [(name, name) for name in generators.names()])
-    size = forms.CharField(required=False, max_length=20, help_text="Such as 1024x1024.")
-    budget = forms.IntegerField(label="Most images", required=False, min_value=1, max_value=LARGEST)
+from imagejury.core.edits import EditForm
+from imagejury.core.errors import UserError
 
 
 @takes_uploads
 @permissions.admin_only
 def new(request: HttpRequest) -> HttpResponse:
     form = NewForm(request.POST or None, request.FILES or None)
-    if not form.is_valid():
-        return render(request, "curation/new.html", {"form": form})
-    slug = form.cleaned_data.pop("slug")
-    return _collect(Benchmark.objects.create(slug=slug, name=slug), **form.cleaned_data)
+    if form.is_valid():
+        slug = form.cleaned_data["slug"]
+        if _collect(Benchmark(slug=slug, name=slug, public=False), form):
+            return redirect("curation:posts", slug)
+    return render(request, "curation/new.html", {"form": form})
 
 
 @takes_uploads
@@ -64,8 +38,8 @@ def new(request: HttpRequest) -> HttpResponse:
 def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     action = request.POST.get("action")
     form = ArchiveForm(*((request.POST, request.FILES) if action == "add" else ()))
-    if form.is_valid():
-        return _collect(benchmark, **form.cleaned_data)
+    if form.is_valid() and _collect(benchmark, form):
+        return redirect("curation:posts", benchmark.slug)
     if action and action != "add":
         with telling(request):
             _act(request, benchmark, action)
@@ -75,7 +49,7 @@ def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "benchmark": benchmark,
         "form": form,
         "collections": [
-            (each, review.funnel(each), each.samples.filter(failed=True).count())
+            (each, review.funnel(each), each.samples.filter(failed=True).count(), AgainForm(each))
             for each in collections
         ],
         "waiting": review.queue(benchmark).count(),
@@ -104,7 +78,7 @@ def reviewing(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         sample = get_object_or_404(ours, pk=_number(request.POST.get("sample")))
         with telling(request):
             if request.POST.get("action") == "accept":
-                review.accept(sample, request.POST.get("text"), request.POST.get("category", ""))
+                review.accept(sample, **_changes(ReviewForm(sample, request.POST)))
             else:
                 review.reject(sample)
         return redirect(f"{reverse('curation:review', args=[benchmark.slug])}?last={sample.pk}")
@@ -114,6 +88,7 @@ def reviewing(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     context = {
         "benchmark": benchmark,
         "sample": shown,
+        "form": shown and ReviewForm(shown),
         "left": queue.count(),
         "last": _number(request.GET.get("last")),
         "images": [
@@ -160,27 +135,46 @@ def analysis(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @permissions.manages_benchmark
 def generate(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     form = GenerateForm(request.POST if "model" in request.POST else None)
-    if form.is_valid() or "cancel" in request.POST:
-        with telling(request):
-            if form.is_valid():
-                generation.start(benchmark, **form.cleaned_data)
-            else:
-                pk = _number(request.POST["cancel"])
-                jobs.cancel(get_object_or_404(benchmark.generations, pk=pk))
+    if form.is_valid():
+        try:
+            generation.start(benchmark, **form.cleaned_data)
+            return redirect("curation:generate", benchmark.slug)
+        except UserError as error:
+            form.add_error(None, str(error))
+    elif "cancel" in request.POST:
+        jobs.cancel(get_object_or_404(benchmark.generations, pk=_number(request.POST["cancel"])))
         return redirect("curation:generate", benchmark.slug)
     latest = {job.model: job for job in benchmark.generations.order_by("pk")}
     context = {
         "benchmark": benchmark,
         "form": form if generators.names() else None,
-        "jobs": [(job, generation.counts(job)) for job in latest.values()],
+        "jobs": [(job, generation.counts(job), generation.reasons(job)) for job in latest.values()],
     }
     return render(request, "curation/generate.html", context)
 
 
-def _collect(benchmark: Benchmark, archive: Any, **settings: Any) -> HttpResponse:
+def _collect(benchmark: Benchmark, form: ArchiveForm) -> bool:
+    """Queue the form's archive, and store the benchmark if it is new. Or tell the form why not."""
+    archive = form.cleaned_data["archive"]
+    settings = {name: form.cleaned_data[name] for name in ("topic", "judge", "budget")}
     title, upload = paths.safe_name(archive.name), uploads.keep(archive)
-    jobs.enqueue(benchmark.collections.create(title=title, upload=upload, **settings))
-    return redirect("curation:posts", benchmark.slug)
+    try:
+        collecting.check(upload)
+    except UserError as error:
+        uploads.remove(upload)
+        form.add_error("archive", str(error).splitlines()[:12])  # type: ignore[arg-type]
+        return False
+    with transaction.atomic():
+        if benchmark.pk is None:
+            benchmark.save()
+        jobs.enqueue(benchmark.collections.create(title=title, upload=upload, **settings))
+    return True
+
+
+def _changes(form: EditForm) -> dict[str, Any]:
+    if not form.is_valid():
+        raise UserError(" ".join(str(why) for errors in form.errors.values() for why in errors))
+    return form.changes()
 
 
 def _act(request: HttpRequest, benchmark: Benchmark, action: str) -> None:
@@ -196,8 +190,8 @@ def _act(request: HttpRequest, benchmark: Benchmark, action: str) -> None:
         if action == "cancel":
             jobs.cancel(collection)
         else:
-            budget = _number(request.POST.get("budget"))
-            pipeline.resume(collection, budget=budget, retry_failures=action == "retry")
+            changes = _changes(AgainForm(collection, request.POST))
+            pipeline.resume(collection, retry_failures=action == "retry", **changes)
 
 
 def _number(text: str | None) -> int:

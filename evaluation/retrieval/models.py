@@ -31,7 +31,8 @@ class Search(Job):
 
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="searches")
     collection = models.ForeignKey(Collection, models.PROTECT, related_name="searches")
-    model = models.OneToOneField(Model, models.CASCADE, related_name="search")
+    name = models.TextField(default="", help_text="Of the model that its first results will make.")
+    model = models.OneToOneField(Model, models.CASCADE, null=True, related_name="search")
     by = models.CharField(max_length=10, choices=By)
     weights = models.TextField()
     top = models.PositiveIntegerField()

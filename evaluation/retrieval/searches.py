@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Q
 
 from benchmarks import observations
 from benchmarks.files import cells, limits
 from benchmarks.files.findings import quoted
-from benchmarks.models import Benchmark, Image, Output
+from benchmarks.models import Benchmark, Image, Model, Output
 from evaluation.encoders import dual_encoder, weights
 from evaluation.predictors import ngrams, sentences
 from evaluation.retrieval import collection_index, encoders
@@ -50,30 +51,28 @@ def start(
         raise UserError(f"{benchmark.slug} has no prompt with a text to search by.")
     if by == Search.By.CAPTIONS and not collection.items.exclude(captions=[]).exists():
         raise UserError(f"{collection.name} has no captions. Add them with --captions.")
-    if benchmark.job != Benchmark.Job.RETRIEVAL:
-        if Output.objects.filter(prompt__benchmark=benchmark).exclude(image=None).exists():
-            raise UserError(
-                f"{benchmark.slug} holds generated images. Import its prompts alone, under "
-                "another name, and search with that."
-            )
-        benchmark.job = Benchmark.Job.RETRIEVAL
-        benchmark.save(update_fields=["job"])
-    ranked, _ = benchmark.ranked_models.get_or_create(name=model)
+    generated = Output.objects.filter(prompt__benchmark=benchmark).exclude(image=None)
+    if benchmark.job != Benchmark.Job.RETRIEVAL and generated.exists():
+        raise UserError(
+            f"{benchmark.slug} holds generated images. Import its prompts alone, under "
+            "another name, and search with that."
+        )
     wanted = {"collection": collection, "by": by, "top": top}
     wanted["weights"] = pretrained or DEFAULT_WEIGHTS[by]
-    search = Search.objects.filter(model=ranked, **wanted).first()
+    earlier = benchmark.searches.filter(Q(model__name=model) | Q(model=None, name=model))
+    search = earlier.filter(**wanted).first()
     if search is None:
-        if ranked.outputs.exists():
-            raise UserError(f"{quoted(model)} already has other results. Choose another name.")
-        Search.objects.filter(model=ranked).delete()
-        search = benchmark.searches.create(model=ranked, **wanted)
+        _check_unused(benchmark, model)
+        earlier.delete()
+        search = benchmark.searches.create(name=model, **wanted)
     jobs.enqueue(search)
     return search
 
 
 def steps(search: Search) -> Iterator[tuple[int, int]]:
     prompts = search.benchmark.prompts.exclude(text="").order_by("pk")
-    left = list(prompts.exclude(outputs__model=search.model).values_list("pk", "text"))
+    unanswered = prompts.exclude(outputs__model=search.model) if search.model else prompts
+    left = list(unanswered.values_list("pk", "text"))
     if left:
         yield from _search(search, left, prompts.count())
     observations.mark_all_changed(search.benchmark)
@@ -89,7 +88,7 @@ def _search(search: Search, left: list[tuple[int, str]], total: int) -> Iterator
     ]
     listed = [(each.name, each.captions if by_captions else "") for each in items]
     basis = digest(weights.fingerprint(search.weights), listed)
-    if search.basis != basis and search.model.outputs.exists():
+    if search.basis != basis and search.model and search.model.outputs.exists():
         raise UserError(
             f"The collection or the weights have changed since {quoted(search.model.name)} first "
             "searched, so new results would not compare with its old ones. Choose another name."
@@ -98,21 +97,38 @@ def _search(search: Search, left: list[tuple[int, str]], total: int) -> Iterator
     score = _by_captions(search, items) if by_captions else (yield from _by_images(search, items))
     for start in range(0, len(left), PROMPTS_AT_ONCE):
         batch = left[start : start + PROMPTS_AT_ONCE]
-        outputs = [
-            Output(
-                prompt_id=prompt,
-                model=search.model,
-                sample=rank,
-                image_id=items[place].image_id,
-                name=items[place].name,
-                extra={"score": round(float(scores[place]), 6)},
-            )
-            for (prompt, _), scores in zip(batch, score([text for _, text in batch]), strict=True)
-            for rank, place in enumerate(np.argsort(-scores, kind="stable")[: search.top])
-        ]
+        scored = score([text for _, text in batch])
         with transaction.atomic():
+            model = search.model or _make_model(search)
+            outputs = [
+                Output(
+                    prompt_id=prompt,
+                    model=model,
+                    sample=rank,
+                    image_id=items[place].image_id,
+                    name=items[place].name,
+                    extra={"score": round(float(scores[place]), 6)},
+                )
+                for (prompt, _), scores in zip(batch, scored, strict=True)
+                for rank, place in enumerate(np.argsort(-scores, kind="stable")[: search.top])
+            ]
             Output.objects.bulk_create(outputs, ignore_conflicts=True)
         yield total - len(left) + start + len(batch), total
+
+
+def _check_unused(benchmark: Benchmark, model: str) -> None:
+    if Output.objects.filter(model__benchmark=benchmark, model__name=model).exists():
+        raise UserError(f"{quoted(model)} already has other results. Choose another name.")
+
+
+def _make_model(search: Search) -> Model:
+    """Called with the first results, so that a search that fails before them changes nothing."""
+    _check_unused(search.benchmark, search.name)
+    model, _ = search.benchmark.ranked_models.get_or_create(name=search.name)
+    search.model = model
+    search.save(update_fields=["model"])
+    Benchmark.objects.filter(pk=search.benchmark_id).update(job=Benchmark.Job.RETRIEVAL)
+    return model
 
 
 def _by_images(search: Search, items: list[Item]) -> Generator[tuple[int, int], None, Scorer]:

@@ -27,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add.add_argument("--topic", default=collecting.DEFAULT_TOPIC, help="what posts must be about")
     resume = actions.add_parser("resume", help="go on with the latest archive")
     resume.add_argument("--retry-failures", action="store_true")
+    resume.add_argument("--judge", default="", help="start its undecided samples over with this")
+    resume.add_argument("--topic", default="", help="start them over under this topic")
     status = actions.add_parser("status", help="what each stage kept of the latest archive")
     accept = actions.add_parser("accept", help="accept all that the judge found fit, unreviewed")
     withdraw = actions.add_parser("withdraw", help="erase a sample, or all that came of a post")
@@ -57,12 +59,24 @@ def run(args: argparse.Namespace) -> None:
         for sample in (waiting := list(review.queue(benchmark))):
             review.accept(sample)
         print(f"Samples accepted: {len(waiting):,}.")
-    elif collection := benchmark.collections.order_by("pk").last():
+    elif collection := _latest(benchmark):
         if args.action == "resume":
-            pipeline.resume(collection, budget=args.budget, retry_failures=args.retry_failures)
+            pipeline.resume(
+                collection,
+                budget=args.budget,
+                retry_failures=args.retry_failures,
+                judge=args.judge,
+                topic=args.topic,
+            )
         _follow(collection, args)
     else:
         raise UserError(f"{benchmark.slug} has no posts. `posts add` reads an archive.")
+
+
+def _latest(benchmark: Benchmark) -> Collection | None:
+    """The last archive, passing over those whose stories had all been read before."""
+    collections = benchmark.collections.order_by("pk")
+    return collections.exclude(upload="", samples=None).last() or collections.last()
 
 
 def _add(args: argparse.Namespace) -> Collection:

@@ -65,6 +65,7 @@ def _search(args: argparse.Namespace) -> None:
         print(f"Search {search.pk} is queued.")
         return
     wait_for(search, "Searching")
+    assert search.model is not None
     print(f"{search.model.name} has {search.model.outputs.count():,} results.")
 
 

@@ -86,11 +86,13 @@ def test_posts_become_a_benchmark_that_is_rated_and_ranked(
         page.get_by_role("button", name="Publish version 1").click()
         page.get_by_role("link", name="Generate").click()
         for model in ("sharp", "hazy"):
-            page.get_by_label("Model").fill(model)
+            page.get_by_label("Model", exact=True).fill(model)
             page.get_by_role("button", name="Generate").click()
             expect(page.get_by_role("row", name=model)).to_contain_text(
                 "done 35 of 35", timeout=90_000
             )
+        page.get_by_role("button", name="Publish", exact=True).click()
+        expect(page.get_by_text("Anyone can now see")).to_be_visible()
         page.goto(base + "new-study/?design=pairwise")
         page.get_by_role("button", name="Open the study").click()
 

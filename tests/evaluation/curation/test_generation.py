@@ -1,9 +1,9 @@
 import pytest
 
-from benchmarks.models import Output, PromptInput
+from benchmarks.models import Benchmark, Import, Model, Output, PromptInput
 from tests.evaluation.curation.painter import painting
 from tests.evaluation.judge_servers import Response, error
-from tests.factories import make_benchmark, png
+from tests.factories import add_model, make_benchmark, png
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_a_wrong_key_stops_it_and_records_nothing(generate):
     with painting(lambda _: error(401, "Wrong key s3cret-key")):
         outcome = generate()
     assert outcome.code == 1 and "Wrong key" in outcome.err and "s3cret" not in outcome.err
-    assert states() == []
+    assert states() == [] and not Model.objects.exists()
     assert "IMAGEJURY_GENERATOR" in generate().err
 
 
@@ -56,3 +56,26 @@ def test_a_server_that_takes_no_response_format_is_asked_without(generate):
     with painting(lambda fields: refusal if "response_format" in fields else png("red")):
         generate()
     assert states() == ["ok"] * 6
+
+
+def test_a_job_that_makes_no_image_fails_with_the_reason_and_leaves_no_model(
+    generate, admin_client
+):
+    with painting(lambda _: error(400, "Too long")):
+        outcome = generate()
+    assert outcome.code == 1 and "For 6 of 6" in outcome.err and not Model.objects.exists()
+    page = admin_client.get("/manage/benchmarks/shapes/generate/").text
+    assert "badge failed" in page and "Too long" in page
+
+
+def test_it_adds_to_an_imported_model_only_if_told_to_and_never_to_a_submitted_one(
+    generate, admin_user
+):
+    benchmark = Benchmark.objects.get()
+    add_model(benchmark, "new").outputs.filter(prompt__key="p0").delete()
+    with painting(lambda _: png("red")) as server:
+        assert "--same-model" in generate().err and not server.requests
+        assert generate("--same-model").code == 0 and len(server.requests) == 1
+        job = Import.objects.create(user=admin_user, slug="shapes")
+        benchmark.submissions.create(job=job, model="new", decision="approved")
+        assert "submitted model" in generate("--same-model").err

@@ -8,7 +8,8 @@ from benchmarks.images import originals
 from benchmarks.models import Benchmark, Image, Prompt
 from evaluation.curation import post_archives, prompt_texts, reply_trees, review
 from evaluation.curation.models import Collection, Sample
-from tests.benchmarks.sample_files import write
+from tests.annotation.crowd import as_shown
+from tests.benchmarks.sample_files import upload, write
 from tests.evaluation.curation.archive import Archive
 from tests.evaluation.judge_servers import scripted
 
@@ -166,3 +167,64 @@ def test_profiles_count_on_samples_of_one_size():
     )
     assert (ours.median_words, ours.vocabulary, ours.openings) == (3.5, 6, 2)
     assert (theirs.prompts, theirs.common_openings) == (9, [("a photo", 2)])
+
+
+def test_a_second_archive_keeps_its_new_prompts(add, cli):
+    for stories in (22, 44):
+        cli("posts", "accept", "fresh")
+        archive = Archive(stories)
+        with scripted(archive.judge):
+            assert add(archive).code == 0
+    assert review.queue(Benchmark.objects.get()).count() == 12
+
+
+def test_a_text_that_is_known_twice_is_no_nearer_to_another():
+    known = prompt_texts.NearDuplicates()
+    for _ in range(2):
+        known.add("a", "Turn this photo into a Studio Ghibli scene")
+    assert known.find("Turn this photo into a Lego set") is None
+    assert known.find("turn this photo into a studio ghibli scene!") == "a"
+
+
+def test_it_is_tried_again_with_another_judge_or_topic(add, cli, admin_client):
+    archive = Archive(5)
+    with scripted(lambda _: {"relevant": False}), scripted(archive.judge, "other") as other:
+        assert add(archive, "--judge", "scripted").json["rows"][-1]["kept"] == 0
+        add(archive)
+        assert cli("posts", "resume", "fresh", "--judge", "other", "--wait").code == 0
+        queue = review.queue(Benchmark.objects.get())
+        assert queue.count() == 5
+        review.accept(accepted := queue.first())
+        path = "/manage/benchmarks/fresh/posts/"
+        collection, *_, form = admin_client.get(path).context["collections"][-1]
+        again = {"action": "resume", "collection": collection.pk, "topic": "wombats"}
+        admin_client.post(path, as_shown(form) | again)
+        assert cli("posts", "resume", "fresh", "--wait").code == 0
+    assert sum("wombats" in each.system for each in other.requests) == 4
+    assert queue.count() == 4 and Prompt.objects.get().key == accepted.key
+
+
+def test_accepting_from_an_old_page_keeps_the_rewording_and_the_prompt(add, admin_client):
+    archive, path = Archive(1), "/manage/benchmarks/fresh/posts/review/"
+    with scripted(archive.judge):
+        add(archive)
+    old = as_shown(admin_client.get(path).context["form"])
+    old |= {"sample": Sample.objects.get().pk, "action": "accept"}
+    admin_client.post(path, old | {"text": "Reworded"})
+    Prompt.objects.update(split="test")
+    admin_client.post(path, old | {"category": "art"})
+    found = Prompt.objects.values_list("text", "split", "categories__name")
+    assert list(found) == [("Reworded", "test", "art")]
+
+
+def test_from_posts_makes_a_private_benchmark_or_none(admin_client):
+    def start(files):
+        given = {"slug": "fresh", "topic": "images", "judge": "scripted", "archive": upload(files)}
+        return admin_client.post("/manage/from-posts/", given)
+
+    with scripted(lambda _: ""):
+        assert "holds no posts" in start({"notes.txt": "Hello"}).text
+        assert "has an image" in start({"posts.json": '{"id": "1", "text": "Hi"}'}).text
+        assert not Benchmark.objects.exists()
+        assert start(Archive(1).contents()).status_code == 302
+    assert not Benchmark.objects.get().public

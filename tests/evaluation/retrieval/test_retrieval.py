@@ -3,6 +3,7 @@
 import random
 
 import ir_measures
+import numpy as np
 import pytest
 
 from annotation.studies import lifecycle
@@ -144,3 +145,16 @@ def test_a_faulty_folder_names_every_fault_and_adds_nothing(cli, tmp_path):
     assert outcome.code == 1 and not Collection.objects.exists()
     places = [line.partition(":")[0] for line in outcome.err.splitlines()]
     assert places == ["c.csv, row 3", "c.csv, row 4", "cut.png"]
+
+
+def test_a_search_leaves_its_model_only_once_it_has_results(benchmark, cli, tmp_path, monkeypatch):
+    assert search(cli, "a", tmp_path, "--by", "captions").code == 1
+    benchmark.refresh_from_db()
+    assert not benchmark.ranked_models.exists() and benchmark.job == "text-to-image"
+    monkeypatch.setattr(weights, "fingerprint", lambda _: "fixed")
+    monkeypatch.setattr(
+        searches, "_by_captions", lambda *_: lambda texts: np.ones((len(texts), 24))
+    )
+    for _ in range(2):
+        assert search(cli, "a", tmp_path, "--by", "captions").out == "a has 48 results.\n"
+    assert Benchmark.objects.get().job == "retrieval"
