@@ -54,6 +54,7 @@ INSTALLED_APPS = [
     "evaluation.predictors",
     "leaderboard",
     "leaderboard.agreement",
+    "imagejury.accounts",
     "imagejury.ops",
 ]
 MIDDLEWARE = [

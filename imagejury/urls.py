@@ -15,6 +15,7 @@ import leaderboard.urls
 from benchmarks.views import images
 from benchmarks.views.sockets import BenchmarkSocket
 from imagejury import views
+from imagejury.accounts import people_pages
 from imagejury.accounts import views as accounts
 from imagejury.ops import audit, monitoring
 
@@ -33,6 +34,8 @@ urlpatterns = [
     path("images/<str:token>/<slug:size>", images.image, name="image"),
     path("setup/<str:token>", accounts.setup, name="setup"),
     path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
+    path("ask-for-account/", accounts.ask_for_account, name="ask-for-account"),
+    path("set-password/<int:pk>/<str:token>", accounts.set_password, name="set-password"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path(
         "password/",
@@ -44,8 +47,10 @@ urlpatterns = [
     path("demo", views.demo, name="demo"),
     path("manage/", views.overview, name="manage"),
     path("manage/audit/", audit.page, name="audit"),
-    path("manage/people/", accounts.people, name="people"),
-    path("manage/people/<int:pk>/toggle", accounts.toggle_person, name="toggle-person"),
+    path("manage/people/", people_pages.people, name="people"),
+    path("manage/people/<int:pk>/toggle", people_pages.toggle_person, name="toggle-person"),
+    path("manage/people/<int:pk>/", people_pages.person, name="person"),
+    path("manage/people/requests/<int:pk>", people_pages.decide_request, name="decide-request"),
     path("manage/benchmarks/<slug:slug>/", views.benchmark_overview, name="manage-benchmark"),
     path("", include(annotation.urls)),
     path("", include(evaluation.urls)),

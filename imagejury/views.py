@@ -10,9 +10,11 @@ from django.views.decorators.http import require_POST, require_safe
 from annotation.studies import lifecycle
 from benchmarks import permissions
 from benchmarks.models import Benchmark
+from benchmarks.views.guards import person
 from evaluation import metrics
 from evaluation.models import Run
 from evaluation.runs import metric_runs
+from imagejury import approvals
 from imagejury.core.errors import UserError
 from imagejury.demo.seeding import demo_study
 
@@ -24,6 +26,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     context = {
         "benchmarks": benchmarks.prefetch_related("studies"),
         "running": Run.objects.filter(benchmark__in=benchmarks, state__in=Run.UNFINISHED),
+        "awaiting": approvals.for_person(person(request)),
         "empty_install": not Benchmark.objects.exists(),
     }
     return render(request, "manage/overview.html", context)
@@ -33,6 +36,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 def benchmark_overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     context = {
         "benchmark": benchmark,
+        "awaiting": approvals.in_benchmarks(Benchmark.objects.filter(pk=benchmark.pk)),
         "prompts": benchmark.prompts.count(),
         "models": benchmark.ranked_models.count(),
         "studies": [

@@ -1,4 +1,4 @@
-"""The first admin, and the staff whom an admin adds."""
+"""The ways in: signing in, the first admin, a one-time link, and asking for an account."""
 
 import math
 import unicodedata
@@ -6,27 +6,32 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth import login
-from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
-from django.views.decorators.http import require_POST
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
 
-from benchmarks.permissions import admin_only
+from imagejury.accounts import account_requests, password_links
+from imagejury.accounts.forms import RequestForm, SignInForm
 from imagejury.core import site_address
+from imagejury.core.errors import UserError
 from imagejury.core.throttle import Limit
 
 SIGN_INS = Limit("sign-ins from an address", 20, 600)
 # This limit is above that of an address, so that no single address can lock a person out.
 SIGN_INS_AS_ONE = Limit("sign-ins under a name", 100, 600)
+REQUESTS = Limit("requests for an account", 10, 3600)
 
 
 class SignIn(LoginView):
     template_name = "accounts/sign_in.html"
+    authentication_form = SignInForm
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         name = unicodedata.normalize("NFKC", request.POST.get("username", "").strip())
@@ -66,25 +71,41 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     return redirect("manage")
 
 
-@admin_only
-def people(request: HttpRequest) -> HttpResponse:
-    form: UserCreationForm[User] = UserCreationForm(request.POST or None)
-    form.fields["username"].widget.attrs.pop("autofocus", None)
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def set_password(request: HttpRequest, pk: int, token: str) -> HttpResponse:
+    if link := password_links.find(pk, token):
+        form = SetPasswordForm(link.user, request.POST or None)
+        if not form.is_valid():
+            return render(request, "accounts/set_password.html", {"form": form})
+        if password_links.use(link, form.cleaned_data["new_password1"]):
+            login(request, link.user)
+            messages.success(request, f"Your password is set. Your name is {link.user.username}.")
+            return redirect("manage")
+    return render(request, "accounts/set_password.html", {"days": password_links.DAYS}, status=404)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def ask_for_account(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST" and (wait := REQUESTS.wait(request)):
+        messages.error(request, f"Too many tries. Try again in {math.ceil(wait / 60)} min.")
+        typed = {name: request.POST.get(name) for name in ("username", "about")}
+        context = {"form": RequestForm(initial=typed)}
+        response = render(request, "accounts/ask.html", context, status=429)
+        response["Retry-After"] = wait
+        return response
+    form = RequestForm(request.POST or None)
     if form.is_valid():
-        person = form.save(commit=False)
-        person.is_staff = request.POST.get("role") in ("staff", "admin")
-        person.is_superuser = request.POST.get("role") == "admin"
-        person.save()
-        messages.success(request, f"{person.username} can now sign in.")
-        return redirect("people")
-    everyone = User.objects.order_by("username").prefetch_related("benchmarks")
-    return render(request, "accounts/people.html", {"form": form, "people": everyone})
-
-
-@admin_only
-@require_POST
-def toggle_person(request: HttpRequest, pk: int) -> HttpResponse:
-    person = get_object_or_404(User.objects.exclude(username=request.user.get_username()), pk=pk)
-    person.is_active = not person.is_active
-    person.save(update_fields=["is_active"])
-    return redirect("people")
+        given = form.cleaned_data
+        try:
+            account_requests.ask(given["username"], given["password1"], given["about"])
+        except UserError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(
+                request,
+                "Your request is sent. This site sends no mail: to learn the answer, sign in here "
+                f"later as {given['username']}, with the password that you chose.",
+            )
+            return redirect("sign-in")
+    return render(request, "accounts/ask.html", {"form": form})

@@ -42,6 +42,10 @@ ROUTES = {
     "health": (OPEN, ""),
     "prometheus": ((NOBODY, NOBODY), ""),  # It takes a token of its own.
     "toggle-person": ((ADMIN, ADMIN), "person"),
+    "person": ((ADMIN, ADMIN), "person"),
+    "decide-request": ((ADMIN, ADMIN), "zero"),
+    "ask-for-account": (OPEN, ""),
+    "set-password": ((NOBODY, NOBODY), "person guess"),
     "setup": ((NOBODY, NOBODY), "guess"),
     # The address is the permission. A guessed one is tried below.
     "image": (OPEN, "image size"),
@@ -75,6 +79,7 @@ ROUTES = {
         for name in ("posts", "samples", "review", "analysis", "generate")
     },
     "benchmarks:settings": (MANAGED, "slug"),
+    "benchmarks:publish": (MANAGED, "slug"),
     **{f"benchmarks:prompts{form}": (PUBLIC, "slug") for form in ("", "-csv", "-zip")},
     "benchmarks:submissions": (PUBLIC, "slug"),
     "benchmarks:submission": (OWNED, "slug submission"),
@@ -105,9 +110,11 @@ METHODS = ("GET", "POST", "DELETE")
 # These cannot be read. The table above says who may post to them.
 POST_ONLY = {"sign-out", "demo", "toggle-person", "api:join", "api:estimate", "annotation:act"}
 POST_ONLY |= {"evaluation:act", "benchmarks:revoke-token", "leaderboard:freeze"}
+POST_ONLY |= {"decide-request", "benchmarks:publish"}
 # Who may write to a route that more than staff can read. Nobody else may, by any method.
 WRITERS = {
     ("sign-in", "POST"): OPEN,
+    ("ask-for-account", "POST"): OPEN,
     ("password", "POST"): (SIGNED_IN, SIGNED_IN),
     ("benchmarks:tokens", "POST"): (SIGNED_IN, SIGNED_IN),
     **{

@@ -1,0 +1,52 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from django.contrib.auth.models import User
+
+from imagejury.accounts import account_requests, roles
+from imagejury.core.edits import EditForm
+
+
+class SignInForm(AuthenticationForm):
+    def get_invalid_login_error(self) -> forms.ValidationError:
+        given = self.cleaned_data
+        if news := account_requests.news_for(given["username"], given["password"]):
+            return forms.ValidationError(news)
+        return super().get_invalid_login_error()
+
+
+class PersonForm(UserCreationForm):
+    """A new person. Left without a password, they need a link to choose one."""
+
+    role = forms.ChoiceField(choices=roles.Role.choices, initial=roles.Role.STAFF, required=False)
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["username"].widget.attrs.pop("autofocus", None)
+        self.has_password = bool(self.data.get("password1") or self.data.get("password2"))
+        for name in ("password1", "password2"):
+            self.fields[name].required = self.has_password
+        self.use_required_attribute = False  # After a refusal, both may be left empty again.
+
+    def add(self) -> User:
+        person = User(
+            username=self.cleaned_data["username"], **roles.flags(self.cleaned_data["role"])
+        )
+        person.set_password(self.cleaned_data["password1"] or None)
+        person.save()
+        return person
+
+
+class RoleForm(EditForm):
+    role = forms.ChoiceField(choices=roles.Role.choices)
+
+
+class RequestForm(UserCreationForm):
+    about = forms.CharField(
+        label="Who you are, and what you want to submit",
+        max_length=2000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="Only this site's admins read it. Add a way to reach you if you like.",
+    )
+    field_order = ["username", "about"]
