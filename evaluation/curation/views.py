@@ -162,7 +162,7 @@ def _collect(benchmark: Benchmark, form: ArchiveForm) -> bool:
         collecting.check(upload)
     except UserError as error:
         uploads.remove(upload)
-        form.add_error("archive", str(error).splitlines()[:12])  # type: ignore[arg-type]
+        form.add_error("archive", str(error).splitlines()[:12])
         return False
     with transaction.atomic():
         if benchmark.pk is None:

@@ -53,7 +53,7 @@ def act(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
             jobs.cancel(run)
         elif "show" in request.POST:
             score_sets.choose(benchmark, run.name, request.POST["show"])
-            messages.success(request, f"The board {run.name} now shows these scores.")
+            messages.success(request, f"The board {run.name} now shows the scores that you chose.")
             return redirect("evaluation:run", benchmark.slug, run.pk)
         elif form.is_valid():
             budget = form.changes().get("budget")

@@ -57,7 +57,7 @@ def test_controls_are_uploaded_and_removed(admin_client, open_study):
     study = open_study()
     path = f"/manage/studies/{study.name}/controls/"
     file = SimpleUploadedFile("known.csv", b"prompt,model_a,model_b,winner\np0,alpha,beta,tie\n")
-    ((control, _),) = admin_client.post(path, {"file": file}, follow=True).context["rows"]
+    ((control, *_),) = admin_client.post(path, {"file": file}, follow=True).context["rows"]
     page = admin_client.post(path, {"control": control.pk, "remove": ""}, follow=True)
     assert page.context["study"].control_count == 0
 
