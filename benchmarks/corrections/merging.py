@@ -119,7 +119,7 @@ def _move_outputs(merge: Merge) -> None:
 
 
 def _join_histories(gone: Output, kept: Output) -> None:
-    """Give `kept` what imports said of either output, in their order, so that each can be undone."""
+    """Give `kept` what imports said of either output, in order, so that each can be undone."""
     said = list(Restatement.objects.filter(output__in=[gone, kept]).order_by("record", "pk"))
     first = {each.pk: restatements.of_output(each) for each in (gone, kept)}
     for each in reversed(said):

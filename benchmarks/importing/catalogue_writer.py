@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from benchmarks import observations
 from benchmarks.files.findings import quoted
@@ -53,7 +53,8 @@ def describe(record: ImportRecord, stage: Stage, created: bool) -> None:
         restatements.build(record.pk, said, had).save()
         vars(benchmark).update(said)
     if created:
-        benchmark.name, benchmark.public = about.name[:200] or benchmark.slug, about.public
+        benchmark.name = about.name[:200] or benchmark.slug
+        benchmark.public = about.public and not stage.reading.options.private
     if about.job in Benchmark.Job.values and created:
         benchmark.job = about.job
     elif created and PromptInput.objects.filter(prompt__benchmark=benchmark).exists():
@@ -225,8 +226,13 @@ class CatalogueWriter:
             Score.objects.filter(output__in=outputs),
             Preference.objects.filter(Q(output_a__in=outputs) | Q(output_b__in=outputs)),
         ):
-            imported = rows.filter(active=True, origin=None)
-            self.set_aside += imported.update(active=False, superseded_by=self.record.pk)
+            imported, superseded = rows.filter(origin=None), {"superseded_by": self.record.pk}
+            self.set_aside += imported.filter(active=True).update(active=False, **superseded)
+            # Where a run has the board, the imported scores are inactive, and could come back.
+            run = rows.model.objects.filter(source=OuterRef("source"), active=True).exclude(
+                origin=None
+            )
+            imported.filter(Exists(run), superseded_by=None).update(**superseded)
 
     def _image(self, picture: int | None) -> int | None:
         query = "SELECT id FROM pictures WHERE number = ?"

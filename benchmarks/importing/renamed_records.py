@@ -34,8 +34,7 @@ def renamed(records: Iterator[Record], former: FormerNames, report: Report) -> I
 
 
 def _renamed(record: Record, former: FormerNames) -> Record:
-    def model(name: str) -> str:
-        return former.models.get(name, name)
+    model = former.model
 
     def prompt(key: str) -> str:
         return former.prompts.get(key, key)

@@ -10,6 +10,7 @@ from django.db.models import Avg, Q, QuerySet
 from benchmarks import observations, permissions
 from benchmarks.files import cells, limits
 from benchmarks.files.findings import quoted
+from benchmarks.former_names import FormerNames
 from benchmarks.importing import background, submitted_files
 from benchmarks.models import Benchmark, Source, Submission
 from benchmarks.visibility import Visible
@@ -32,7 +33,7 @@ def submit(
     benchmark: Benchmark, user: User, file: File, model: str, *, private: bool, notes: str = ""
 ) -> Submission:
     """It replaces the person's undecided submission of the same model."""
-    model = cells.text(model)
+    model = FormerNames(benchmark).model(cells.text(model))
     if not (0 < len(model) <= limits.NAME_CHARACTERS and model.isprintable()):
         raise UserError(f"Name the model, in one line of up to {limits.NAME_CHARACTERS} letters.")
     if not submitted_files.name_is_free(benchmark, model, user.pk):
@@ -40,8 +41,9 @@ def submit(
     undecided = benchmark.submissions.filter(job__user=user, decision="")
     if undecided.exclude(model=model).count() >= MOST_UNDECIDED:
         raise UserError(f"{MOST_UNDECIDED} of your submissions are undecided. Withdraw one first.")
-    if earlier_model := benchmark.ranked_models.filter(name=model).first():
-        private = not earlier_model.public
+    if private and (why := submitted_files.why_not_private(benchmark, model)):
+        raise UserError(why)
+    private = private or benchmark.ranked_models.filter(name=model, public=False).exists()
     job = background.prepare(user, benchmark.slug, file, submitted_files.options(benchmark, model))
     with transaction.atomic():
         for earlier in undecided.filter(model=model):

@@ -13,6 +13,7 @@ from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Options
 from benchmarks.importing import history
 from benchmarks.importing.run import import_files
+from benchmarks.models import Benchmark
 from imagejury.terminal import confirming
 from imagejury.terminal.progress_bars import ProgressBars, print_warnings
 
@@ -38,15 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="let it replace rated prompts' texts and unnamed scores",
     )
+    add("--private", action="store_true", help="a new benchmark starts private")
     add("--dry-run", action="store_true", help="check and count, and store nothing")
     add("--json", action="store_true", help="print the benchmark's totals as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     model, board = cells.text(args.model), cells.text(args.board)
-    options = Options(
-        args.format or "", model, board, dict(args.column), args.append, replace=args.replace
-    )
+    consents = {"replace": args.replace, "private": args.private}
+    options = Options(args.format or "", model, board, dict(args.column), args.append, **consents)
     with ProgressBars() as progress:
         summary = import_files(
             args.path,
@@ -59,6 +60,8 @@ def run(args: argparse.Namespace) -> None:
     print_warnings(summary.warnings)
     if not args.dry_run:
         confirming.settle(permissions.benchmark_named(args.benchmark))
+    if args.private and Benchmark.objects.filter(slug=args.benchmark, public=True).exists():
+        print_warnings([f"{args.benchmark} was public, and still is. `benchmark set` can hide it."])
     if args.json:
         print(json.dumps(summary.totals | {"import": summary.record}))
         return

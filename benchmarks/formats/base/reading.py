@@ -34,6 +34,8 @@ class Options:
     append: bool = False
     #: The files may replace rated prompts' texts, and scores that name no rater.
     replace: bool = False
+    #: Counts only if the import creates the benchmark.
+    private: bool = False
 
 
 @dataclass(frozen=True)

@@ -154,6 +154,32 @@ def test_nothing_hides_a_snapshot_or_shows_a_private_model_without_asking(bring,
     assert client.get(f"/snapshots/{frozen}").status_code == 404
 
 
+def test_settings_ask_before_they_hide_a_snapshot(bring, cli, admin_client, client):
+    bring(PLAIN)
+    frozen = cli("snapshot", "b", "--board", "votes", "--json").json["snapshot"]
+    address, form = reverse("benchmarks:settings", args=["b"]), {"name": "b", "public": "on"}
+    assert frozen in admin_client.post(address, form | {"private_models": "beta"}).text
+    assert client.get(f"/snapshots/{frozen}").status_code == 200
+    admin_client.post(address, form | {"private_models": "beta", "anyway": "on"})
+    assert client.get(f"/snapshots/{frozen}").status_code == 404
+
+
+def test_imported_scores_that_a_run_set_aside_follow_an_undo(bring, cli):
+    def scores(value):
+        return {
+            "scores.csv": f"prompt,model,metric,value\np,a,color-shift,{value}\np,b,color-shift,9\n"
+        }
+
+    edits = {"prompts.csv": "id,prompt,input\np,redden,in.png\n", "in.png": png("red")}
+    bring(edits | {"outputs/a/p.png": png("red"), "outputs/b/p.png": png("red")} | scores(1))
+    bring(scores(2))
+    cli("evaluate", "b", "--metric", "color-shift", "--wait")
+    assert cli("undo", "b").code == 0
+    assert means("b", "color-shift") == {"a": 0, "b": 0}
+    assert cli("evaluate", "b", "--metric", "color-shift", "--show", "imported").code == 0
+    assert means("b", "color-shift") == {"a": 1, "b": 9}
+
+
 def test_the_pages_rename_and_merge(bring, admin_client):
     bring(PLAIN)
     rename = reverse("benchmarks:rename", args=["b", "model"]) + "?name=alpha"
