@@ -17,7 +17,7 @@ def title_of(source: str | Path) -> str:
     url = urlsplit(str(source)) if "://" in str(source) else None
     if url and url.scheme in ("http", "https"):
         return paths.shown(f"{url.scheme}://{url.hostname}{url.path}")
-    return paths.shown(str(source if url else Path(source).expanduser().absolute()))
+    return paths.shown(str(source if url else Path(source).expanduser().resolve()))
 
 
 def command_user() -> str:

@@ -1,5 +1,7 @@
 """A benchmark's imports, and taking one back."""
 
+from pathlib import PurePosixPath
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -36,7 +38,9 @@ def undo(request: HttpRequest, benchmark: Benchmark, pk: int) -> HttpResponse:
         name = benchmark.slug if found.warnings else None
         page = Confirmation(request, benchmark, found, name)
         if not page.accepted:
-            return page.render(f"Undo the import of {record.title}", "Undo the import", back)
+            return page.render(
+                f"Undo the import of {PurePosixPath(record.title).name}", "Undo the import", back
+            )
         undoing.undo(record, request.user.get_username(), confirmed=bool(found.warnings))
         messages.success(request, f"The import of {record.title} is undone.")
     return redirect(back)
