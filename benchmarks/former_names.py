@@ -59,6 +59,9 @@ class FormerNames:
             if prompt in keys and name in self.models
         }
 
+    def model(self, name: str) -> str:
+        return self.models.get(name, name)
+
     def board(self, name: str) -> str:
         for old, new in self.sources.items():
             if name == old or name.startswith(f"{old}."):
@@ -74,7 +77,7 @@ class FormerNames:
 
 def model_named(benchmark: Benchmark, name: str) -> Model:
     models = benchmark.ranked_models.order_by("name")
-    if model := models.filter(name=FormerNames(benchmark).models.get(name, name)).first():
+    if model := models.filter(name=FormerNames(benchmark).model(name)).first():
         return model
     known = ", ".join(models.values_list("name", flat=True)[:40]) or "none"
     raise UserError(f"{benchmark.slug} has no model {quoted(name)}. Known: {known}.")

@@ -31,6 +31,7 @@ urlpatterns = [
     path(MANAGED + "delete/<slug:kind>/", contents.delete, name="delete"),
     path(MANAGED + "merge/", contents.merge, name="merge"),
     path(MANAGED + "scales/", scales.edit, name="scales"),
+    path(MANAGED + "publish", settings.publish, name="publish"),
     path(MANAGED + "draft/", versions.draft, name="draft"),
     path(PUBLIC + "versions/", versions.history, name="versions"),
     path(PUBLIC + "prompts/", prompts.browse, name="prompts"),

@@ -54,6 +54,7 @@ INSTALLED_APPS = [
     "evaluation.predictors",
     "leaderboard",
     "leaderboard.agreement",
+    "imagejury.accounts",
     "imagejury.ops",
 ]
 MIDDLEWARE = [
@@ -197,5 +198,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         "imagejury.requests": {"level": "INFO" if JSON_LOGS else "WARNING"},
         "django.request": {"level": "ERROR"},
+        # It warns at every start that the embedded broker has no host name.
+        "kombu.connection": {"level": "ERROR"},
     },
 }

@@ -12,6 +12,7 @@ from benchmarks import permissions
 from benchmarks.formats import registry
 from benchmarks.importing import history
 from benchmarks.importing.run import import_files
+from benchmarks.models import Benchmark
 from imagejury.terminal import confirming, mapping_flags
 from imagejury.terminal.progress_bars import ProgressBars, print_warnings
 
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="let it replace rated prompts' texts and unnamed scores",
     )
+    add("--private", action="store_true", help="a new benchmark starts private")
     add("--dry-run", action="store_true", help="check and count, and store nothing")
     add(
         "--json",
@@ -40,7 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     chosen = mapping_flags.options(args, format=args.format, model=args.model, board=args.board)
-    options = dataclasses.replace(chosen, append=args.append, replace=args.replace)
+    options = dataclasses.replace(
+        chosen, append=args.append, replace=args.replace, private=args.private
+    )
     with ProgressBars() as progress:
         summary = import_files(
             args.path,
@@ -55,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
     mapping_flags.save_recipe(args, options)
     if not args.dry_run:
         confirming.settle(permissions.benchmark_named(args.benchmark))
+    if args.private and Benchmark.objects.filter(slug=args.benchmark, public=True).exists():
+        print_warnings([f"{args.benchmark} was public, and still is. `benchmark set` can hide it."])
     if args.json:
         unread = list(map(dataclasses.asdict, summary.unread))
         print(json.dumps(summary.totals | {"import": summary.record, "unread": unread}))

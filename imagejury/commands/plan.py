@@ -2,6 +2,7 @@
 
 import argparse
 
+from benchmarks.former_names import FormerNames
 from imagejury.terminal import board_flags
 from leaderboard.boards import computing, verdicts
 from leaderboard.boards.selection import Selection
@@ -20,7 +21,8 @@ def run(args: argparse.Namespace) -> None:
     entry = computing.settled_entry(args.slug, args.board)
     board = computing.fresh(entry, Selection.of(vars(args)))
     summary = board.summary
-    found = verdicts.verdict(summary, board.ranking.pairs, args.a, args.b)
+    a, b = map(FormerNames(entry.source.benchmark).model, (args.a, args.b))
+    found = verdicts.verdict(summary, board.ranking.pairs, a, b)
     if args.json:
         print(as_json(found), end="")
         return

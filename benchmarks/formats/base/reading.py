@@ -41,6 +41,8 @@ class Options:
     append: bool = False
     #: The files may replace rated prompts' texts, and scores that name no rater.
     replace: bool = False
+    #: Counts only if the import creates the benchmark.
+    private: bool = False
     # Where a field has several columns, those after the first.
     more_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     patterns: Sequence[str] = ()
