@@ -8,15 +8,17 @@ from pathlib import Path
 
 from benchmarks.files import paths
 from benchmarks.files.findings import Report, listed
-from benchmarks.files.tables import Table, leave_unread_columns
+from benchmarks.files.tables import leave_unread_columns
 from benchmarks.formats.base.reading import SUPPLEMENT, Reading
-from benchmarks.formats.mapping import fields, trees
+from benchmarks.formats.mapping import doubts, fields, layouts, reader, trees
 from imagejury.core.errors import InputError
 
 ARCHIVES = {".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"}
 NOT_DATA = {"croissant.json", "dataset_infos.json", "dataset_info.json", "benchmark.json"}
 # Up to this many unread files of one kind are named one by one.
 _NAMED = 50
+# Up to this many unread tables are searched for labels.
+_TRIED = 50
 
 
 def settle(reading: Reading, images: int, labels: int) -> None:
@@ -91,21 +93,29 @@ def _refuse_most_images(reading: Reading, read: int) -> None:
 
 
 def _refuse_most_labels(reading: Reading, unread: Sequence[Path], read: int) -> None:
-    rows, holding = 0, []
     tables = set(reading.data_files)
-    for path in islice((path for path in unread if path in tables), 200):
-        with suppress(InputError):
-            table = Table(path, report=Report())
-            if path.suffix.lower() != ".txt" and any(map(fields.sounds_like_labels, table.header)):
-                rows += sum(1 for _ in islice(table, read + 3))
-                holding.append(table)
-        # One record is a summary or a file of settings.
-        if rows > max(read, len(holding)):
-            first = holding[0]
-            reading.report.problem(
-                reading.name(first.path),
-                f"seems to hold most of the labels, and would not be read. Its columns are "
-                f"{listed(first.header[:30])}. Say which holds what, as in --column id=Item "
-                "--column value=Score. To go without it, add --allow-unread.",
-            )
-            return
+    files = [path for path in unread if path in tables and path.suffix.lower() != ".txt"][:_TRIED]
+    rows, holding = 0, []
+    guessed = list(reading.guessed)
+    found = layouts.of_files(reading, files)
+    reading.guessed = guessed  # What was worked out for unread tables is of no concern.
+    for layout in found:
+        numeric = "id" in layout.has and doubts.numeric_columns(layout)
+        if layout.has_labels or numeric or any(map(fields.sounds_like_labels, layout.header)):
+            with suppress(InputError):
+                rows += sum(1 for _ in islice(layout.open(Report()), read + 3))
+                holding.append(layout)
+    # A file of one record is a summary, or holds settings.
+    if rows <= max(read, len(holding)):
+        return
+    first = holding[0]
+    if not reader.is_usable(reading, first):
+        advice = (
+            f"Its columns are {listed(first.header[:30])}. Say which holds what, as in "
+            "--column id=Item --column value=Score. To go without it, add --allow-unread."
+        )
+    elif not (advice := doubts.unread_labels(reading, first)):
+        flags = reading.suggest(("format", "flat"))
+        advice = f"To read it, add {flags}. To go without it, add --allow-unread."
+    cause = f"seems to hold most of the labels, and would not be read. {advice}"
+    reading.report.problem(first.name, cause)

@@ -27,6 +27,7 @@ from imagejury.core.errors import UserError
 _KINDS = ("prompts", "models", "outputs", "observations")
 _SUGGESTIONS: dict[str, Callable[[str], str]] = {
     "pattern": "The paths are {}".format,
+    "format": lambda name: "Its other tables are read too",
     "wide": "Each further column is a {}".format,
     "better": "A {} rank is better".format,
     "column": lambda given: f"{FIELDS[given.partition('=')[0]]}: {given.partition('=')[2]}",

@@ -89,9 +89,7 @@ def vote_of(
         apart = NOT_BLIND if series.dimension == OVERALL else f"{series.dimension}.{NOT_BLIND}"
         series = series._replace(dimension=apart)
         board = f"{series.source}.{apart}"
-        report.warn(
-            file, f"its {vote_tables.NOT_BLIND} are not blind, and are kept apart on {board}."
-        )
+        report.warn(file, f"its votes that were not blind are kept apart on {board}.")
     category = row.text("category")
     return VoteRecord(series, key, a, b, winner, row.where, sample_a, sample_b, category)
 

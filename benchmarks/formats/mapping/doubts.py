@@ -57,12 +57,15 @@ def unread_labels(reading: Reading, layout: Layout) -> str:
             return ""
         own = [layout.columns["value"]] if "value" in layout.columns else []
         flags = [("column", f"value={name}") for name in (*own, *names)]
+        lists = any(isinstance(cell, list) for cell in layout.cells_of("image"))
+        if lists and re.search("rank|prefer", names[0], re.IGNORECASE):
+            flags = [("column", f"ranking={names[0]}")]
     elif len(names := numeric) > ("prompt" in layout.has):
         flags = [("wide", "model")]
     else:
         return ""
     return (
-        f"{listed(names[:12])} would not be read. If they hold scores, add "
+        f"{listed(names[:12])} would not be read. If they hold labels, add "
         f"{reading.suggest(*flags)}. To go without them, add --allow-unread."
     )
 

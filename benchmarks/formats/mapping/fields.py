@@ -63,7 +63,8 @@ _USUAL: dict[str, list[str]] = {
     ],
     "value": ["score", "rating"],
     "rater": ["annotator", "rater_id", "worker_id", "annotator_id", *vote_tables.ALIASES["rater"]],
-    "winner": ["outcome", "vote"],
+    "winner": ["outcome", "vote", "chosen", "chosen_image"],
+    "loser": ["rejected", "rejected_image"],
     "ties": ["votes_tie", "draws"],
     "ranking": ["ranks", "rank"],
     "blind": list(vote_tables.ALIASES["blind"]),
@@ -73,7 +74,7 @@ _USUAL: dict[str, list[str]] = {
         name: []
         for name in (
             *("split", "explanation", "elements", "extra", "sample", "element", "state"),
-            *("board", "metric", "dimension", "version", "loser", "sample_a", "sample_b"),
+            *("board", "metric", "dimension", "version", "sample_a", "sample_b"),
             *("conversation_a", *vote_tables.FLAGS),
         )
     },

@@ -162,8 +162,8 @@ def _layout(
     table = table or _table(path, name, sheet, aliases, Report())
     if from_zero := fields.counts_from_zero(table.header):
         aliases = reading.aliases(fields.usual_names(from_zero=True))
-    if not table.columns.keys() & set(vote_tables.FLAGS) and _header_is_answers(table):
-        aliases = {ours: names for ours, names in aliases.items() if ours not in _OF_VOTES}
+    if _header_is_answers(table):
+        aliases = {ours: [n for n in names if not _is_answer(n)] for ours, names in aliases.items()}
         table = _table(path, name, sheet, aliases, Report())
     elif from_zero:
         table = _table(path, name, sheet, aliases, Report())
@@ -192,9 +192,12 @@ def _layout(
 
 def _header_is_answers(table: Table) -> bool:
     """Was a row of answers such as left and right taken for the header, which is above it?"""
-    sides = [table.header[index] for ours, index in table.columns.items() if ours in _OF_VOTES]
-    answers = sides and all(map(vote_tables.winner_spelled, sides))
-    return bool(answers) and table.header_row > 1 and len(sides) == len(table.columns)
+    names = [table.header[index] for index in table.columns.values()]
+    return table.header_row > 1 and bool(names) and all(map(_is_answer, names))
+
+
+def _is_answer(name: str) -> bool:
+    return name.lower() in {"left", "right", "chosen", "rejected"}
 
 
 def _named(header: Sequence[str], name: str) -> list[str]:

@@ -44,7 +44,7 @@ def survey(reading: Reading) -> Survey:
         prompt_files = prompt_lists.find(reading)
         taken = prompt_files.paths
         found = layouts.of_files(reading, [p for p in reading.data_files if p not in taken])
-        usable = [each for each in found if _is_usable(reading, each)]
+        usable = [each for each in found if is_usable(reading, each)]
         _surveys[reading] = Survey(prompt_files, found, usable)
     return _surveys[reading]
 
@@ -77,7 +77,7 @@ def read(
         yield from trees.outputs(reading, numbered=any("sample" in each.has for each in chosen))
 
 
-def _is_usable(reading: Reading, layout: Layout) -> bool:
+def is_usable(reading: Reading, layout: Layout) -> bool:
     has, options = layout.has, reading.options
     if layout.sheet and options.skips(layout.sheet):
         return False

@@ -242,12 +242,15 @@ def _completed(
         if len({(located[p][0], parts[p][place]) for p in located}) == len(prompts)
         and not names <= reading.known.models
     }
+    # As in the plain format, a folder right under outputs/ is a model's.
+    under_outputs = {place for place in values if values.get(place - 1) == {"outputs"}}
+    sorting -= under_outputs
     varying = [place for place, names in values.items() if len(names) > 1]
     in_name = {said.get("model") for _, said in located.values()} - {None}
     if in_name:
         pairs = {(key, said["model"]) for key, said in located.values()}
         prefix = str(min(in_name, key=str))
-        by_folder = set(varying) - sorting or reading.options.model
+        by_folder = set(varying) - sorting or under_outputs or reading.options.model
         if len(in_name) == 1 and (by_folder or _GENERIC.fullmatch(prefix)):
             segments[-1] = segments[-1].replace("{model}", prefix)
         elif by_folder or (len(prompts) > 1 and len(in_name) == len(pairs)):

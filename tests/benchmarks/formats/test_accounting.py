@@ -90,21 +90,22 @@ def test_every_file_sheet_column_and_answer_is_read_or_named(folder, seed):
     prompts = {"prompts.csv": "id,prompt\n" + "".join(f"{key},an owl {key}\n" for key in ids)}
     files = images | table | prompts | dict.fromkeys(draw.sample(STRAYS, draw.randrange(4)), RED)
 
-    found = read(folder(files), *flags)
-    if found.problems:
-        assert re.search("--pattern|--column", found.problems), found.problems
-        return
+    data = folder(files)
+    found = read(data, *flags)
+    if "--format flat" in found.problems:
+        flags.append("format flat")
+        found = read(data, *flags)
+    if "--pattern" in found.problems:
+        found = read(data, *flags, f"pattern {tree}")
     unread = found.reading.report.unread
     said = found.of(ScoreRecord | VoteRecord)
     taken = {*found.outputs.values(), *prompts, *(r.where[0].partition(",")[0] for r in said)}
     assert files.keys() <= taken | {each.file.partition(",")[0] for each in unread}
     assert not taken & {each.file for each in unread if each.what == "the whole file"}
-    if f"{next(iter(table))}: the whole file" not in found.unread:
-        counted = [re.search(r": ([0-9]+) \(row", each.what) for each in unread]
-        assert len(said) + sum(int(count[1]) for count in counted if count) == answers
-        assert [name for name in extras + sheets if f'"{name}"' not in found.unread] == []
-    else:
-        assert answers <= 1
+    assert len(found.outputs) == len(images)
+    counted = [re.search(r": ([0-9]+) \(row", each.what) for each in unread]
+    assert len(said) + sum(int(count[1]) for count in counted if count) == answers
+    assert [name for name in extras + sheets if f'"{name}"' not in found.unread] == []
 
 
 def test_the_command_lists_what_is_unread(bring):
@@ -122,3 +123,18 @@ def test_a_table_with_most_of_the_labels_is_not_passed_over(folder):
     files = {"prompts.csv": "id,prompt\n1,an owl\n", "m.csv": "Bild,Rating\n1,4\n1,3\n1,2\n"}
     assert "m.csv: seems to hold most of the labels" in read(folder(files)).problems
     assert read(folder(files), "skip m.csv").unread == "m.csv: skipped, as asked"
+
+
+@pytest.mark.parametrize(
+    ("table", "flag"),
+    [
+        ("prompt,model,score\n1,oak,4\n2,oak,2\n", "format flat"),
+        ("id,oak\n1,4\n2,2\n", "wide model"),
+    ],
+)
+def test_the_flag_that_a_refusal_gives_reads_a_plain_folders_other_table(folder, table, flag):
+    images = {f"outputs/oak/{key}/{name}.png": RED for key in "12" for name in ("dawn", "dusk")}
+    data = folder({"prompts.csv": "id,prompt\n1,an owl\n2,a jar\n", "m.csv": table, **images})
+    assert f"add --{flag}." in read(data).problems
+    found = read(data, flag)
+    assert (found.means(), {key[1] for key in found.outputs}) == ({"oak": 3}, {"oak"})

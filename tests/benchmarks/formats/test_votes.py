@@ -79,6 +79,9 @@ def test_votes_whose_sides_are_not_found_do_not_pass_as_prompts(folder):
 
 def test_a_winner_and_a_loser_are_a_vote(folder):
     assert read(folder({"v.csv": "winner,loser\noak,elm\n"})).wins() == {"oak": 1}
+    row = {"prompt": "an owl", "chosen": embedded(RED), "rejected": embedded(BLUE)}
+    (vote,) = read(folder({"t.parquet": parquet([row])})).of(VoteRecord)
+    assert (vote.sample_a, vote.sample_b, vote.winner) == (0, 1, "model_a")
 
 
 @pytest.mark.parametrize("name", ["log.json", "votes.json"])
