@@ -51,12 +51,12 @@ class Report:
         """Name a file, a sheet or a column as unread."""
         self._unread[Unread(file, what)] = None
 
-    def leave_one(self, file: str, kind: str, row: int) -> None:
-        """Count one more unread thing of a kind, such as "votes that were not blind"."""
+    def leave_row(self, file: str, kind: str, row: int, times: int = 1) -> None:
+        """Count a row's unread things of a kind, such as "votes that were not blind"."""
         count, rows = self._tallies.get((file, kind), (0, []))
         if len(rows) <= _ROWS_NAMED and row not in rows:
             rows.append(row)
-        self._tallies[file, kind] = count + 1, rows
+        self._tallies[file, kind] = count + times, rows
 
     @property
     def unread(self) -> list[Unread]:

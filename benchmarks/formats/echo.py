@@ -136,7 +136,7 @@ def _inputs(reading: Reading, row: Row, saved: dict[tuple[str, str], list[Path]]
         reading.leave(path, "a screenshot, whose crops were read")
     if len(whole) < len(given) and not crops:
         file = row.table.name
-        reading.report.leave_one(file, "prompts' input images that are not downloaded", row.line)
+        reading.report.leave_row(file, "prompts' input images that are not downloaded", row.line)
         reading.report.warn(
             file,
             "gives input images as ids or addresses, which are never fetched. Run ECHO's "
@@ -208,7 +208,7 @@ def _assignments(reading: Reading, path: Path) -> Iterator[PromptRecord]:
         if key in reading.prompts:
             yield PromptRecord(key, extra={"metrics": applies}, where=(name, None))
         elif mostly_known:
-            reading.report.leave_one(name, "assignments for ids that no prompt has", place)
+            reading.report.leave_row(name, "assignments for ids that no prompt has", place)
         else:
             reading.report.problem(name, f"no prompt has the id {quoted(key)}.")
 

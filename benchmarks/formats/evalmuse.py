@@ -224,7 +224,7 @@ def _numbers(row: Row, column: str, values: Any) -> Iterator[tuple[int, float]]:
             yield place, number
         elif value is not None and not row.faulty:
             row.table.report.warn(row.table.name, f"{column} lacks a value: left out.", row.line)
-            row.table.report.leave_one(row.table.name, "ratings with no value", row.line)
+            row.table.report.leave_row(row.table.name, "ratings with no value", row.line)
 
 
 def _labels(

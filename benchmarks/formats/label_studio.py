@@ -295,11 +295,11 @@ class _Reader:
         yield from outputs.values()
         for annotation in _objects(row.nested("annotations")):
             if annotation.get("was_cancelled"):
-                reading.report.leave_one(row.table.name, "annotations that were skipped", row.line)
+                reading.report.leave_row(row.table.name, "annotations that were skipped", row.line)
         for annotation, kind, control, value in _results(row):
             winner = self._winner(row, images, kind, value)
             if winner == SKIP or (_choices(value) and not self._meant(value)):
-                reading.report.leave_one(row.table.name, row_records.SKIPPED, row.line)
+                reading.report.leave_row(row.table.name, row_records.SKIPPED, row.line)
             else:
                 yield from self._labels(row, outputs, annotation, kind, control, value, winner)
 
@@ -376,7 +376,7 @@ class _Reader:
         if about is None or values is None:
             cause = f"the {kind} results of {quoted(control)} are not of a kind that is read."
             self.reading.report.warn(row.table.name, cause)
-            self.reading.report.leave_one(row.table.name, f"answers to {quoted(control)}", row.line)
+            self.reading.report.leave_row(row.table.name, f"answers to {quoted(control)}", row.line)
             return
         for dimension, number in values.items():
             series = Series(board or RATINGS, True, dimension, rater)

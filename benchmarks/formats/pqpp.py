@@ -144,7 +144,7 @@ def _records(
             yield ScoreRecord(Series(board), key, model, 0, value, row.where)
         elif row.text(column) and not row.faulty:
             reading.report.warn(row.table.name, f"{column} has no value: left out.", row.line)
-            reading.report.leave_one(row.table.name, "scores with no value", row.line)
+            reading.report.leave_row(row.table.name, "scores with no value", row.line)
 
 
 def _write_images(export: Export, case: Case, prompt: PromptRecord, folder: str) -> None:

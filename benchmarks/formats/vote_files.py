@@ -59,7 +59,7 @@ def _as_columns(reading: Reading, records: Iterable[Record]) -> VoteColumns:
         if not isinstance(record, VoteRecord):
             others += hasattr(record, "series")
         elif record.series.dimension.rpartition(".")[2] == NOT_BLIND:
-            reading.report.leave_one(record.where[0], vote_tables.NOT_BLIND, record.where[1] or 0)
+            reading.report.leave_row(record.where[0], vote_tables.NOT_BLIND, record.where[1] or 0)
         else:
             dimension = "" if record.series.dimension == OVERALL else record.series.dimension
             said = (record.model_a, record.model_b, record.prompt, record.series.judge)

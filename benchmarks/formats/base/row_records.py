@@ -52,7 +52,7 @@ def series_in(reading: Reading, row: Row, default: str) -> Series:
 def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> ScoreRecord | None:
     meant = reading.meanings.of(row.text("value")) if reading.meanings else None
     if meant == SKIP:
-        reading.report.leave_one(row.table.name, SKIPPED, row.line)
+        reading.report.leave_row(row.table.name, SKIPPED, row.line)
         return None
     series = series_in(reading, row, RATINGS)
     value = row.as_number(meant or row.raw("value"), "value")
@@ -63,7 +63,7 @@ def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> S
         fate = "was left out" if series.human else "counts as a failure of the metric"
         reading.report.warn(row.table.name, f"has no value, and {fate}.", row.line)
         if series.human:
-            reading.report.leave_one(row.table.name, "ratings with no value", row.line)
+            reading.report.leave_row(row.table.name, "ratings with no value", row.line)
             return None
     element = split_element(label) if label else None
     applicable = state != "not-applicable"
@@ -71,18 +71,26 @@ def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> S
 
 
 def vote_of(
-    reading: Reading, row: Row, key: str, a: str, b: str, winner: str, sample_a: int, sample_b: int
+    reading: Reading,
+    row: Row,
+    key: str,
+    a: str,
+    b: str,
+    winner: str,
+    sample_a: int,
+    sample_b: int,
+    times: int = 1,
 ) -> VoteRecord | None:
-    """Make the row's vote. Returns None, and says why, if it is left out."""
+    """Make a vote that was cast `times` times. Returns None, and says why, if it is left out."""
     report, file = reading.report, row.table.name
     if winner == SKIP:
-        report.leave_one(file, SKIPPED, row.line)
+        report.leave_row(file, SKIPPED, row.line)
         return None
-    if is_withdrawn(row):
+    if is_withdrawn(row, times):
         return None
     if a == b and sample_a == sample_b:
         report.warn(file, "sets a model against itself: left out.", row.line)
-        report.leave_one(file, "votes of an output against itself", row.line)
+        report.leave_row(file, "votes of an output against itself", row.line, times)
         return None
     series = series_in(reading, row, VOTES)
     if not vote_tables.was_blind(row):
@@ -94,11 +102,13 @@ def vote_of(
     return VoteRecord(series, key, a, b, winner, row.where, sample_a, sample_b, category)
 
 
-def is_withdrawn(row: Row) -> bool:
+def is_withdrawn(row: Row, times: int = 1) -> bool:
     """Does the answer's status say that it should not count? If so, it is named as unread."""
     if "status" not in row.columns or (status := row.text("status").lower()) not in _WITHDRAWN:
         return False
-    row.table.report.leave_one(row.table.name, f'answers whose status is "{status}"', row.line)
+    row.table.report.leave_row(
+        row.table.name, f'answers whose status is "{status}"', row.line, times
+    )
     return True
 
 

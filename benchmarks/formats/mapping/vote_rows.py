@@ -49,7 +49,9 @@ def read(subjects: Subjects, rows: Iterable[Row]) -> Iterator[Record]:
                 why = "are not there" if key else "have no prompt"
                 reading.report.leave(row.table.name, f"the images that it names, which {why}")
         for answer, winner, count in answers:
-            if vote := row_records.vote_of(reading, answer, key, a, b, winner, *samples):
+            if vote := row_records.vote_of(
+                reading, answer, key, a, b, winner, samples[0], samples[1], count
+            ):
                 yield from repeat(vote, count)
 
 
@@ -87,7 +89,7 @@ def _answers(subjects: Subjects, row: Row, a: str, b: str) -> Iterator[tuple[Row
 def _winner(subjects: Subjects, row: Row, a: str, b: str) -> str | None:
     reading, written = subjects.reading, row.text("winner")
     if not written:
-        reading.report.leave_one(row.table.name, "pairs with no answer", row.line)
+        reading.report.leave_row(row.table.name, "pairs with no answer", row.line)
         return None
     if not reading.meanings.of(written):
         # An answer may name its side by the image, or by the header of the side's column.
@@ -110,7 +112,7 @@ def _shared(row: Row) -> Iterator[str]:
     first, second = row.number("share_a"), row.number("share_b")
     share = first if first is not None else None if second is None else 1 - second
     if share is None:
-        row.table.report.leave_one(row.table.name, "pairs with no answer", row.line)
+        row.table.report.leave_row(row.table.name, "pairs with no answer", row.line)
     elif first == second == 0:
         yield "both_bad"
     elif first == second == 1:
