@@ -10,8 +10,10 @@ from django.db.models import Max, Min
 from benchmarks import observations
 from benchmarks.files.findings import quoted
 from benchmarks.formats.mapping.recipes import DIRECTIONS, check_range
+from benchmarks.former_names import FormerNames
+from benchmarks.importing import restatements
 from benchmarks.importing.stage import Stage
-from benchmarks.models import Benchmark, Score, Source
+from benchmarks.models import Benchmark, ImportRecord, Score, Source
 from imagejury.core.errors import UserError
 
 _USUALLY_LOWER = re.compile(
@@ -59,6 +61,7 @@ def scales(benchmark: Benchmark) -> list[Scale]:
 
 
 def scale_named(benchmark: Benchmark, board: str) -> Scale:
+    board = FormerNames(benchmark).board(board)
     known = {scale.board: scale for scale in scales(benchmark)}
     if board not in known:
         raise UserError(
@@ -102,12 +105,16 @@ def check_import(benchmark: Benchmark, stage: Stage) -> None:
             report.problem(file, f"has no scores named {quoted(name)} to give a direction.")
 
 
-def set_from_import(benchmark: Benchmark, stage: Stage) -> None:
+def set_from_import(record: ImportRecord, stage: Stage) -> None:
     """Give an import's boards the direction and the range that it states, in its transaction."""
     ends = stage.reading.options.range
-    for scale, better in _imported(benchmark, stage):
+    for scale, better in _imported(record.benchmark, stage):
         if better or ends:
-            _write(scale, better, ends or None)
+            had = restatements.of_source(scale.source, [scale.dimension])
+            now = restatements.of_source(
+                _write(scale, better, ends or None).source, [scale.dimension]
+            )
+            restatements.build(record.pk, now, had, source=scale.source).save()
 
 
 def _imported(benchmark: Benchmark, stage: Stage) -> Iterator[tuple[Scale, str]]:

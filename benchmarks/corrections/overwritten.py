@@ -20,6 +20,7 @@ from benchmarks.models import (
     Prompt,
     Restatement,
     Score,
+    Source,
 )
 from imagejury.core import bulk_delete
 
@@ -49,6 +50,7 @@ def revert(record: ImportRecord, inherited: Inherited) -> Reverted:
                 done.restored += [output.pk] if own and replaces_image(own) else []
         restatements.set_outputs([(output, values) for output, values, _ in outputs])
     _revert_benchmark(record, done)
+    _revert_sources(record, done)
     done.images.update(unused.kept_for_undo(record.restatements.all()))
     bulk_delete.delete(record.restatements.all())
     return done
@@ -78,7 +80,7 @@ def _revert_prompts(record: ImportRecord, inherited: list[int], done: Reverted) 
 def _revert_benchmark(record: ImportRecord, done: Reverted) -> None:
     row = Benchmark.objects.filter(pk=record.benchmark_id)
     said = Restatement.objects.filter(
-        record__benchmark=record.benchmark_id, prompt=None, output=None
+        record__benchmark=record.benchmark_id, prompt=None, output=None, source=None
     )
     if own := said.filter(record=record).first():
         had = restatements.of_benchmark(row.get())
@@ -90,6 +92,19 @@ def _revert_benchmark(record: ImportRecord, done: Reverted) -> None:
             done.warnings.append(
                 f"These splits are then no longer hidden: {', '.join(sorted(shown))}."
             )
+
+
+def _revert_sources(record: ImportRecord, done: Reverted) -> None:
+    for own in record.restatements.exclude(source=None):
+        source = Source.objects.get(pk=own.source_id or 0)
+        names = {key: key.removeprefix(restatements.DIMENSION) for key in own.values}
+        had = restatements.of_source(source, names.values())
+        later = list(source.restatements.filter(record__gt=record.pk).order_by("record"))
+        for key, old in _put_back(own, had, later, done).items():
+            source.dimensions[names[key]] = old
+            if not old:
+                del source.dimensions[names[key]]
+        source.save(update_fields=["dimensions"])
 
 
 def _changed(

@@ -1,15 +1,16 @@
 """The fields of prompts, outputs and benchmarks that an import can set, as plain values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from benchmarks.models import Benchmark, Category, Output, Prompt, PromptInput, Restatement
+from benchmarks.models import Benchmark, Category, Output, Prompt, PromptInput, Restatement, Source
 
 Values = dict[str, Any]
 
 PROMPT_COLUMNS = ("text", "split", "explanation", "reference_id", "extra", "retired")
 OUTPUT_COLUMNS = ("image_id", "state", "name", "extra")
 BENCHMARK_COLUMNS = ("description", "licence", "credit", "simulated", "hidden_splits")
+DIMENSION = "dimension:"
 #: What each field holds until something sets it.
 BLANK: Values = {
     **dict.fromkeys(
@@ -34,6 +35,11 @@ def of_output(output: Output) -> Values:
 
 def of_benchmark(benchmark: Benchmark) -> Values:
     return {name: getattr(benchmark, name) for name in BENCHMARK_COLUMNS}
+
+
+def of_source(source: Source, dimensions: Iterable[str]) -> Values:
+    """Each dimension's direction and scale."""
+    return {DIMENSION + name: dict(source.dimensions.get(name, {})) for name in dimensions}
 
 
 def stated(values: Values) -> Values:

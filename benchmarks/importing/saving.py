@@ -180,7 +180,7 @@ class _Saving:
     def _finish(self, summary: Summary) -> None:
         record, catalogue, labels = self.record, self.catalogue, self.labels
         labels.supersede()
-        dimensions.set_from_import(record.benchmark, self.stage)
+        dimensions.set_from_import(record, self.stage)
         replaced = catalogue.replaced + Counter(
             observations=labels.superseded + catalogue.set_aside
         )

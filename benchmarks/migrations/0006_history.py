@@ -259,6 +259,16 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="restatement",
+            name="source",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="restatements",
+                to="benchmarks.source",
+            ),
+        ),
+        migrations.AddField(
+            model_name="restatement",
             name="record",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE,

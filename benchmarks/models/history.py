@@ -35,11 +35,12 @@ class ImportRecord(models.Model):
 
 
 class Restatement(models.Model):
-    """What an import said of a stored prompt or output, or with neither of the benchmark."""
+    """What an import said of a stored prompt, output or source, or with none of the benchmark."""
 
     record = models.ForeignKey(ImportRecord, models.CASCADE, related_name="restatements")
     prompt = models.ForeignKey(Prompt, models.CASCADE, null=True, related_name="restatements")
     output = models.ForeignKey(Output, models.CASCADE, null=True, related_name="restatements")
+    source = models.ForeignKey(Source, models.CASCADE, null=True, related_name="restatements")
     values = models.JSONField(help_text="By field, all that it said.")
     before = models.JSONField(help_text="The earlier values of the fields that it changed.")
 

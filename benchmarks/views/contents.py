@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from benchmarks import former_names, permissions
+from benchmarks import dimensions, former_names, permissions
 from benchmarks.corrections import deleting, merging, renaming
 from benchmarks.corrections.consequences import Consequences
 from benchmarks.files import cells
@@ -40,6 +40,7 @@ def overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "benchmark": benchmark,
         "models": models.prefetch_related("former_names"),
         "sources": [(source, _parts(source)) for source in sources],
+        "has_scales": bool(dimensions.scales(benchmark)),
         "has_prompts": benchmark.prompts.exists(),
     }
     return render(request, "benchmarks/contents.html", context)

@@ -170,8 +170,10 @@ def test_imported_scores_that_a_run_set_aside_follow_an_undo(bring, cli):
             "scores.csv": f"prompt,model,metric,value\np,a,color-shift,{value}\np,b,color-shift,9\n"
         }
 
-    edits = {"prompts.csv": "id,prompt,input\np,redden,in.png\n", "in.png": png("red")}
-    bring(edits | {"outputs/a/p.png": png("red"), "outputs/b/p.png": png("red")} | scores(1))
+    edits = {"prompts.csv": "id,prompt,input\np,redden,in.png\n", "in.png": png((9, 9, 9))}
+    bring(
+        edits | {"outputs/a/p.png": png((9, 9, 9)), "outputs/b/p.png": png((9, 9, 9))} | scores(1)
+    )
     bring(scores(2))
     cli("evaluate", "b", "--metric", "color-shift", "--wait")
     assert cli("undo", "b").code == 0

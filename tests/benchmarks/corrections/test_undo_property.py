@@ -69,12 +69,12 @@ def random_correction(rng, number):
     )
 
 
-def succeeds(step, slug):
+def outcome(step, slug):
+    """None if the step is refused, and else what it left unread."""
     try:
-        step(slug)
+        return getattr(step(slug), "unread", [])
     except UserError:
-        return False
-    return True
+        return None
 
 
 def compared(seed, folder):
@@ -90,14 +90,14 @@ def compared(seed, folder):
     mistake, record = rng.randrange(3), None
     for number in range(rng.randint(3, 6)):
         if number == mistake:
-            while not succeeds(importing(random_files(rng)), real):
+            while outcome(importing(random_files(rng)), real) is None:
                 pass
             record = undoing.record_of(permissions.benchmark_named(real), None)
             continue
         step = (
             importing(random_files(rng)) if rng.random() < 0.7 else random_correction(rng, number)
         )
-        if succeeds(step, real) != succeeds(step, other):
+        if outcome(step, real) != outcome(step, other):
             return False
     try:
         undoing.undo(record)
@@ -110,6 +110,6 @@ def compared(seed, folder):
 
 
 def test_an_undo_gives_the_boards_and_export_of_a_benchmark_that_never_had_the_import(db, folder):
-    count = sum(compared(seed, folder) for seed in range(25, 25 + SEQUENCES))
+    count = sum(compared(seed, folder) for seed in range(SEQUENCES))
     assert count >= SEQUENCES // 3
     assert_whole()

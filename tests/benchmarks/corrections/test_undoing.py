@@ -75,6 +75,15 @@ def test_overwritten_texts_images_and_the_labels_of_those_images_come_back(bring
     assert_whole()
 
 
+def test_a_boards_direction_comes_back(bring, cli):
+    bring(PLAIN)
+    before = exported("b")
+    bring({"scores.csv": PLAIN["scores.csv"]}, "--better", "lower")
+    assert list(boards("b")["sharp"]) == ["alpha", "beta"]
+    assert cli("undo", "b").code == 0
+    assert list(boards("b")["sharp"]) == ["beta", "alpha"] and exported("b") == before
+
+
 def test_it_asks_first_where_later_imports_or_judgments_rest_on_it(bring, cli, monkeypatch):
     bring(PLAIN)
     before, gamma = exported("b"), bring(GAMMA).json["import"]

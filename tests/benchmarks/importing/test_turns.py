@@ -80,7 +80,7 @@ def test_the_lock_is_free_between_batches_and_no_label_counts_before_the_last(
 def test_one_that_is_killed_between_batches_is_undone_by_the_next_command(
     rating, folder, cli, slug
 ):
-    before, path = exported("b"), folder(PLAIN | {"votes.csv": VOTES})
+    before, path = exported("b"), folder({"votes.csv": VOTES})
     argv = [sys.executable, "-c", KILLED, "import", path, "--benchmark", slug]
     assert subprocess.run(argv, env=environment()).returncode == -signal.SIGKILL
     assert ImportRecord.objects.exclude(unfinished="").exists()
