@@ -146,7 +146,9 @@ class MappingForm(forms.Form):
     def _options(self) -> Options:
         given = self.cleaned_data
         better = {**self.stored.better, "": given["better"]}
-        names = {name: cells.text(given[name]) for name in ("format", "model", "board", "metric")}
+        names: dict[str, Any] = {
+            name: cells.text(given[name]) for name in ("format", "model", "board", "metric")
+        }
         others = {name: given[name] for name in ("wide", "allow_unread", "append", "replace")}
         plain = dataclasses.replace(
             self.stored,

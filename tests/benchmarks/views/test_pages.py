@@ -1,11 +1,13 @@
 """Importing, exporting, settings and the prompt browser, through their addresses."""
 
 import io
+import re
 import zipfile
 from datetime import timedelta
 
 import pytest
 from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
@@ -184,3 +186,15 @@ def test_a_private_benchmarks_prompts_are_not_found(bring, client):
     paths = ["prompts/", "prompts.csv", "prompts.zip", "submissions/"]
     paths = [f"/benchmarks/b/{path}" for path in paths] + ["/api/v1/benchmarks/b/prompts"]
     assert {client.get(path).status_code for path in paths} == {404}
+
+
+def test_answers_get_their_meanings_on_the_page_and_a_recipe_brings_them_again(admin_client):
+    files = {"t.csv": "prompt,model,rating\nan owl,oak,Good\n"}
+    page = admin_client.get(send(admin_client, upload(files)).url).text
+    act(admin_client, "check", **{re.search(r"means-\w+", page)[0]: "4"})
+    recipe = admin_client.get(f"{IMPORT}{Import.objects.get().pk}/?recipe").content
+    send(admin_client, upload(files), recipe=SimpleUploadedFile("recipe.json", recipe))
+    act(admin_client, "confirm")
+    assert Score.objects.get().value == 4
+    refused = send(admin_client, upload(files), recipe=SimpleUploadedFile("r.json", b"[]"))
+    assert "r.json: is no recipe" in refused.text
