@@ -68,6 +68,11 @@ class FormerNames:
                 return new + name.removeprefix(old)
         return name
 
+    def target(self, name: str) -> str:
+        """A predictor's `BOARD` or `BOARD:MODEL`."""
+        board, colon, model = name.partition(":")
+        return self.board(board) + colon + self.model(model)
+
     def _of(self, table: type[Model | Source | Prompt], field: str) -> dict[str, str]:
         kind = table._meta.model_name
         taken = table.objects.filter(benchmark=self.benchmark).values(field)

@@ -17,5 +17,6 @@ class EvaluationConfig(AppConfig):
         signals.removing.connect(corrections.remove)
         signals.merging.connect(corrections.merge)
         signals.renamed.connect(corrections.rename)
+        signals.corrected.connect(corrections.prune_predictors)
         unused.held_by_hash.connect(corrections.images_of_posts)
         unused.freed.connect(corrections.forget_embeddings)

@@ -12,6 +12,7 @@ from benchmarks.images import trash
 from benchmarks.models import Benchmark, Image, Model, Preference, Score, Source
 from evaluation.curation.models import Sample
 from evaluation.models import Embedding, Evaluation, Run
+from evaluation.training import labels
 from imagejury.core import bulk_delete
 
 
@@ -23,6 +24,8 @@ def describe(removal: Removal, consequences: Consequences, **_: Any) -> None:
         consequences.lose(benchmark.fits.count(), "trained predictor")
         for name in benchmark.evaluators.values_list("name", flat=True):
             consequences.warnings.append(f"The evaluator {name} goes, for other benchmarks too.")
+    elif consequences.gone and removal.benchmark.fits.exclude(file="").exists():
+        consequences.notes.append("Trained predictors lose the boards and models that go.")
 
 
 def remove(removal: Removal, **_: Any) -> None:
@@ -87,6 +90,27 @@ def rename(row: Any, old: str, **_: Any) -> None:
         fit.target, fit.targets = renamed(fit.target), list(map(renamed, fit.targets))
         fit.results = {renamed(target): figures for target, figures in fit.results.items()}
         fit.save(update_fields=["target", "targets", "results"])
+
+
+def prune_predictors(benchmark: Benchmark, **_: Any) -> None:
+    """Blank the targets whose board or model is gone, and delete a predictor that has none left.
+
+    A blank keeps the others' places among the trained arrays' columns.
+    """
+    if not (fits := list(benchmark.fits.exclude(file=""))):
+        return
+    models = benchmark.ranked_models.values_list("name", flat=True)
+    endings = ["", *(f":{model}" for model in models)]
+    known = {board + ending for board in labels.boards(benchmark) for ending in endings}
+    for fit in fits:
+        if not (left := [target for target in fit.targets if target in known]):
+            trash.add([fit.file, fit.checkpoint])
+            fit.delete()
+        elif left != fit.targets:
+            fit.target = fit.target if fit.target in left else left[0]
+            fit.targets = [target if target in known else "" for target in fit.targets]
+            fit.results = {target: fit.results[target] for target in left}
+            fit.save(update_fields=["target", "targets", "results"])
 
 
 def images_of_posts(**_: Any) -> set[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.former_names import FormerNames
 from benchmarks.models import Benchmark
 from benchmarks.visibility import Visible
 from evaluation.predictors import catalogue, fits
@@ -31,9 +32,9 @@ def offered(visible: Visible) -> dict[str, Fit]:
 
 
 def visible_targets(visible: Visible, names: list[str]) -> list[str]:
-    """The targets, less those of a model that has been made private since the training."""
+    """The targets, less those that have been deleted or made private since the training."""
     endings = tuple(f":{model}" for model in visible.hidden_models.values())
-    shown = (name for name in names if not name.endswith(endings))
+    shown = (name for name in names if name and not name.endswith(endings))
     return sorted(shown, key=lambda name: name.partition(":"))
 
 
@@ -71,7 +72,7 @@ def estimate(visible: Visible, text: str) -> list[dict[str, Any]]:
 def hardness(benchmark: Benchmark, target: str, texts: list[str]) -> list[float]:
     """For commands: higher for a prompt that is expected to score lower on the target."""
     by_target = offered(Visible(benchmark, member=True))
-    if not (fit := by_target.get(target)):
+    if not (fit := by_target.get(FormerNames(benchmark).target(target))):
         known = ", ".join(by_target) or "none"
         raise UserError(
             f'{benchmark.slug} has no {PREDICTOR} predictor of "{target}". It has: {known}.'

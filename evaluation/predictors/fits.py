@@ -111,7 +111,7 @@ def steps(fit: Fit) -> Iterator[tuple[int, int]]:
     training_progress.finish(fit, arrays, targets=data.targets, results=results)
     # Earlier fits that this one replaces for every target would only fill the disk.
     for old in finished(fit.benchmark).filter(predictor=fit.predictor, pk__lt=fit.pk):
-        if fit.file and set(old.targets) <= set(data.targets):
+        if fit.file and set(old.targets) <= {"", *data.targets}:
             old.delete()
             array_store.remove(old.file)
 

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 
 from benchmarks import visibility
 from benchmarks.api.routes import BenchmarkRoute
+from benchmarks.former_names import FormerNames
 from evaluation.predictors import board, estimates
 from imagejury.core.errors import UserError
 from imagejury.core.throttle import Limit
@@ -24,7 +25,7 @@ ESTIMATES = Limit("estimates", 120, 60)
 def page(request: HttpRequest, slug: str) -> HttpResponse:
     visible = visibility.for_request(request, slug)
     benchmark, targets = visible.benchmark, board.trained_targets(visible)
-    chosen = request.GET.get("target", "")
+    chosen = FormerNames(benchmark).target(request.GET.get("target", ""))
     target = chosen if chosen in targets else next(iter(targets), "")
     context: dict[str, Any] = {
         **{"benchmark": benchmark, "manages": visible.member, "targets": targets, "target": target},

@@ -9,6 +9,7 @@ import numpy as np
 from django.db import IntegrityError, transaction
 
 from benchmarks.files.findings import quoted
+from benchmarks.former_names import FormerNames
 from benchmarks.models import Benchmark
 from evaluation import correlations
 from evaluation.encoders import dual_encoder, weights
@@ -49,7 +50,7 @@ def start(
     for key, most in (("epochs", 1000), ("batch", 4096), ("rate", 1)):
         if not 0 < settings[key] <= most:
             raise UserError(f"{key} is {settings[key]}. Use more than 0 and at most {most}.")
-    examples.gather(benchmark, board)
+    examples.gather(benchmark, board := FormerNames(benchmark).board(board))
     settings |= {"board": board, "backbone": backbone, "variance_weight": variance_weight}
     try:
         with transaction.atomic():

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from benchmarks import permissions
+from benchmarks.former_names import FormerNames
 from benchmarks.models import Benchmark
 from benchmarks.visibility import Visible
 from evaluation.predictors import board, catalogue, estimates, fits
@@ -44,7 +45,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    args.act(permissions.benchmark_named(args.slug), args)
+    benchmark = permissions.benchmark_named(args.slug)
+    if "target" in args:
+        args.target = FormerNames(benchmark).target(args.target)
+    args.act(benchmark, args)
 
 
 def _train(benchmark: Benchmark, args: argparse.Namespace) -> None:

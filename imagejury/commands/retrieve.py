@@ -8,6 +8,7 @@ from typing import Any
 from annotation.review import consensus_boards
 from benchmarks import observations, permissions
 from benchmarks.files.findings import quoted
+from benchmarks.former_names import study_name
 from evaluation.retrieval import collections, measuring, searches
 from evaluation.retrieval.models import Search
 from imagejury.core.errors import UserError
@@ -72,7 +73,7 @@ def _search(args: argparse.Namespace) -> None:
 def _measure(args: argparse.Namespace) -> None:
     """Compute the boards p10 and rr from a retrieval study's judgments."""
     benchmark = permissions.benchmark_named(args.slug)
-    if (study := benchmark.studies.filter(name=args.study).first()) is None:
+    if (study := benchmark.studies.filter(name=study_name(args.study)).first()) is None:
         known = ", ".join(benchmark.studies.values_list("name", flat=True)) or "none"
         raise UserError(f"{benchmark.slug} has no study {quoted(args.study)}. Known: {known}.")
     consensus_boards.settle(benchmark)

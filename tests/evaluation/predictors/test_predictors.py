@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
-from benchmarks.models import Benchmark, Score
+from benchmarks.models import Benchmark, Score, Trash
 from evaluation.predictors import bert, catalogue, linguistic, word_graphs
 from evaluation.predictors.base import Examples
 from evaluation.predictors.models import Fit
@@ -214,3 +214,26 @@ def test_a_balanced_draft_can_prefer_prompts_predicted_to_be_hard(hard, cli, tmp
     assert cli("version", "balance", "new", *flags).code == 0
     kept = Benchmark.objects.get(slug="new").prompts.filter(retired=False)
     assert {each.key for each in kept} == {"2", "3"}
+
+
+def test_a_predictor_answers_to_old_names_and_forgets_what_is_deleted(hard, cli, client):
+    def offered():
+        rows = cli("predict", "estimate", "hard", "a square", "--format", "json").json["rows"]
+        return {row["target"]: row["estimate"] for row in rows}
+
+    predict(cli, "train", "ngrams", target="ratings.fit:a")
+    cli("boards", "rename", "hard", "ratings", "stars")
+    cli("model", "rename", "hard", "a", "secret")
+    assert predict(cli, "eval", "ngrams", target="ratings.fit:a").code == 0
+    assert client.get("/benchmarks/hard/difficulty/?target=ratings.fit:b").context["target"] == (
+        "stars.fit:b"
+    )
+    cli("model", "set", "hard", "secret", "--private")
+    before = {target: value for target, value in offered().items() if "secret" not in target}
+    cli("model", "delete", "hard", "secret", "--yes")
+    assert "secret" not in client.get("/benchmarks/hard/difficulty/").text
+    assert offered() == before
+    assert "labels have changed" in predict(cli, "eval", "ngrams", target="stars.fit").err
+    file = Fit.objects.get().file
+    assert "Trained predictors lose" in cli("undo", "hard").out
+    assert not Fit.objects.exists() and Trash.objects.filter(name=file).exists()
