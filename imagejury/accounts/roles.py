@@ -50,5 +50,6 @@ def _keep_another_admin(person: User) -> None:
     admins = list(active.select_for_update(no_key=True))
     if person in admins and not any(a != person and a.has_usable_password() for a in admins):
         raise UserError(
-            f"{person.username} is the only admin who can sign in. Make another admin first."
+            f"No admin but {person.username} can sign in. Make another admin first, or wait until "
+            "one has chosen a password."
         )

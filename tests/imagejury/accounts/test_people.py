@@ -68,7 +68,7 @@ def test_a_link_ends_with_a_newer_one_with_disabling_and_with_time(cli, client, 
 def test_the_last_admin_who_can_sign_in_stays_one(admin_client, admin_user, cli):
     page = f"{PEOPLE}{admin_user.pk}/"
     cli("person", "invite", "ada", "--role", "admin")
-    assert "only admin" in admin_client.post(page, {"role": "staff"}, follow=True).text
+    assert "No admin but" in admin_client.post(page, {"role": "staff"}, follow=True).text
     assert (
         cli("person", "disable", "admin").code == cli("person", "role", "admin", "staff").code == 1
     )
