@@ -37,7 +37,7 @@ def observations_of(
                 )
                 for twin in twins.get(output, [output])
             ]
-        else:
+        elif facts[output][1] != facts[rival][1]:  # A ranking may show two merged models.
             observations.append(
                 Preference(
                     dimension=dimension,

@@ -37,7 +37,9 @@ class _Edit:
     one_model: Set[int] = field(default_factory=frozenset)
 
     def ids(self, outputs: list[int]) -> list[int]:
-        return [pk for old in outputs if (pk := self.outputs.get(old, old)) is not None]
+        """Two outputs that become one are there once."""
+        now = dict.fromkeys(self.outputs.get(old, old) for old in outputs)
+        return [pk for pk in now if pk is not None]
 
     def labels(self, rows: list[list[Any]]) -> list[list[Any]]:
         kept = []

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from benchmarks.corrections.consequences import Consequences, correcting
 from benchmarks.corrections.removal import Removal
 from benchmarks.images import trash
-from benchmarks.models import Benchmark, Import, Model, Preference, Prompt, Score, Source
+from benchmarks.models import ApiToken, Benchmark, Import, Model, Preference, Prompt, Score, Source
 from imagejury.core import bulk_delete
 from imagejury.core.errors import UserError
 
@@ -19,6 +19,7 @@ def delete_benchmark(benchmark: Benchmark, *, dry_run: bool = False) -> Conseque
     with correcting(benchmark, dry_run=dry_run):
         found = removal.describe()
         found.lose(benchmark.submissions.count(), "submission")
+        found.lose(ApiToken.objects.filter(benchmark=benchmark).count(), "API token")
         if not dry_run:
             imports = Import.objects.filter(slug=benchmark.slug)
             trash.add(imports.values_list("upload", flat=True))

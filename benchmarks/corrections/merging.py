@@ -1,7 +1,9 @@
 """Merges one model into another, for a name that was spelt in two ways."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -9,7 +11,7 @@ from benchmarks.corrections import hiding, signals
 from benchmarks.corrections.consequences import Consequences, correcting, counted
 from benchmarks.corrections.removal import Removal
 from benchmarks.importing import restatements
-from benchmarks.models import FormerName, Model, Output, Preference, Restatement, Score
+from benchmarks.models import FormerName, Model, Output, Preference, Restatement, Score, Submission
 from imagejury.core import bulk_delete
 from imagejury.core.errors import UserError
 
@@ -97,12 +99,47 @@ def _describe(merge: Merge) -> Consequences:
             f"Where both have an image for a prompt, {into.name} gets a further sample: "
             f"{len(merge.moved):,}."
         )
+    if twice := _labelled_twice(merge):
+        found.notes.append(
+            f"Imported labels that one judge gave under both names count twice: {twice:,}. "
+            "If they are copies, importing their file again leaves one of each."
+        )
+    for name in sorted(_submitters(model) - _submitters(into)):
+        found.warnings.append(
+            f"{name} submitted {model.name}, and can then see the scores of {into.name}, add to "
+            "it and make it public."
+        )
     if model.public != into.public:
         fate = "public" if into.public else "private"
         found.warnings.append(f"The outputs and labels of {model.name} become {fate}.")
         hidden = [] if into.public else [model.name]
         found.warnings += hiding.consequences_of(into.benchmark, models=hidden).warnings
     return found
+
+
+def _labelled_twice(merge: Merge) -> int:
+    """How many imported labels of the one model have a like among the other's."""
+    imported = {"active": True, "origin": None, "judge__isnull": False}
+    said, apart = ("source", "judge", "dimension"), {output.pk for output, _ in merge.moved}
+
+    def labels_of(model: Model) -> Iterator[tuple[Any, ...]]:
+        scores = Score.objects.filter(output__model=model, **imported)
+        place = ("element", "output__prompt", "output__sample")
+        rows = [scores.values_list("output", *said, *place)]
+        for own, other in ("ab", "ba"):
+            votes = merge.votes.filter(prompt__isnull=False, **imported, **{f"model_{own}": model})
+            votes = votes.exclude(**{f"model_{other}__in": [merge.model, merge.into]})
+            rows.append(votes.values_list(f"output_{own}", *said, "prompt", f"model_{other}"))
+        for kind, some in enumerate(rows):
+            yield from ((kind, *rest) for output, *rest in some.iterator() if output not in apart)
+
+    ours = set(labels_of(merge.model))
+    return sum(label in ours for label in labels_of(merge.into))
+
+
+def _submitters(model: Model) -> set[str]:
+    accepted = model.benchmark.submissions.filter(Submission.ACCEPTED, model=model.name)
+    return set(accepted.values_list("job__user__username", flat=True))
 
 
 def _move_outputs(merge: Merge) -> None:

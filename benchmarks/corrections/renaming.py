@@ -41,6 +41,10 @@ def rename_prompt(prompt: Prompt, key: str) -> None:
     with correcting(benchmark):
         former = benchmark.former_names.exclude(prompt=None)
         old = _rename(prompt, "key", _checked(key), benchmark.prompts.all(), former)
+        for job in Import.objects.filter(submission__benchmark=benchmark):
+            if job.preview and old in (missing := job.preview.get("missing", ())):
+                missing[missing.index(old)] = prompt.key
+                job.save(update_fields=["preview"])
         signals.renamed.send(None, row=prompt, old=old)
 
 

@@ -28,7 +28,7 @@ def name_is_free(benchmark: Benchmark, model: str, user_id: int) -> bool:
     Its owner may add to a model. Nobody else may, nor take a name that differs only in case.
     """
     named = benchmark.submissions.filter(model__iexact=model)
-    if named.filter(model=model, job__user=user_id, job__summary__isnull=False).exists():
+    if named.filter(Submission.ACCEPTED, model=model, job__user=user_id).exists():
         return True
     claimed = named.filter(decision__in=["", Submission.Decision.APPROVED])
     return not (

@@ -53,6 +53,9 @@ class Submission(models.Model):
         REJECTED = "rejected"
         WITHDRAWN = "withdrawn"
 
+    #: Stored, and not undone since.
+    ACCEPTED = models.Q(job__summary__isnull=False) & ~models.Q(decision=Decision.WITHDRAWN)
+
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="submissions")
     job = models.OneToOneField(Import, models.CASCADE, related_name="submission")
     model = models.TextField()

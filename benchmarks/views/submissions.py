@@ -95,7 +95,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "own": own,
         "missing": listed.filter(key__in=missing[:_MISSING_SHOWN]).order_by("pk"),
         "answered": submitted_files.answered(submission),
-        "results": list(submissions.results(submission)) if job.summary else [],
+        "results": list(submissions.results(submission)) if submission.status == "accepted" else [],
     }
     return render(request, "benchmarks/submission.html", context)
 

@@ -1,5 +1,6 @@
 """Renames and merges. The old name keeps working everywhere."""
 
+from django.db.models import F
 from django.urls import reverse
 
 from annotation.studies import lifecycle
@@ -132,6 +133,22 @@ def test_a_merge_goes_through_studies_and_runs(cli):
     assert_whole()
     assert all(Person(study).work(any_answer) for study in studies)
     assert set(boards("shapes")[studies[0].name]) == {"alpha", "beta"}
+    assert all(len({*task.outputs}) == len(task.outputs) for task in studies[1].tasks.all())
+    assert not Preference.objects.filter(model_a=F("model_b")).exists()
+
+
+def test_a_merge_says_which_labels_count_twice_and_how_to_mend_that(bring, cli):
+    bring(PLAIN)
+    before = boards("b")
+    bring(
+        {
+            name.replace("alpha", "alfa"): each.replace("alpha", "alfa") if ".csv" in name else each
+            for name, each in PLAIN.items()
+        }
+    )
+    assert "count twice: 6." in cli("model", "merge", "b", "alfa", "alpha").out
+    bring(PLAIN)
+    assert boards("b") == before
 
 
 def test_nothing_hides_a_snapshot_or_shows_a_private_model_without_asking(bring, cli, client):
@@ -170,10 +187,11 @@ def test_imported_scores_that_a_run_set_aside_follow_an_undo(bring, cli):
             "scores.csv": f"prompt,model,metric,value\np,a,color-shift,{value}\np,b,color-shift,9\n"
         }
 
-    edits = {"prompts.csv": "id,prompt,input\np,redden,in.png\n", "in.png": png("red")}
-    bring(edits | {"outputs/a/p.png": png("red"), "outputs/b/p.png": png("red")} | scores(1))
+    edits = {"prompts.csv": "id,prompt,input\np,redden,in.png\n", "in.png": png("gray")}
+    bring(edits | {"outputs/a/p.png": png("gray"), "outputs/b/p.png": png("gray")} | scores(1))
     bring(scores(2))
-    cli("evaluate", "b", "--metric", "color-shift", "--wait")
+    assert "2 scored" in cli("evaluate", "b", "--metric", "color-shift", "--wait").out
+    assert means("b", "color-shift") == {"a": 0, "b": 0}
     assert cli("undo", "b").code == 0
     assert means("b", "color-shift") == {"a": 0, "b": 0}
     assert cli("evaluate", "b", "--metric", "color-shift", "--show", "imported").code == 0
