@@ -18,6 +18,7 @@ from benchmarks.models import (
     Prompt,
     Restatement,
     Score,
+    Version,
 )
 from imagejury.core.bulk_delete import batches
 
@@ -80,6 +81,13 @@ def hand_over_catalogue(record: ImportRecord) -> Inherited:
     listing = others.filter(values__has_key="elements").values_list("values", "record")
     _give(Element, ((pk, heir) for said, heir in listing for pk in mine & {*said["elements"]}))
 
+    versions = set(benchmark.versions.filter(**own).values_list("pk", flat=True))
+    repeating = others.filter(values__has_key="version").values_list("values", "record")
+    _give(
+        Version,
+        ((said["version"], heir) for said, heir in repeating if said["version"] in versions),
+    )
+
     staying = every_output.exclude(**own).exclude(prompt__in=prompts)
     voted = votes.exclude(prompt__in=prompts).exclude(output_a__in=outputs)
     voted = voted.exclude(output_b__in=outputs)
@@ -98,7 +106,9 @@ def _first(rows: QuerySet[Any], field: str, heir: str = "added_by") -> Iterable[
     return rows.order_by().values_list(field).annotate(Min(heir))
 
 
-def _give(table: type[Output | Prompt | Element], *claims: Iterable[tuple[int, int]]) -> list[int]:
+def _give(
+    table: type[Output | Prompt | Element | Version], *claims: Iterable[tuple[int, int]]
+) -> list[int]:
     """Give each row to the first import that claims it. Returns their ids."""
     heirs: dict[int, int] = {}
     for pk, heir in (claim for some in claims for claim in some):

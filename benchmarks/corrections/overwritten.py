@@ -61,8 +61,13 @@ def _revert_prompts(record: ImportRecord, inherited: list[int], done: Reverted) 
         | Exists(Score.objects.filter(later, output__prompt=OuterRef("pk")))
         | Exists(Preference.objects.filter(later, prompt=OuterRef("pk")))
     )
-    count = 0
+    count = shown = 0
+    hidden = Benchmark.objects.get(pk=record.benchmark_id).hidden_splits
     for prompts in _changed(record, Prompt, inherited, done):
+        shown += sum(
+            prompt.split in hidden and values.get("split", prompt.split) not in hidden
+            for prompt, values, _ in prompts
+        )
         restatements.set_prompts([(prompt, values) for prompt, values, _ in prompts])
         reworded = [
             prompt.pk for prompt, values, _ in prompts if values.keys() & {"text", "inputs"}
@@ -72,6 +77,10 @@ def _revert_prompts(record: ImportRecord, inherited: list[int], done: Reverted) 
         done.warnings.append(
             f"The text or input image of {counted(count, 'prompt')} changes back, under labels or "
             "a version that came later."
+        )
+    if shown:
+        done.warnings.append(
+            f"People's labels on {counted(shown, 'prompt')} are then no longer in a hidden split."
         )
 
 
@@ -113,6 +122,10 @@ def _changed(
             if row.pk in added:
                 # The import that it was handed to has said all that is to be known of it.
                 stated = {name: had[name] for name in restatements.stated(had)}
+                if not any(
+                    e.record_id == record.pk and "retired" in e.values for e in said[row.pk]
+                ):
+                    stated.pop("retired", None)  # A person did that.
                 as_added = Restatement(values=stated, before={name: BLANK[name] for name in stated})
                 values = _put_back(as_added, had, others, done)
             else:

@@ -92,6 +92,8 @@ class Removal:
         published = Version.prompts.through.objects.filter(prompt__in=self.prompts)
         if not self.whole and (count := published.values("prompt").distinct().count()):
             found.warnings.append(f"Published versions lose {counted(count, 'prompt')}.")
+        if not self.whole:
+            found.lose(self._emptied_versions().count(), "version")
         signals.describing.send(None, removal=self, consequences=found)
         return found
 
@@ -105,6 +107,7 @@ class Removal:
         restated = Restatement.objects.filter(Q(prompt__in=self.prompts) | Q(output__in=outputs))
         self.images.update(unused.kept_for_undo(restated))
         signals.removing.send(None, removal=self)
+        bulk_delete.delete(self._emptied_versions())
         for rows in (self.sources, outputs, self.more_elements, self.prompts, self.models):
             bulk_delete.delete(rows)
         if self.whole:
@@ -125,3 +128,10 @@ class Removal:
                 bulk_delete.delete(Source.objects.filter(pk=source.pk))
         unused.free(self.images)
         bulk_insert.check_keys()
+
+    def _emptied_versions(self) -> QuerySet[Version]:
+        """The last versions, if they keep no prompt. Boards show the latest, and would be empty."""
+        versions = self.benchmark.versions.order_by("number")
+        staying = self.benchmark.prompts.exclude(pk__in=self.prompts)
+        kept = versions.filter(prompts__in=staying).values_list("number", flat=True).last()
+        return versions.filter(number__gt=kept or 0)

@@ -47,6 +47,7 @@ def undo(
         inherited = handing_over.hand_over_catalogue(record)
         reverted = revert(record, inherited)
         own = {"added_by": record.pk}
+        versions = _last_versions(record).count()
         bulk_delete.delete(_last_versions(record))
         removal = Removal(
             benchmark,
@@ -61,6 +62,7 @@ def undo(
             handing_over.labels(benchmark, each).filter(**own) for each in (Score, Preference)
         ]
         found = _describe(record, removal, reverted, labels)
+        found.lose(versions, "imported version")
         if dry_run:
             return found
         found.insist(confirmed)
@@ -121,6 +123,10 @@ def _describe(
     if reverted.count:
         what = counted(reverted.count, "prompt or output", "prompts or outputs")
         found.notes.append(f"What it changed in {what} is put back.")
+    benchmark = record.benchmark
+    held = (benchmark.prompts, benchmark.ranked_models)
+    if found.gone and not any(rows.exclude(added_by=record.pk).exists() for rows in held):
+        found.notes.append(f"{benchmark.slug} is left empty. Import into it again, or delete it.")
     found.warnings += reverted.warnings
 
     outputs = _by_import(removal.outputs.exclude(added_by=record.pk))

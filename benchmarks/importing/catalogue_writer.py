@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 
 from benchmarks import observations
+from benchmarks.corrections import hiding
 from benchmarks.files.findings import quoted
 from benchmarks.importing import restatements
 from benchmarks.importing.restatements import Values
@@ -25,6 +26,7 @@ from benchmarks.models import (
     PromptInput,
     Restatement,
     Score,
+    Source,
 )
 
 _BATCH = 250
@@ -32,6 +34,7 @@ _BATCH = 250
 _TASK = {"text": "text", "inputs": "input image"}
 #: What judges are given besides. A published prompt keeps these too.
 _AIDS = {"reference_id": "reference image", "explanation": "explanation"}
+_SAY_SO = "If you mean that, say so with Replace (--replace)."
 
 
 def describe(record: ImportRecord, stage: Stage, created: bool) -> None:
@@ -48,6 +51,10 @@ def describe(record: ImportRecord, stage: Stage, created: bool) -> None:
     }
     said["simulated"] = about.simulated
     if about.hidden_splits:
+        tell = stage.report.warn if stage.reading.options.replace else stage.report.problem
+        for warning in hiding.consequences_of(benchmark, splits=about.hidden_splits).warnings:
+            advice = "" if stage.reading.options.replace else f" {_SAY_SO}"
+            tell(benchmark.slug, f"the files hide a split. {warning}{advice}")
         said["hidden_splits"] = list(dict.fromkeys([*had["hidden_splits"], *about.hidden_splits]))
     if said := restatements.stated(said):
         restatements.build(record.pk, said, had).save()
@@ -55,11 +62,18 @@ def describe(record: ImportRecord, stage: Stage, created: bool) -> None:
     if created:
         benchmark.name = about.name[:200] or benchmark.slug
         benchmark.public = about.public and not stage.reading.options.private
-    if about.job in Benchmark.Job.values and created:
-        benchmark.job = about.job
-    elif created and PromptInput.objects.filter(prompt__benchmark=benchmark).exists():
-        benchmark.job = Benchmark.Job.EDITING
+    if created or _starts_again(record):
+        edits = PromptInput.objects.filter(prompt__benchmark=benchmark).exists()
+        usual = Benchmark.Job.EDITING if edits else Benchmark.Job.TEXT_TO_IMAGE
+        benchmark.job = about.job if about.job in Benchmark.Job.values else usual
     benchmark.save()
+
+
+def _starts_again(record: ImportRecord) -> bool:
+    """Whether all that earlier imports brought has been undone or deleted."""
+    benchmark = record.benchmark
+    earlier = benchmark.history.exclude(pk=record.pk)
+    return earlier.exists() and not benchmark.prompts.exclude(added_by=record.pk).exists()
 
 
 class CatalogueWriter:
@@ -99,14 +113,20 @@ class CatalogueWriter:
                     "inputs": [self._image(number) for number in fields["inputs"]],
                     "categories": sorted(set(fields["categories"])),
                     "extra": fields["extra"] and prompt.extra | fields["extra"],
-                    "retired": prompt is new and key in self.retired,
+                    "retired": (prompt is new or prompt.retired) and key in self.retired,
                 }
             )
             changes.append((prompt, differing := restatements.differing(said, had)))
             if prompt is not new:
                 self._check_change(prompt, had, differing, file, row)
+                self._check_split(prompt, differing.get("split"), file, row)
                 restated[prompt.pk] = restatements.build(self.record.pk, said, had, prompt=prompt)
         restatements.set_prompts(changes)
+        # An undo must tell a prompt that came retired from one that a person retired.
+        for prompt in (each for each, _ in changes if each.retired and each.pk not in restated):
+            restated[prompt.pk] = restatements.build(
+                self.record.pk, {"retired": True}, {}, prompt=prompt
+            )
         ids = {prompt.key: prompt.pk for prompt, _ in changes}
         self.db.executemany("UPDATE prompts SET id = ?2 WHERE key = ?1", ids.items())
         for element in self._elements(ids):
@@ -141,6 +161,21 @@ class CatalogueWriter:
         what = (_TASK | _AIDS)[changed[0]]
         cause = f"the prompt {quoted(prompt.key)} has been {fate} here with another {what}."
         self.stage.problem(file, row, f"{cause} {advice}")
+
+    def _check_split(self, prompt: Prompt, split: str | None, file: int, row: int) -> None:
+        """Refuse to show people's hidden labels by moving their prompt to another split."""
+        hidden = self.benchmark.hidden_splits
+        if split is None or prompt.split not in hidden or self.stage.reading.options.replace:
+            return
+        by_people = ~Q(source__kind=Source.Kind.METRIC) & Q(active=True)
+        if split not in (*hidden, *self.stage.about.hidden_splits) and _exists(
+            by_people & Q(output__prompt=prompt), by_people & Q(prompt=prompt)
+        ):
+            cause = (
+                f"the prompt {quoted(prompt.key)} would leave the hidden split "
+                f"{quoted(prompt.split)}, which shows its labels. {_SAY_SO}"
+            )
+            self.stage.problem(file, row, cause)
 
     def _elements(self, ids: dict[str, int]) -> list[Element]:
         """Store the prompts' new elements. Returns all that the files name."""

@@ -35,6 +35,8 @@ def write(record: ImportRecord, stage: Stage) -> None:
                 cause = f"version {number} has other prompts here, so the file's are left out."
                 report.warn(FILE, cause)
                 return
+            # If the import that brought it is undone, this one keeps it.
+            record.restatements.create(values={"version": stored.pk}, before={})
             continue
         note = cells.text(facts.get("note"))
         version = benchmark.versions.create(number=number, note=note, added_by=record.pk)

@@ -69,12 +69,13 @@ def random_correction(rng, number):
     )
 
 
-def succeeds(step, slug):
+def outcome(step, slug):
+    """None if the step is refused, or else the images that it left out for want of a prompt."""
     try:
-        step(slug)
+        done = step(slug)
     except UserError:
-        return False
-    return True
+        return None
+    return [str(each) for each in getattr(done, "warnings", ()) if "no prompt has" in str(each)]
 
 
 def compared(seed, folder):
@@ -90,14 +91,14 @@ def compared(seed, folder):
     mistake, record = rng.randrange(3), None
     for number in range(rng.randint(3, 6)):
         if number == mistake:
-            while not succeeds(importing(random_files(rng)), real):
+            while outcome(importing(random_files(rng)), real) is None:
                 pass
             record = undoing.record_of(permissions.benchmark_named(real), None)
             continue
         step = (
             importing(random_files(rng)) if rng.random() < 0.7 else random_correction(rng, number)
         )
-        if succeeds(step, real) != succeeds(step, other):
+        if outcome(step, real) != outcome(step, other):
             return False
     try:
         undoing.undo(record)

@@ -153,3 +153,50 @@ def test_an_undone_submission_says_so(bring, admin_client, person):
     assert (
         not Output.objects.exists() and "Its import was undone" in admin_client.get(sent.url).text
     )
+
+
+def test_versions_and_retired_prompts_stay_if_a_later_import_has_them_too(bring, cli, tmp_path):
+    bring(PLAIN, slug="origin")
+    cli("version", "publish", "origin")
+    cli("version", "retire", "origin", "NA")
+    cli("export", "origin", "--output", tmp_path / "out")
+    first, _ = (cli("import", tmp_path / "out", "--benchmark", "b", "--json").json for _ in "12")
+    before = exported("b")
+    assert cli("undo", "b", "--import", first["import"]).code == 0
+    assert exported("b") == before
+    bring(PLAIN)
+    assert "1 imported version" in cli("undo", "b", "--import", first["import"] + 1).out
+    assert not Prompt.objects.filter(benchmark__slug="b", retired=True).exists()
+
+
+def test_a_prompt_that_a_person_retired_stays_retired(bring, cli):
+    first = bring(PLAIN).json["import"]
+    bring(PLAIN)
+    cli("version", "retire", "b", "NA")
+    assert cli("undo", "b", "--import", first).code == 0
+    assert Prompt.objects.get(key="NA").retired
+
+
+def test_an_emptied_benchmark_keeps_neither_the_wrong_files_job_nor_an_empty_version(bring, cli):
+    bring({"prompts.csv": "id,prompt,input\nx,redden,in.png\n", "in.png": RED})
+    cli("version", "publish", "b")
+    told = cli("undo", "b", "--yes").out
+    assert "1 version" in told and "b is left empty" in told
+    bring(PLAIN)
+    bring(PLAIN, slug="right")
+    assert boards("b") == boards("right") and exported("b") == exported("right")
+
+
+def test_no_import_or_undo_shows_hidden_labels_or_hides_a_snapshot_unasked(bring, cli):
+    bring(PLAIN)
+    frozen = cli("snapshot", "b", "--board", "votes", "--json").json["snapshot"]
+    hides = PROMPTS | {"benchmark.json": {"hidden_splits": ["test"]}}
+    refused = bring(hides)
+    assert refused.code == 1 and frozen in refused.err
+    assert bring(hides, "--replace").code == 0
+    shows = {"prompts.csv": "id,prompt,split\nNA,a cat,train\n"}
+    assert "would leave the hidden split" in bring(shows).err
+    assert bring({"prompts.csv": "id,prompt,split\n007,a red cube,test\n"}).code == 0
+    refused = cli("undo", "b")
+    assert refused.code == 1 and "1 prompt are then no longer in a hidden split" in refused.err
+    assert bring(shows, "--replace").code == 0
