@@ -4,6 +4,7 @@ import argparse
 import ast
 import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -56,6 +57,7 @@ def _parse(name: str, arguments: list[str]) -> argparse.Namespace:
     command = import_module(f"imagejury.commands.{name}")
     parser = argparse.ArgumentParser(prog=f"imagejury {name}", description=command.__doc__)
     parser.set_defaults(run=command.run, needs_database=getattr(command, "NEEDS_DATABASE", True))
+    parser.set_defaults(typed=shlex.join(["imagejury", name, *arguments]))
     command.add_arguments(parser)
     return parser.parse_args(arguments)
 

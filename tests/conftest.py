@@ -54,6 +54,11 @@ class Outcome:
         assert self.code == 0, self.err
         return json.loads(self.out)
 
+    @property
+    def totals(self):
+        """The benchmark's counts, of what `import --json` prints."""
+        return {kind: self.json[kind] for kind in ("prompts", "models", "outputs", "observations")}
+
 
 @pytest.fixture
 def cli(db, capsys):

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import former_names
 from benchmarks.files.findings import quoted
 from benchmarks.formats import registry
-from benchmarks.formats.base.reading import Known, Options, Reading
+from benchmarks.formats.base.reading import Known, Options, Reading, as_typed
 from benchmarks.formats.base.records import OutputRecord, Record
 from benchmarks.former_names import FormerNames
 from benchmarks.importing import (
@@ -25,7 +25,7 @@ from benchmarks.models import (
     ImportRecord,
     Output,
 )
-from imagejury.core.errors import UserError
+from imagejury.core.errors import InputError, UserError
 
 RecordFilter = Callable[[Reading, Iterator[Record]], Iterator[Record]]
 
@@ -66,24 +66,38 @@ def staged(
         progress("Fetching", 0, 0)
         benchmark = Benchmark.objects.filter(slug=former_names.benchmark_slug(slug)).first()
         reading = Reading(fetching.fetch(source, scratch), scratch, options, _known(benchmark))
-        format = registry.detect(reading)
-        records = registry.records(reading, format)
-        if benchmark:
-            records = renamed_records.renamed(records, FormerNames(benchmark), reading.report)
-        stage = Stage(reading)
-        with closing(stage.db):
-            stage.gather(
-                record_filter(reading, records) if record_filter else records,
-                lambda done: progress("Reading", done, 0),
-            )
-            staged_images.check(stage, lambda done, total: progress("Checking images", done, total))
-            name = reading.source_name
-            if not (stage.count("prompts") or stage.count("votes") or reading.report.problems):
-                reading.report.problem(name, "holds no prompts, outputs or labels.")
-            if options.model and not reading.used_model:
-                cause = f"names its own models or none, so {quoted(options.model)} was not used."
-                reading.report.warn(name, cause)
-            yield stage, format or "plain"
+        with _with_advice(reading):
+            format = registry.detect(reading)
+            records = registry.records(reading, format)
+            if benchmark:
+                records = renamed_records.renamed(records, FormerNames(benchmark), reading.report)
+            stage = Stage(reading)
+            with closing(stage.db):
+                stage.gather(
+                    record_filter(reading, records) if record_filter else records,
+                    lambda done: progress("Reading", done, 0),
+                )
+                staged_images.check(
+                    stage, lambda done, total: progress("Checking images", done, total)
+                )
+                name = reading.source_name
+                if not (stage.count("prompts") or stage.count("votes") or reading.report.problems):
+                    reading.report.problem(name, "holds no prompts, outputs or labels.")
+                if options.model and not reading.used_model:
+                    cause = (
+                        f"names its own models or none, so {quoted(options.model)} was not used."
+                    )
+                    reading.report.warn(name, cause)
+                yield stage, format or "plain"
+
+
+@contextmanager
+def _with_advice(reading: Reading) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.flags = as_typed(reading.suggested)
+        raise
 
 
 def _known(benchmark: Benchmark | None) -> Known:

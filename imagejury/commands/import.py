@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     options = dataclasses.replace(
         chosen, append=args.append, replace=args.replace, private=args.private
     )
-    with ProgressBars() as progress:
+    with ProgressBars() as progress, mapping_flags.advising(args):
         summary = import_files(
             args.path,
             args.benchmark,

@@ -27,6 +27,8 @@ class InputError(UserError):
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = list(problems)
+        #: The flags that would mend them, as they are typed, where a reader could tell.
+        self.flags = ""
         super().__init__("\n".join(map(str, self.problems)))
 
 

@@ -3,14 +3,15 @@
 import argparse
 import dataclasses
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from benchmarks.files.findings import Unread
 from benchmarks.formats.base.reading import Options
 from benchmarks.formats.mapping import recipes
-from imagejury.core.errors import UserError
+from imagejury.core.errors import InputError, UserError
 
 UNREAD_SHOWN = 20
 _REPEATABLE = {
@@ -90,3 +91,14 @@ def _checked(flag: str, typed: str) -> tuple[str, str]:
     except UserError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     return flag, typed
+
+
+@contextmanager
+def advising(args: argparse.Namespace) -> Iterator[None]:
+    """End a refusal with the whole command to try, where flags would mend it."""
+    try:
+        yield
+    except InputError as error:
+        if error.flags:
+            raise UserError(f"{error}\nWith those flags: {args.typed} {error.flags}") from None
+        raise

@@ -44,7 +44,7 @@ def test_the_real_pqpp_gives_its_published_means(cli, shared):
 
 
 def test_pqpp_has_splits_two_samples_a_generator_and_the_original_as_reference(bring):
-    assert bring(published.PQPP).json == {
+    assert bring(published.PQPP).totals == {
         "prompts": 2,
         "models": 4,
         "outputs": 10,
@@ -81,7 +81,7 @@ def test_evalmuse_means_are_read_alone_and_not_beside_their_lists(bring):
 def test_evalmuse_predictions_come_later_as_a_metric(bring):
     bring({"train_list.json": published.EVALMUSE_LISTS})
     later = bring({"mine.json": published.EVALMUSE_PREDICTIONS}, only="mine.json")
-    assert later.json == {"prompts": 1, "models": 2, "outputs": 2, "observations": 22}
+    assert later.totals == {"prompts": 1, "models": 2, "outputs": 2, "observations": 22}
     assert means("b", "mine.elements") == {"sdxl": 0.9, "kolors": 0.5}
 
 
@@ -92,7 +92,7 @@ def test_an_evalmuse_test_file_has_outputs_and_no_labels(bring):
 
 
 def test_echo_takes_both_layouts_of_outputs_judges_and_assignments(bring):
-    assert bring(published.ECHO).json == {
+    assert bring(published.ECHO).totals == {
         "prompts": 2,
         "models": 2,
         "outputs": 3,

@@ -32,7 +32,7 @@ def tarred(*members):
 def test_a_zip_made_on_a_mac_reads_like_its_folder(bring):
     files = {f"My set/{name}": content for name, content in PLAIN.items()}
     archive = zipped(files | {"__MACOSX/My set/._prompts.csv": b"\0\5", ".DS_Store": b"\0"})
-    assert bring({"set.ZIP": archive}, only="set.ZIP").json == PLAIN_TOTALS
+    assert bring({"set.ZIP": archive}, only="set.ZIP").totals == PLAIN_TOTALS
 
 
 def test_a_gzipped_table_is_read(bring):
@@ -118,7 +118,7 @@ def host():
 def test_a_url_is_downloaded_and_a_dead_one_named(cli, host, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     host.files["set.zip"] = zipped(PLAIN)
-    assert cli("import", f"{host.url}/set.zip", "--benchmark", "b", "--json").json == PLAIN_TOTALS
+    assert cli("import", f"{host.url}/set.zip", "--benchmark", "b", "--json").totals == PLAIN_TOTALS
     assert (
         "gone.zip could not be downloaded"
         in cli("import", f"{host.url}/gone.zip", "--benchmark", "b").err
@@ -141,7 +141,10 @@ def test_a_hub_dataset_is_downloaded_once_and_without_its_pickles(host, tmp_path
         command = [*IMAGEJURY, "import", "hf://acme/tiny", "--benchmark", "b", flag]
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == {"prompts": 1, "models": 2, "outputs": 2, "observations": 18}
+    assert (
+        json.loads(done.stdout).items()
+        >= {"prompts": 1, "models": 2, "outputs": 2, "observations": 18}.items()
+    )
     assert len(list((tmp_path / "home/media/originals").glob("*/*"))) == 2
     assert sorted(name for name in host.sent if name in host.files) == [
         "images.zip",

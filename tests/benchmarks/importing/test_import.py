@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import subprocess
 
@@ -45,7 +46,7 @@ def board(cli, slug, name):
 
 
 def test_avt_gives_its_published_means(cli, shared):
-    totals = cli("import", shared / "avt", "--benchmark", "avt", "--json").json
+    totals = cli("import", shared / "avt", "--benchmark", "avt", "--json").totals
     assert totals == {"prompts": 27, "models": 5, "outputs": 134, "observations": 9288}
     for place, dimension in enumerate(("alignment", "appeal", "realism")):
         expected = {model: values[place] for model, values in AVT.items()}
@@ -53,21 +54,21 @@ def test_avt_gives_its_published_means(cli, shared):
 
 
 def test_tifa_imports_as_labels_without_images(cli, shared):
-    totals = cli("import", shared / "tifa160", "--benchmark", "tifa", "--json").json
+    totals = cli("import", shared / "tifa160", "--benchmark", "tifa", "--json").totals
     assert totals == {"prompts": 160, "models": 5, "outputs": 800, "observations": 3995 + 3200}
     assert board(cli, "tifa", "ratings.alignment") == approx(TIFA, abs=5.1e-5)
     assert len(means("tifa", "spice")) == 5
 
 
 def test_echo_edit_imports_as_an_editing_benchmark(cli, shared):
-    totals = cli("import", shared / "echo-edit", "--benchmark", "echo", "--json").json
+    totals = cli("import", shared / "echo-edit", "--benchmark", "echo", "--json").totals
     assert totals == {"prompts": 3, "models": 8, "outputs": 22, "observations": 0}
     assert Benchmark.objects.get().job == "editing"
     assert [prompt.inputs.count() for prompt in Prompt.objects.all()] == [1, 1, 1]
 
 
 def test_a_plain_folder_gives_prompts_outputs_and_three_kinds_of_board(bring):
-    assert bring(PLAIN).json == PLAIN_TOTALS
+    assert bring(PLAIN).totals == PLAIN_TOTALS
     assert holdings("b")["prompts"]["007"]["categories"] == ["colour", "shapes"]
     assert originals.read(Output.objects.get(prompt__key="NA", model__name="alpha").image) == GREEN
     assert means("b", "ratings.quality") == {"alpha": 2.75, "beta": 2}
@@ -78,8 +79,8 @@ def test_a_plain_folder_gives_prompts_outputs_and_three_kinds_of_board(bring):
 
 def test_importing_again_adds_nothing(bring):
     anonymous = PLAIN | {"votes.csv": "model_a,model_b,winner\n" + "alpha,beta,model_a\n" * 2}
-    first, held = bring(anonymous).json, holdings("b")
-    assert bring(anonymous).json == first == PLAIN_TOTALS
+    first, held = bring(anonymous).totals, holdings("b")
+    assert bring(anonymous).totals == first == PLAIN_TOTALS
     assert holdings("b") == held
 
 
@@ -92,13 +93,13 @@ def test_append_adds_votes_that_look_like_stored_ones(bring):
 def test_a_corrected_rating_supersedes_the_stored_one(bring):
     bring(PLAIN)
     again = bring(PLAIN | {"ratings.csv": PLAIN["ratings.csv"].replace("quality,2", "quality,3")})
-    assert again.json == PLAIN_TOTALS
+    assert again.totals == PLAIN_TOTALS
     assert "1 of its labels differ" in again.err
     assert means("b", "ratings.quality")["beta"] == 3
 
 
 def test_a_dry_run_counts_and_stores_nothing(bring):
-    assert bring(PLAIN, "--dry-run").json == PLAIN_TOTALS
+    assert bring(PLAIN, "--dry-run").totals == PLAIN_TOTALS
     assert not any(row_counts().values())
 
 
@@ -142,7 +143,7 @@ def test_what_systems_leave_behind_is_ignored_and_extensions_do_not_matter(bring
     files = PLAIN | dict.fromkeys(junk, b"\0\1")
     files["outputs/alpha/007.JPG"] = files.pop("outputs/alpha/007.png")
     done = bring(files)
-    assert (done.json, done.err) == (PLAIN_TOTALS, "")
+    assert (done.totals, done.err) == (PLAIN_TOTALS, "")
     assert set(Image.objects.values_list("format", flat=True)) == {"png"}
 
 
@@ -259,3 +260,10 @@ def test_a_large_import_after_a_small_one_reads_no_table_once_a_row(bring, index
         assert bring({"t.csv": f"prompt,model,score\n{rows}"}, slug="large").code == 0
         cursor.execute(scanned)
         assert cursor.fetchone()[0] - before < 2000 * 200
+
+
+def test_a_refusal_ends_with_the_whole_command_that_works(bring, cli):
+    table = "id,prompt,model,quality\n1,a cat,ash,4\n2,a dog,ash,3\n"
+    refused = bring({"my scores.csv": table})
+    command = shlex.split(refused.err.splitlines()[-1].partition("flags: imagejury ")[2])
+    assert refused.code == 1 and cli(*command).totals["observations"] == 2

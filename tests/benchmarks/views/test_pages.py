@@ -128,7 +128,7 @@ def test_an_export_is_made_by_a_worker_and_only_managers_get_it(bring, admin_cli
     link = f"/manage/benchmarks/b/export/{Benchmark.objects.get().exports.get().pk}"
     assert link in admin_client.get("/manage/benchmarks/b/export/").text
     archive = admin_client.get(link).getvalue()
-    assert bring({"x.zip": archive}, only="x.zip", slug="again").json == PLAIN_TOTALS
+    assert bring({"x.zip": archive}, only="x.zip", slug="again").totals == PLAIN_TOTALS
     assert person("rae").get(link).status_code == 404
 
 
