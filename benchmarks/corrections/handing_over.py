@@ -82,7 +82,9 @@ def hand_over_catalogue(record: ImportRecord) -> Inherited:
     _give(Element, ((pk, heir) for said, heir in listing for pk in mine & {*said["elements"]}))
 
     versions = set(benchmark.versions.filter(**own).values_list("pk", flat=True))
-    repeating = others.filter(values__has_key="version").values_list("values", "record")
+    repeating = others.filter(record__gt=record.pk, values__has_key="version").values_list(
+        "values", "record"
+    )
     _give(
         Version,
         ((said["version"], heir) for said, heir in repeating if said["version"] in versions),

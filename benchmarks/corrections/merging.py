@@ -125,7 +125,7 @@ def _labelled_twice(merge: Merge) -> int:
     def labels_of(model: Model) -> Iterator[tuple[Any, ...]]:
         scores = Score.objects.filter(output__model=model, **imported)
         place = ("element", "output__prompt", "output__sample")
-        rows = [scores.values_list("output", *said, *place)]
+        rows: list[Any] = [scores.values_list("output", *said, *place)]
         for own, other in ("ab", "ba"):
             votes = merge.votes.filter(prompt__isnull=False, **imported, **{f"model_{own}": model})
             votes = votes.exclude(**{f"model_{other}__in": [merge.model, merge.into]})
