@@ -25,6 +25,7 @@ from tests.leaderboard.labels import judged_benchmark, score, settle, source, vo
 
 BASE = "/benchmarks/shapes/"
 PRIVATE, RETIRED, WORKER, HIDDEN_LABEL = "quokka", "withdrawn wombat", "A2WORKERID", 7777
+PENDING = re.compile(rb"being\s+computed")
 #: Addresses of one route with the same parameters. More would only repeat the same code.
 OF_A_KIND = 3
 #: Public routes that give names of boards, or figures that a worker stored, and no rows.
@@ -81,9 +82,10 @@ def work():
 
 def fetch(client, address):
     response = client.get(address)
-    if response.status_code in (202, 503) or b"being computed" in getattr(response, "content", b""):
-        work()
-        response = client.get(address)
+    for _ in range(2):  # While many boards wait, a request for another is not even noted.
+        if response.status_code in (202, 503) or PENDING.search(getattr(response, "content", b"")):
+            work()
+            response = client.get(address)
     assert response.status_code in (200, 302, 404), address
     content = response.getvalue()
     if content.startswith(b"PK\x03\x04"):
