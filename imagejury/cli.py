@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import gc
 import io
 import os
 import shlex
@@ -23,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _overview(files).parse_args(arguments[:1])  # Prints help or the usage error, and exits.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Names must come out whole in any locale.
+    gc.set_threshold(20_000)  # At 700, a sixth of starting up goes on looking for garbage.
     try:
         _run(arguments[0], arguments[1:])
         sys.stdout.flush()

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -7,9 +8,20 @@ from dataclasses import dataclass
 import pytest
 
 import imagejury.celery  # noqa: F401
+from imagejury import install
 from imagejury.cli import main
 from tests import plugins
 from tests.processes import SHARED, environment, serving
+
+WITHOUT_QUERIES_OF_THEIR_OWN = tuple(
+    f"tests/{folder}/"
+    for folder in (
+        "benchmarks/files",
+        "benchmarks/formats",
+        "annotation/quality",
+        "leaderboard/stats",
+    )
+)
 
 
 def pytest_addoption(parser):
@@ -23,6 +35,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if any(name.startswith("tiny_") for name in item.fixturenames):
             item.add_marker(pytest.mark.heavy)
+        if item.nodeid.startswith(WITHOUT_QUERIES_OF_THEIR_OWN):
+            item.add_marker(pytest.mark.once)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector all that the tests' modules have loaded."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_runtest_setup(item):
@@ -61,8 +81,9 @@ class Outcome:
 
 
 @pytest.fixture
-def cli(db, capsys):
+def cli(db, capsys, monkeypatch):
     """Runs a command in this process, on the test's database."""
+    monkeypatch.setattr(install, "migrate", lambda: None)  # It is migrated, and checking is slow.
 
     def run(*arguments):
         capsys.readouterr()

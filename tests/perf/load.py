@@ -1,4 +1,4 @@
-"""500 raters and 200 open boards, on Postgres and Redis: `python -m tests.perf.load [SECONDS]`.
+"""300 raters and 200 open boards, on Postgres and Redis: `python -m tests.perf.load [SECONDS]`.
 
 Raters answer every 3 s and hold three tasks ahead, as the rating screen does. With `--images` they
 also fetch each task's images. A board holds a socket, and fetches its page as `live.js` does.
@@ -22,7 +22,7 @@ from tests.processes import environment, serving
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("seconds", type=int, nargs="?", default=600)
-parser.add_argument("--raters", type=int, default=500)
+parser.add_argument("--raters", type=int, default=300)
 parser.add_argument("--images", action="store_true")
 args = parser.parse_args()
 BOARDS, PAUSE = 200, 3

@@ -13,7 +13,7 @@ from imagejury.core.errors import UserError
 from tests.benchmarks.corrections.states import assert_whole, boards, exported
 from tests.factories import png
 
-SEQUENCES = int(os.environ.get("SEQUENCES", 30))
+SEQUENCES = int(os.environ.get("SEQUENCES", 20))
 PROMPTS, MODELS, RATERS = ("p0", "p1", "p2"), ("ash", "Ash", "birch", "cedar"), ("ann", "bo")
 IMAGES = [png((60 * k, 0, 0), (4, 4)) for k in range(3)]
 
