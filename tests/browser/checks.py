@@ -33,3 +33,16 @@ def sign_in(page, site, user):
     client.force_login(user)
     name = settings.SESSION_COOKIE_NAME
     page.context.add_cookies([{"name": name, "value": client.cookies[name].value, "url": site.url}])
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).locator("visible=true").first.click()
+
+
+def sound(page):
+    """Accessible, and no wider than a phone."""
+    assert serious_findings(page) == []
+    desktop = page.viewport_size
+    page.set_viewport_size({"width": 375, "height": 667})
+    assert not overflows(page)
+    page.set_viewport_size(desktop)

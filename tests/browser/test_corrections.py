@@ -5,8 +5,7 @@ from playwright.sync_api import expect
 
 from benchmarks.models import Benchmark
 from tests.benchmarks.sample_files import PLAIN, write
-from tests.browser.checks import sign_in
-from tests.browser.test_importing import press, sound
+from tests.browser.checks import press, sign_in, sound
 
 pytestmark = pytest.mark.once
 

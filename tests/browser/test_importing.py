@@ -7,24 +7,11 @@ from playwright.sync_api import expect
 
 from benchmarks.models import Benchmark, Output, Score
 from tests.benchmarks.sample_files import GREY, PLAIN, RED, holdings, means, write, zipped
-from tests.browser.checks import overflows, serious_findings, sign_in
+from tests.browser.checks import press, sign_in, sound
 from tests.factories import png
 from tests.processes import eventually
 
 pytestmark = pytest.mark.once
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).locator("visible=true").first.click()
-
-
-def sound(page):
-    """Accessible, and no wider than a phone."""
-    assert serious_findings(page) == []
-    desktop = page.viewport_size
-    page.set_viewport_size({"width": 375, "height": 667})
-    assert not overflows(page)
-    page.set_viewport_size(desktop)
 
 
 def test_a_folder_is_previewed_imported_searched_and_exported(

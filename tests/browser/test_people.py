@@ -4,24 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.models import Benchmark
-from tests.browser.checks import overflows, serious_findings, sign_in
+from tests.browser.checks import press, sign_in, sound
 from tests.factories import make_benchmark
 
 pytestmark = pytest.mark.once
 SECRET = "correct horse 9"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def sound(page):
-    """Accessible, and no wider than a phone."""
-    assert serious_findings(page) == []
-    desktop = page.viewport_size
-    page.set_viewport_size({"width": 375, "height": 667})
-    assert not overflows(page)
-    page.set_viewport_size(desktop)
 
 
 def test_a_visitor_is_approved_and_a_colleague_invited(

@@ -4,16 +4,13 @@ The study keeps a consensus, so that both workers' queues are in use while peopl
 """
 
 import asyncio
-import os
 import random
-import tempfile
 import time
 
 import httpx
 import psutil
 
-from imagejury import install
-from tests.perf.stand import Rater
+from tests.perf.stand import Rater, embedded_install
 from tests.processes import environment, eventually, serving
 
 VOTES, RATERS = 5000, 8
@@ -38,12 +35,7 @@ def workers(site):
     return {each.pid for each in psutil.Process(site.process.pid).children()}
 
 
-with tempfile.TemporaryDirectory() as home:
-    for name in ("DATABASE_URL", "REDIS_URL"):
-        os.environ.pop(name, None)
-    os.environ.update(IMAGEJURY_HOME=home, DJANGO_ALLOW_ASYNC_UNSAFE="1")
-    install.start_django()
-    install.migrate()
+with embedded_install():
     from annotation.studies import lifecycle
     from tests.factories import make_benchmark
 

@@ -1,15 +1,12 @@
 """Answers on SQLite while 250,000 votes come in: `python -m tests.perf.import_while_rating`."""
 
 import asyncio
-import os
 import random
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
-from imagejury import install
-from tests.perf.stand import Rater
+from tests.perf.stand import Rater, embedded_install
 from tests.processes import IMAGEJURY, environment, serving
 
 VOTES, MODELS, PROMPTS, RATERS = 250_000, 20, 1000, 1000
@@ -35,12 +32,7 @@ async def rate_during(url, study, *arguments):
     return f"{time.monotonic() - started:.0f} s, {len(waits)} answers, slowest {max(waits):.0f} ms"
 
 
-with tempfile.TemporaryDirectory() as home:
-    for name in ("DATABASE_URL", "REDIS_URL"):
-        os.environ.pop(name, None)
-    os.environ.update(IMAGEJURY_HOME=home, DJANGO_ALLOW_ASYNC_UNSAFE="1")
-    install.start_django()
-    install.migrate()
+with embedded_install() as home:
     from annotation.studies import lifecycle
     from tests.factories import make_benchmark
 

@@ -38,6 +38,18 @@ def fresh_install():
         yield
 
 
+@contextmanager
+def embedded_install():
+    """Starts Django on SQLite with no Redis, and yields its home."""
+    with tempfile.TemporaryDirectory() as home:
+        for name in ("DATABASE_URL", "REDIS_URL"):
+            os.environ.pop(name, None)
+        os.environ.update(IMAGEJURY_HOME=home, DJANGO_ALLOW_ASYNC_UNSAFE="1")
+        install.start_django()
+        install.migrate()
+        yield home
+
+
 def large_benchmark(slug, prompts, models=5):
     """Five models give 10 pairwise tasks a prompt. All outputs share one image."""
     from benchmarks.models import Benchmark, Output, Prompt
