@@ -13,16 +13,6 @@ from imagejury.cli import main
 from tests import plugins
 from tests.processes import SHARED, environment, serving
 
-WITHOUT_QUERIES_OF_THEIR_OWN = tuple(
-    f"tests/{folder}/"
-    for folder in (
-        "benchmarks/files",
-        "benchmarks/formats",
-        "annotation/quality",
-        "leaderboard/stats",
-    )
-)
-
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -35,8 +25,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if any(name.startswith("tiny_") for name in item.fixturenames):
             item.add_marker(pytest.mark.heavy)
-        if item.nodeid.startswith(WITHOUT_QUERIES_OF_THEIR_OWN):
-            item.add_marker(pytest.mark.once)
 
 
 def pytest_collection_finish():
