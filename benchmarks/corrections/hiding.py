@@ -30,10 +30,15 @@ def consequences_of(
 def set_model_public(model: Model, public: bool, *, confirmed: bool = False) -> None:
     benchmark = model.benchmark
     consequences_of(benchmark, models=[] if public else [model.name]).insist(confirmed)
-    Model.objects.filter(pk=model.pk).update(public=public)
-    accepted = benchmark.submissions.filter(model=model.name, job__summary__isnull=False)
-    accepted.update(private=not public)
+    store_public(benchmark, [model.name], public)
     observations.mark_all_changed(benchmark)
+
+
+def store_public(benchmark: Benchmark, models: Collection[str], public: bool) -> None:
+    """Make these models and their accepted submissions public or private, without asking."""
+    benchmark.ranked_models.filter(name__in=models).update(public=public)
+    accepted = benchmark.submissions.filter(model__in=models, job__summary__isnull=False)
+    accepted.update(private=not public)
 
 
 @transaction.atomic

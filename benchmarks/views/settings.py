@@ -96,10 +96,8 @@ class SettingsForm(EditForm, forms.ModelForm):
         benchmark.members.add(*map(int, joined))
         benchmark.members.remove(*map(int, left))
         made_private, made_public = self.added_and_removed("private_models")
-        for names, public in ((made_private, False), (made_public, True)):
-            benchmark.ranked_models.filter(name__in=names).update(public=public)
-            accepted = benchmark.submissions.filter(model__in=names, job__summary__isnull=False)
-            accepted.update(private=not public)
+        hiding.store_public(benchmark, made_private, False)
+        hiding.store_public(benchmark, made_public, True)
         observations.mark_all_changed(benchmark)
 
 
