@@ -5,6 +5,7 @@ from annotation.api import routes as rater
 from annotation.api import studies as managed
 from annotation.views import (
     answers,
+    arenas,
     builder,
     home,
     quality,
@@ -19,6 +20,7 @@ app_name = "annotation"
 
 _study = [
     path("", studies.overview, name="study"),
+    path("arena/", arenas.overview, name="arena-overview"),
     path("settings/", studies.settings, name="settings"),
     path("wording/", wording.edit, name="wording"),
     path("languages/", wording.translate, name="languages"),
@@ -57,6 +59,8 @@ urlpatterns = [
     path("protocols/<str:protocol>/form.js", rating.protocol_script, name="script"),
     path("arena/<slug:name>/", rating.arena, name="arena"),
     path("manage/benchmarks/<slug:slug>/new-study/", studies.new, name="new"),
+    path("arena/<slug:name>/votes/", arenas.own_votes, name="own-votes"),
+    path("manage/benchmarks/<slug:slug>/new-arena", arenas.new, name="new-arena"),
     path("manage/benchmarks/<slug:slug>/form", builder.serve, name="builder"),
     path("manage/studies/<slug:name>/", include(_study)),
 ]

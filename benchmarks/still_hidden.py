@@ -4,7 +4,15 @@ from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from benchmarks.models import Benchmark, FormerName, Model, Output, PrivateName, WithdrawnImage
+from benchmarks.models import (
+    Benchmark,
+    CodeName,
+    FormerName,
+    Model,
+    Output,
+    PrivateName,
+    WithdrawnImage,
+)
 
 
 def remember_models(models: QuerySet[Model]) -> None:
@@ -25,6 +33,7 @@ def remember_models(models: QuerySet[Model]) -> None:
 
 def forget_models(models: QuerySet[Model]) -> None:
     """These are shown now, by someone who may."""
+    CodeName.objects.filter(model__in=models).update(name="")
     for rows in (models, FormerName.objects.filter(model__in=models)):
         same = rows.filter(benchmark=OuterRef("benchmark"), name=OuterRef("name"))
         PrivateName.objects.filter(Exists(same)).delete()

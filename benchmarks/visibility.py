@@ -23,7 +23,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 
-from benchmarks import permissions
+from benchmarks import code_names, permissions
 from benchmarks.models import (
     Benchmark,
     Image,
@@ -214,8 +214,13 @@ class Visible:
         return self._outputs.filter(prompt__in=self.named_prompts) if self.blind else self._outputs
 
     def unnamed_images(self, prompt: Prompt) -> QuerySet[Image]:
-        """The prompt's images in the order of their hashes, which gives no model away."""
+        """The prompt's images in the order of their hashes, which gives no model away.
+
+        While a model has a code name there are none: a voter would know its image by its absence.
+        """
         own = self._outputs.filter(prompt=prompt, model__in=self.listed_models)
+        if self.blind and code_names.in_use(self.benchmark).exists():
+            own = own.filter(prompt__in=self.named_prompts)
         return Image.objects.filter(pk__in=own.values("image")).order_by("sha256")
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from django.db.models import Q, QuerySet
 
+from annotation.models import OwnPrompt
 from benchmarks.corrections.consequences import Consequences
 from benchmarks.corrections.merge import Merge
 from benchmarks.corrections.removal import Removal
@@ -41,6 +42,9 @@ def remove(removal: Removal) -> None:
     benchmark = removal.benchmark
     bulk_delete.delete(_runs(removal))
     benchmark.generations.filter(model__in=removal.models.values("name")).delete()
+    own = OwnPrompt.objects.filter(study__source__in=removal.sources)
+    held = own.values_list("picture", "image_a", "image_b")
+    removal.images.update(pk for row in held for pk in row if pk)
     if not removal.whole:
         forget(removal.reimaged)
         _replace_rivals(benchmark, dict.fromkeys(removal.output_ids))

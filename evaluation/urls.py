@@ -2,6 +2,7 @@ from django.urls import URLPattern, path
 
 from evaluation import api as routes
 from evaluation.generation import api as making
+from evaluation.own_prompts import views as own_prompts
 from evaluation.views import generations, outputs, predictors, runs, training
 
 MANAGED = "manage/benchmarks/<slug:slug>/"
@@ -16,6 +17,10 @@ urlpatterns = [
     path(MANAGED + "split/", runs.split, name="split"),
     path(MANAGED + "training/", training.overview, name="training"),
     path(MANAGED + "training/evaluators/<int:pk>/", training.evaluator, name="evaluator"),
+    path("manage/studies/<slug:name>/prompts/", own_prompts.overview, name="visitors-prompts"),
+    path("arena/<slug:name>/prompts/", own_prompts.ask, name="ask"),
+    path("arena/<slug:name>/prompts/<uuid:key>/", own_prompts.own_prompt, name="own-prompt"),
+    path("arena/<slug:name>/prompts/<uuid:key>/<slug:side>", own_prompts.image, name="own-image"),
     path("benchmarks/<slug:slug>/difficulty/", predictors.page, name="difficulty"),
     path("benchmarks/<slug:slug>/outputs/<int:pk>/", outputs.output, name="output"),
 ]

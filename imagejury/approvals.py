@@ -62,7 +62,7 @@ def _samples(benchmarks: QuerySet[Benchmark]) -> Iterator[Waiting]:
     for benchmark in benchmarks.filter(collections__isnull=False).distinct().order_by("name"):
         if n := review.queue(benchmark).count():
             url = reverse("curation:review", args=[benchmark.slug])
-            yield Waiting(f"{n:,} prompt{pluralize(n)} from posts", benchmark.name, url)
+            yield Waiting(f"{n:,} prompt{pluralize(n)} from posts or visitors", benchmark.name, url)
 
 
 def _disputes(benchmarks: QuerySet[Benchmark]) -> Iterator[Waiting]:

@@ -17,6 +17,7 @@ def site(request: HttpRequest) -> dict[str, Any]:
     return {
         "site_name": settings.SITE_NAME,
         "site_logo": reverse("logo") if settings.LOGO else static("icon.svg"),
+        "sends_mail": settings.SENDS_MAIL,
         "static_site": STATIC_SITE in request.META,
     }
 

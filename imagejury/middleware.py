@@ -19,10 +19,12 @@ logger = logging.getLogger(__name__)
 Handler = Callable[[HttpRequest], HttpResponse]
 
 # Inline style attributes place the marks of charts; scripts come from our own files alone.
-POLICY = (
+POLICY_WITH_PROVIDERS = (
     "default-src 'self'; img-src 'self' data: blob:; style-src-attr 'unsafe-inline'; "
-    "object-src 'none'; base-uri 'none'; form-action 'self'"
+    "object-src 'none'; base-uri 'none'"
 )
+# Only the sign-in page has a form that leads on to another site.
+POLICY = f"{POLICY_WITH_PROVIDERS}; form-action 'self'"
 
 
 def content_security_policy(get_response: Handler) -> Handler:

@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 from django.conf import global_settings
 
+from imagejury.accounts import providers
 from imagejury.core import home
 
 HOME = home.folder()
@@ -44,6 +45,8 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
+    "allauth.account",
+    "allauth.socialaccount",
     "rest_framework",
     "drf_spectacular",
     "imagejury.core",
@@ -75,6 +78,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "imagejury.accounts.confinement.confine",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "imagejury.ops.audit.record_actions",
     "imagejury.old_addresses.OldAddresses",
@@ -170,6 +174,24 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
+
+SIGN_IN_PROVIDERS = providers.configured()
+SOCIALACCOUNT_PROVIDERS = providers.for_allauth(SIGN_IN_PROVIDERS)
+INSTALLED_APPS += [f"allauth.socialaccount.providers.{each}" for each in SOCIALACCOUNT_PROVIDERS]
+ACCOUNT_ADAPTER = "imagejury.accounts.adapters.Accounts"
+SOCIALACCOUNT_ADAPTER = "imagejury.accounts.adapters.Voters"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HTTPS else "http"
+SOCIALACCOUNT_QUERY_EMAIL = SOCIALACCOUNT_EMAIL_AUTHENTICATION = False
+
+_mail = urlsplit(os.environ.get("IMAGEJURY_MAIL_URL", ""))
+if (SENDS_MAIL := bool(_mail.geturl())) and _mail.scheme not in ("smtp", "smtp+tls", "smtps"):
+    raise ValueError("IMAGEJURY_MAIL_URL must begin with smtp://, smtp+tls:// or smtps://.")
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
+EMAIL_HOST, EMAIL_TIMEOUT = _mail.hostname or "", 10
+EMAIL_PORT = _mail.port or (587 if EMAIL_USE_TLS else 465 if EMAIL_USE_SSL else 25)
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+DEFAULT_FROM_EMAIL = os.environ.get("IMAGEJURY_MAIL_FROM") or f"imagejury@{EMAIL_HOST}"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],

@@ -15,7 +15,7 @@ import leaderboard.urls
 from benchmarks.views import images
 from benchmarks.views.sockets import BenchmarkSocket
 from imagejury import branding, views
-from imagejury.accounts import people_pages
+from imagejury.accounts import people_pages, provider_views
 from imagejury.accounts import views as accounts
 from imagejury.ops import audit, monitoring
 
@@ -34,6 +34,16 @@ urlpatterns = [
     path("images/<str:token>/<slug:size>", images.image, name="image"),
     path("setup/<str:token>", accounts.setup, name="setup"),
     path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
+    # django-allauth finds these four by their names.
+    path("sign-in/github/", provider_views.leave, name="github_login"),
+    path("sign-in/github/callback/", provider_views.come_back, name="github_callback"),
+    path("sign-in/<slug:provider_id>/", provider_views.leave, name="openid_connect_login"),
+    path(
+        "sign-in/<slug:provider_id>/callback/",
+        provider_views.come_back,
+        name="openid_connect_callback",
+    ),
+    path("forgot-password/", accounts.forgot_password, name="forgot-password"),
     path("ask-for-account/", accounts.ask_for_account, name="ask-for-account"),
     path("set-password/<int:pk>/<str:token>", accounts.set_password, name="set-password"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
@@ -53,6 +63,8 @@ urlpatterns = [
     path("manage/people/<int:pk>/", people_pages.person, name="person"),
     path("manage/people/requests/<int:pk>", people_pages.decide_request, name="decide-request"),
     path("manage/benchmarks/<slug:slug>/", views.benchmark_overview, name="manage-benchmark"),
+    path("manage/benchmarks/<slug:slug>/studies/", views.studies, name="manage-studies"),
+    path("manage/benchmarks/<slug:slug>/metrics/", views.metrics, name="manage-metrics"),
     path("", include(imagejury.webhooks.urls)),
     path("", include(annotation.urls)),
     path("", include(evaluation.urls)),

@@ -1,5 +1,7 @@
 """Pages that span every app."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
@@ -18,7 +20,8 @@ from evaluation import metric_registry
 from evaluation.models import Run
 from evaluation.runs import metric_runs
 from evaluation.standards import registry as standards
-from imagejury import approvals
+from imagejury import approvals, next_steps
+from imagejury.accounts import roles
 from imagejury.core.errors import UserError
 from imagejury.core.libraries import model_libraries
 from imagejury.demo.seeding import demo_study
@@ -29,6 +32,8 @@ from imagejury.demo.seeding import demo_study
 def overview(request: HttpRequest) -> HttpResponse:
     if people.role_of(person(request)):
         return redirect("annotation:home")
+    if roles.of(person(request)) == roles.Role.VOTER:
+        return redirect("/")
     benchmarks = permissions.managed_benchmarks(request.user).order_by("name")
     newest_first = Study.objects.order_by("-pk")
     context = {
@@ -44,31 +49,59 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @permissions.manages_benchmark
 def benchmark_overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    standard, every = standards.of_benchmark(benchmark), metric_registry.general()
-    scorers = standard.scorers if standard else ()
-    official = [each.judge for each in scorers if each.judge]
-    official_metrics = [*official, *(m for m in every if m.name in {each.name for each in scorers})]
+    standard = standards.of_benchmark(benchmark)
+    scorers = {each.name for each in standard.scorers} if standard else ()
+    general = (each for each in metric_registry.general() if each.name in scorers)
     context = {
         "benchmark": benchmark,
         "standard": standard,
-        "official_metrics": official_metrics,
+        "official_metrics": [*_official_judges(benchmark), *general],
         "awaiting": approvals.in_benchmarks(Benchmark.objects.filter(pk=benchmark.pk)),
+        "steps": next_steps.of_benchmark(benchmark),
         "prompts": benchmark.prompts.count(),
         "models": benchmark.ranked_models.count(),
-        "studies": [
-            (
-                study,
-                lifecycle.status(study),
-                request.build_absolute_uri(lifecycle.invite_path(study)),
-            )
-            for study in benchmark.studies.order_by("-pk")
-        ],
-        "runs": [(run, metric_runs.counts(run)) for run in metric_runs.latest(benchmark)],
-        "metrics": [
-            (each, metric_runs.why_unusable(benchmark, each)) for each in (*official, *every)
-        ],
+        "studies": _studies(request, benchmark),
+        "runs": _runs(benchmark),
     }
     return render(request, "manage/benchmark.html", context)
+
+
+@permissions.manages_benchmark
+def studies(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    context = {"benchmark": benchmark, "studies": _studies(request, benchmark)}
+    arenas = benchmark.studies.filter(arena=True).exclude(state=Study.State.CLOSED)
+    return render(request, "manage/studies.html", context | {"has_arena": arenas.exists()})
+
+
+@permissions.manages_benchmark
+def metrics(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    every = (*_official_judges(benchmark), *metric_registry.general())
+    found = [(each, metric_runs.why_unusable(benchmark, each)) for each in every]
+    context = {
+        "benchmark": benchmark,
+        "runs": _runs(benchmark),
+        "metrics": [each for each, why_not in found if not why_not],
+        "unusable": [(each, why_not) for each, why_not in found if why_not],
+    }
+    return render(request, "manage/metrics.html", context)
+
+
+def _official_judges(benchmark: Benchmark) -> list[Any]:
+    standard = standards.of_benchmark(benchmark)
+    return [each.judge for each in standard.scorers if each.judge] if standard else []
+
+
+def _studies(request: HttpRequest, benchmark: Benchmark) -> list[tuple[Study, Any, str]]:
+    """Each with its status, and the link that brings people to it."""
+    return [
+        (study, lifecycle.status(study), request.build_absolute_uri(path(study)))
+        for study in benchmark.studies.order_by("-pk")
+        for path in [lifecycle.arena_path if study.is_arena_alone else lifecycle.invite_path]
+    ]
+
+
+def _runs(benchmark: Benchmark) -> list[tuple[Run, Any]]:
+    return [(run, metric_runs.counts(run)) for run in metric_runs.latest(benchmark)]
 
 
 @require_POST

@@ -12,6 +12,7 @@ from django.apps import apps
 from django.db import DatabaseError, InterfaceError, close_old_connections, connection
 from django.db.models import Max, Q
 
+from annotation.models import OwnPrompt
 from annotation.review import consensus_boards, tally
 from annotation.tasks import image_preparation
 from benchmarks import observations
@@ -78,6 +79,8 @@ def _doer(job: Job) -> Any:
             from evaluation.curation import pipeline as module
         case Generation():
             from evaluation.generation import runner as module
+        case OwnPrompt():
+            from evaluation.own_prompts import making as module
         case Evaluator():
             from evaluation.training import evaluators as module
         case Search():

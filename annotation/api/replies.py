@@ -4,16 +4,15 @@ from urllib.parse import parse_qs, urlsplit
 
 from django.utils.translation import gettext, gettext_lazy
 
+from annotation.arena import reveal
 from annotation.models import Assignment, Rater, Study, counted_judgments
 from annotation.protocols import feedback_wording, label_wording
-from annotation.protocols.base import REFERENCE
 from annotation.protocols.labels import by_item
 from annotation.rating import leases, payloads
 from annotation.rating.answers import Answered
 from annotation.rating.leases import Ending
 from annotation.review import tally
 from annotation.seating import raters
-from benchmarks.models import Output
 from imagejury.core.json_values import JSON
 
 _MESSAGES = {
@@ -23,6 +22,7 @@ _MESSAGES = {
         "This study is paused. Your answers are saved; please come back later."
     ),
     Ending.CLOSED: gettext_lazy("This study has closed."),
+    Ending.SIGN_IN: gettext_lazy("Sign in to vote here."),
     Ending.EXCLUDED: gettext_lazy("We have no more tasks for you in this study."),
 }
 
@@ -73,10 +73,9 @@ def _about_answer(rater: Rater, assignment: Assignment) -> JSON:
         return {"feedback": _feedback(rater.study, assignment)}
     if rater.role != Rater.Role.ARENA:
         return {}
-    public = Output.objects.filter(model__public=True, model__benchmark__public=True)
-    names = dict(public.filter(pk__in=assignment.shown).values_list("pk", "model__name"))
-    names[REFERENCE] = gettext("reference")
-    return {"models": [names.get(each, gettext("a private model")) for each in assignment.shown]}
+    named = reveal.of_outputs(assignment.shown)
+    shown = [named[each] for each in assignment.shown]
+    return {"models": [each.name for each in shown], "titles": [each.title for each in shown]}
 
 
 def _feedback(study: Study, assignment: Assignment) -> JSON | None:

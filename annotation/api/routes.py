@@ -17,6 +17,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotation.api import replies, schemas
+from annotation.arena import voters
 from annotation.models import Assignment, Rater, Study
 from annotation.rating import answers, languages
 from annotation.rating.cookies import BROWSER_COOKIE, COOKIE, cookie_name, set_cookie
@@ -105,6 +106,7 @@ class Join(RaterView):
         if not (arena or named or constant_time_compare(invite, found.invite)):
             raise exceptions.PermissionDenied(translation.gettext("This invite is not valid."))
         address, browser = self.address, request.COOKIES.get(BROWSER_COOKIE, "")
+        body["account"] = voters.account_of(request._request) if arena else None
         rater, token = raters.join(
             found, arena=arena, invite=named, address=address, browser=browser, **body
         )

@@ -97,3 +97,4 @@ class Reply(s.Serializer[Any]):
     end = End(allow_null=True)
     feedback = Feedback(required=False, allow_null=True, help_text="On a qualification task.")
     models = s.ListField(child=s.CharField(), required=False, help_text="In an arena.")
+    titles = s.ListField(child=s.CharField(), required=False, help_text="Of those models.")

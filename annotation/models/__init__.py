@@ -1,3 +1,4 @@
+from annotation.models.own_prompts import OwnPrompt
 from annotation.models.raters import (
     AS_FIRST_GIVEN,
     Assignment,
@@ -34,6 +35,7 @@ __all__ = [
     "Invite",
     "Judgment",
     "Note",
+    "OwnPrompt",
     "PastEdition",
     "Person",
     "Rater",

@@ -2,6 +2,7 @@
 
 import uuid
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -47,6 +48,9 @@ class Rater(models.Model):
     submission = models.CharField(max_length=200, blank=True)
     invite = models.OneToOneField(Invite, models.SET_NULL, null=True, related_name="rater")
     address = models.CharField(max_length=64, blank=True, help_text="An arena voter's, hashed.")
+    account = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="votings"
+    )
     browser = models.CharField(max_length=64, blank=True, help_text="Its cookie, hashed.")
     twins = models.JSONField(null=True, help_text="The other raters who joined in that browser.")
     erased = models.BooleanField(default=False)
@@ -75,7 +79,8 @@ class Rater(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["study", "worker"], condition=~Q(worker=""), name="one_rater_a_worker"
-            )
+            ),
+            models.UniqueConstraint("study", "account", name="one_voter_an_account"),
         ]
 
 

@@ -79,6 +79,12 @@ class Study(models.Model):
     arena = models.BooleanField(default=False)
     newcomers = models.JSONField(default=list, blank=True, help_text="Models with few arena votes.")
     address_votes = models.PositiveIntegerField(default=20, validators=POSITIVE)
+    showcase = models.PositiveIntegerField(null=True, blank=True)
+    sign_in = models.BooleanField(default=False)
+    visitors_prompts = models.BooleanField(default=False)
+    screening_judge = models.CharField(max_length=100, blank=True)
+    daily_prompts_a_person = models.PositiveIntegerField(default=5, validators=POSITIVE)
+    daily_prompts = models.PositiveIntegerField(default=100, validators=POSITIVE)
     lease_minutes = models.PositiveSmallIntegerField(default=10, validators=POSITIVE)
     max_tasks = models.PositiveIntegerField(null=True, blank=True, validators=POSITIVE)
     shared_among = models.PositiveIntegerField(
@@ -127,6 +133,17 @@ class Study(models.Model):
         return protocols.named(self.protocol)(self.options)
 
     @property
+    def has_invited(self) -> bool:
+        """Whether anyone was asked to rate. An arena may have only its visitors."""
+        return bool(self.pk) and (
+            self.invites.exists() or self.raters.filter(role="invited").exists()
+        )
+
+    @property
+    def is_arena_alone(self) -> bool:
+        return self.arena and not self.has_invited
+
+    @property
     def tasks_overlap(self) -> bool:
         """Whether one rater's answers to two tasks may be about the same thing."""
         protocol = self.configured_protocol
@@ -151,6 +168,7 @@ class Scope(models.Model):
     category = models.TextField(blank=True)
     samples = models.PositiveIntegerField(null=True, help_text="The first so many of each model.")
     seed = models.BigIntegerField(default=0)
+    showcase_ids = models.JSONField(null=True, help_text="The prompts that an arena does not deal.")
 
 
 class StudyPrompt(models.Model):

@@ -15,8 +15,8 @@ from annotation.protocols.labels import Label
 from annotation.rating import languages, leases, payloads
 from annotation.review import adjudication, consensus_boards, controls, screening
 from annotation.seating import raters, recording, seats, work_days
-from benchmarks import observations
-from benchmarks.models import StaleMark
+from benchmarks import code_names, observations
+from benchmarks.models import Model, StaleMark
 from imagejury.core import sql
 from imagejury.core.errors import UserError
 from imagejury.core.json_values import JSON
@@ -219,6 +219,8 @@ def _store_judgment(
     _count_for_rater(rater, labels, 1)
     if rater.role == Rater.Role.EXPERT:
         controls.set_known(assignment.task, rater.name, labels)
+    elif rater.role == Rater.Role.ARENA:
+        code_names.note_vote(Model.objects.filter(outputs__in=assignment.shown))
     task = seats.count_judged(assignment.task_id, int(assignment.seated))
     compared: sql.Rows = []
     if outputs := recording.compared_outputs(labels):

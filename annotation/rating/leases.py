@@ -11,6 +11,7 @@ from annotation.rating import next_task
 from annotation.review import screening
 from annotation.seating import raters, seats
 from annotation.tasks import drawing
+from benchmarks import code_names
 from benchmarks.models import Output
 from imagejury.core import sql
 
@@ -26,6 +27,7 @@ class Ending(StrEnum):
     PAUSED = "paused"
     CLOSED = "closed"
     EXCLUDED = "excluded"
+    SIGN_IN = "sign-in"
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,9 @@ def top_up(
     if rater.role == Rater.Role.ARENA:
         if not (study.arena and study.benchmark.public):
             return OpenAssignments([], Ending.CLOSED)
-        held = _without_private_models(held)
+        if study.sign_in and not rater.account_id:
+            return OpenAssignments([], Ending.SIGN_IN)
+        held = _without_private_models(study, held)
     expires = timezone.now() + timedelta(minutes=study.lease_minutes)
     if held and held[0].expires < expires - timedelta(seconds=30):
         held[0].expires = expires
@@ -103,10 +107,11 @@ def top_up(
     return OpenAssignments([], Ending.LIMIT if rater.answered >= cap else Ending.FINISHED)
 
 
-def _without_private_models(held: list[Assignment]) -> list[Assignment]:
+def _without_private_models(study: Study, held: list[Assignment]) -> list[Assignment]:
     """End an arena's leases that show a model which has been made private since."""
     shown = Output.objects.filter(pk__in=[pk for each in held for pk in each.shown])
-    private = set(shown.filter(model__public=False).values_list("pk", flat=True))
+    barred = shown.filter(model__in=code_names.kept_out(study.benchmark))
+    private = set(barred.values_list("pk", flat=True))
     ended = [each.pk for each in held if private.intersection(each.shown)]
     Assignment.objects.filter(pk__in=ended).update(state=Assignment.State.EXPIRED)
     return [each for each in held if each.pk not in ended]

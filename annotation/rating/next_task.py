@@ -12,8 +12,8 @@ from annotation.rating import last_seats
 from annotation.review import adjudication, screening
 from annotation.seating import seats
 from annotation.tasks import drawing, pair_priorities, prompt_plans
+from benchmarks import code_names
 from benchmarks.models import Output, Prompt
-from benchmarks.visibility import Visible
 
 # This share of the work is a second opinion while new tasks are left, to measure agreement by.
 OVERLAP = 0.1
@@ -143,7 +143,7 @@ def _for_staff(rater: Rater) -> Task | None:
 
 
 def _public(rater: Rater) -> Task | None:
-    hidden = set(Visible(rater.study.benchmark).hidden_models)
+    hidden = code_names.kept_out(rater.study.benchmark)
     return _of_a_newcomer(rater, hidden) or _at_random(rater, hidden)
 
 
@@ -153,7 +153,7 @@ def _of_a_newcomer(rater: Rater, hidden_models: set[int]) -> Task | None:
     if not study.newcomers or rng.random() >= FOR_NEWCOMERS:
         return None
     new = rng.choice(study.newcomers)
-    rivals = [pk for pk in prompt_plans.public_models(study) if pk != new]
+    rivals = [pk for pk in prompt_plans.arena_models(study) if pk != new]
     rivals = [study.scope.against] if study.scope.against not in (None, new) else rivals
     if not rivals or new in hidden_models:
         return None

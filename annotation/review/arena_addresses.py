@@ -2,19 +2,24 @@
 
 Its first votes count, as many as the study's `address_votes`, the median address's, or a twentieth
 of all that count: whichever is most. The rest are kept, and count once the arena has grown.
+
+That alone would let an address spend all its votes on one model. So on each model it has at most
+`address_votes`, half as many again as the median address has there, or a fiftieth of the model's.
 """
 
+from collections import Counter
 from collections.abc import Collection
 from statistics import median_low
 
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import Count, QuerySet, Sum
 
 from annotation.models import Judgment, Rater, Study
 from annotation.review import counting
+from annotation.tasks.pair_priorities import models_of
 from imagejury.core.bulk_delete import batches
 
-SHARE = 0.05
+SHARE, SHARE_OF_A_MODEL, OVER_THE_USUAL = 0.05, 0.02, 1.5
 
 
 def allowance(votes: Collection[int], least: int) -> int:
@@ -27,20 +32,47 @@ def allowance(votes: Collection[int], least: int) -> int:
 
 def crowding(study: Study) -> tuple[dict[str, int], int]:
     """Return the votes of each address that has too many, and the allowance."""
-    voters = study.raters.filter(role=Rater.Role.ARENA, excluded="", answered__gt=0)
-    votes = dict(voters.exclude(address="").values_list("address").annotate(Sum("answered")))
+    votes = _by_address(study)
     allowed = allowance(votes.values(), study.address_votes)
     return {address: count for address, count in votes.items() if count > allowed}, allowed
 
 
+def _by_address(study: Study) -> dict[str, int]:
+    voters = study.raters.filter(role=Rater.Role.ARENA, excluded="", answered__gt=0)
+    return dict(voters.exclude(address="").values_list("address").annotate(Sum("answered")))
+
+
+def _surplus(study: Study, votes: QuerySet[Judgment]) -> set[int]:
+    cast, least = _by_address(study), study.address_votes
+    allowed, over, first = allowance(cast.values(), least), set[int](), {}
+    for address in (address for address, count in cast.items() if count > least):
+        own = votes.filter(rater__in=study.raters.filter(address=address, excluded=""))
+        rows = list(own.values_list("pk", "task__pair"))
+        first[address] = [(pk, models_of(pair)) for pk, pair in rows[:allowed] if pair]
+        over.update(pk for pk, _ in rows[allowed:])
+    if not any(first.values()):
+        return over
+    played = Counter(model for own in first.values() for _, pair in own for model in pair)
+    others = votes.filter(rater__role=Rater.Role.ARENA, rater__excluded="").order_by()
+    others = others.exclude(rater__address__in=first).exclude(task__pair="")
+    for pair, count in others.values_list("task__pair").annotate(Count("pk")):
+        played.update(dict.fromkeys(models_of(pair), count))
+    usual = OVER_THE_USUAL * median_low(cast.values()) / (played.total() / 2)
+    most = {model: max(least, max(usual, SHARE_OF_A_MODEL) * n) for model, n in played.items()}
+    for battles in first.values():
+        had = Counter[int]()
+        for pk, models in battles:
+            if any(had[model] + 1 > most[model] for model in models):
+                over.add(pk)
+            else:
+                had.update(models)
+    return over
+
+
 @transaction.atomic
 def limit(study: Study) -> None:
-    crowded, allowed = crowding(study)
     votes = study.judgments.exclude(set_aside=Judgment.SetAside.LATE).order_by("pk")
-    over: set[int] = set()
-    for address in crowded:
-        voters = study.raters.filter(address=address, excluded="")
-        over.update(votes.filter(rater__in=voters).values_list("pk", flat=True)[allowed:])
+    over = _surplus(study, votes)
     # An erased voter has no address any more, which is no reason to count their surplus.
     aside = votes.filter(set_aside=Judgment.SetAside.CROWDING, rater__erased=False)
     before = set(aside.values_list("pk", flat=True))

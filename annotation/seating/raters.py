@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import Exists, OuterRef
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext, gettext_lazy
 
-from annotation.models import Assignment, Invite, Rater, Study, Task
+from annotation.models import Assignment, Invite, OwnPrompt, Rater, Study, Task
 from annotation.protocols.forms.protocol import FORM
 from annotation.seating import seats
 from benchmarks.models import Observer
@@ -90,13 +91,19 @@ def join(
     invite: Invite | None = None,
     address: str = "",
     browser: str = "",
+    account: User | None = None,
 ) -> tuple[Rater, str]:
     """Add a rater to the study, and return them with their token. Only its hash is stored.
 
-    A named `invite` is one rater, in whichever browser it is opened.
+    A named `invite` is one rater, in whichever browser it is opened. So is an arena's `account`.
     """
     anonymous = not (arena or invite)
     worker, submission = (platform_id(worker), platform_id(submission)) if anonymous else ("", "")
+    account = account if arena else None
+    if arena and study.sign_in and not account:
+        raise UserError(gettext("Sign in to vote here."))
+    if account and (known := study.raters.filter(account=account).first()):
+        return known, renew_token(known)
     if study.consent and not consent:
         raise UserError(gettext("Taking part needs your consent."))
     if invite and (known := study.raters.filter(invite=invite).first()):
@@ -112,14 +119,15 @@ def join(
         ):
             raise UserError(str(_TAKEN))
         return known, renew_token(known)
-    if worker and is_barred(study, worker):
+    if (who := worker or _mark_of(account.pk if account else None)) and is_barred(study, who):
         raise UserError(gettext("We have no more tasks for you in this study."))
     if study.state == Study.State.CLOSED:
         raise UserError(gettext("This study is closed.") + f" {RETURN_IT}" * bool(worker))
     role = Rater.Role.ARENA if arena else Rater.Role.INVITED
-    marks = {
+    marks: dict[str, Any] = {
         "address": _hashed(study, address if arena else ""),
         "browser": _hashed(study, browser),
+        "account": account,
     }
     try:
         rater, token = _new(
@@ -130,6 +138,10 @@ def join(
     if browser:
         _link_twins(rater)
     return rater, token
+
+
+def _mark_of(account: int | None) -> str:
+    return f"account {account}" if account else ""
 
 
 def is_barred(study: Study, who: str) -> bool:
@@ -190,11 +202,12 @@ def erase(rater: Rater) -> None:
     """
     lock(rater)
     person = rater.invite and rater.invite.person
-    who = (rater.worker or (person.mark if person else "")) if rater.excluded else ""
-    barred = rater.barred or _hashed(rater.study, who)
+    who = rater.worker or (person.mark if person else _mark_of(rater.account_id))
+    barred = rater.barred or _hashed(rater.study, who if rater.excluded else "")
     Rater.objects.filter(pk=rater.pk).update(
-        worker="", submission="", address="", browser="", erased=True, barred=barred
+        worker="", submission="", address="", browser="", account=None, erased=True, barred=barred
     )
+    rater.own_prompts.update(text="", outcome=OwnPrompt.Outcome.DELETED)
     rater.notes.exclude(text="").update(text="")
     Invite.objects.filter(rater=rater).delete()
     rater.assignments.exclude(note="").update(note="")

@@ -14,7 +14,7 @@ from imagejury.core.plurals import counted
 #: These belong to one launch, or would show something to more people.
 _NOT_COPIED = (
     *("completion_url", "completion_code", "screened_url", "screened_code"),
-    *("arena", "share_answers", "budget"),
+    *("arena", "visitors_prompts", "share_answers", "budget"),
 )
 
 

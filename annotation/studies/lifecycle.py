@@ -27,10 +27,9 @@ from annotation.seating import seats
 from annotation.studies import copying, editions, guidelines, scope, shortfall, translations
 from annotation.studies.presets import PRESETS
 from annotation.tasks import blindness, image_preparation, planning, shares
-from benchmarks import former_names, observations
+from benchmarks import code_names, former_names, observations
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Element, Output, PromptInput, Source
-from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
 from imagejury.core.plurals import counted
 
@@ -69,12 +68,16 @@ def draft(
         raise UserError(f"The preset {preset} uses the protocol {base['protocol']}.")
     choices = {name: settings.pop(name) for name in scope.CHOICES if name in settings}
     study = Study(benchmark=benchmark, **base | settings)
+    stem = "arena" if study.arena and not study.protocol else study.protocol
+    study.protocol = study.protocol or "pairwise" * study.arena
+    if people and study.showcase is None and study.arena:
+        study.showcase = 0
     if not study.protocol:
         raise UserError(f"Name a protocol ({', '.join(protocols.known())}) or a preset.")
     chosen = protocols.named(study.protocol).parse_options(settings.get("options", {}))
     study.options = base.get("options", {}) | chosen
     study.name = study.name or _free_name(
-        benchmark, like.name[:110] if like else f"{benchmark.slug}-{study.protocol}"
+        benchmark, like.name[:110] if like else f"{benchmark.slug}-{stem}"
     )
     if is_taken(benchmark, study.name):
         raise UserError(f'The name "{study.name}" is taken. Choose another.')
@@ -128,6 +131,7 @@ def _choose_scope(study: Study, choices: Mapping[str, Any]) -> planning.Survey:
     if not found.tasks:
         raise UserError(_why_no_tasks(study))
     study.task_count, study.prompt_count = found.tasks, len(found.undrawn)
+    study.scope.showcase_ids = found.showcase if study.arena else None
     return found
 
 
@@ -161,6 +165,8 @@ def check(study: Study) -> None:
         raise UserError(f"PQPP's rule is for the labels of the {able} protocol.")
     if study.arena and not study.benchmark.public:
         raise UserError("An arena is open to anyone, so its benchmark must be public.")
+    if study.visitors_prompts and not (study.arena and protocol.has_sides):
+        raise UserError("Visitors' prompts need an arena in which they choose between two images.")
 
 
 def change(study: Study, **settings: Any) -> None:
@@ -174,7 +180,7 @@ def change(study: Study, **settings: Any) -> None:
     settings |= {"shared_among": None} if "max_tasks" in settings else {}
     vars(study).update(settings)
     check(study)
-    if rescoped := bool(choices) or "split" in settings:
+    if rescoped := bool(choices or settings.keys() & {"split", "arena", "showcase"}):
         _choose_scope(study, choices)
     with transaction.atomic():
         editions.revise(study, **wording)
@@ -217,9 +223,10 @@ def warnings(study: Study) -> list[str]:
         )
     if not study.task_count:
         return [*found, f"{_why_no_tasks(study)} Change the study's scope in its settings."]
-    if study.prompt_count < (asked := study.scope.how_many or len(study.scope.prompt_ids or ())):
+    had = study.prompt_count + len(study.scope.showcase_ids or ())
+    if had < (asked := study.scope.how_many or len(study.scope.prompt_ids or ())):
         found.append(
-            f"The study has {study.prompt_count:,} of the {counted(asked, 'prompt')} asked for: "
+            f"The study has {had:,} of the {counted(asked, 'prompt')} asked for: "
             "there were no more with the images that a task needs."
         )
     blind = study.benchmark.studies.filter(source__blind=True).exclude(pk=study.pk or 0)
@@ -227,7 +234,7 @@ def warnings(study: Study) -> list[str]:
         found.append(f"Researchers can read the answers only once these have ended too: {names}.")
     if study.arena and not study.benchmark.public:
         found.append("The arena is shut while its benchmark is private.")
-    elif study.arena and study.scope.against in Visible(study.benchmark).hidden_models:
+    elif study.arena and study.scope.against in code_names.kept_out(study.benchmark):
         found.append("The arena has nothing to show while the model in every task is private.")
     if study.pk and study.state != Study.State.CLOSED and study.invites.exists():
         found += shortfall.warnings(study, _tasks(study)["left"])
@@ -285,6 +292,10 @@ def signal_if_complete(study: Study) -> None:
 def invite_path(study: Study, secret: str = "") -> str:
     """Written out, since `reverse` would load every view, a quarter of a command's time."""
     return f"{get_script_prefix()}rate/{study.name}/{secret or study.invite}/"
+
+
+def arena_path(study: Study) -> str:
+    return f"{get_script_prefix()}arena/{study.name}/"
 
 
 def status(study: Study) -> dict[str, Any]:

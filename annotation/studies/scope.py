@@ -90,8 +90,11 @@ def in_words(study: Study) -> str:
     parts.append(counted(study.prompt_count, "prompt"))
     parts[-1] += f" of {within}" if (within := chosen["category"] or study.split) else ""
     parts[-1] += f", drawn with seed {chosen['seed']}" if study.scope.how_many else ""
+    parts[-1] += (
+        f", and {len(scope)} in the showcase" if (scope := study.scope.showcase_ids) else ""
+    )
     parts += [counted(chosen["samples"], "sample") + " a model"] if chosen["samples"] else []
-    parts.append(counted(study.raters_per_task, "rater") + " a task")
+    parts += [] if study.is_arena_alone else [counted(study.raters_per_task, "rater") + " a task"]
     parts += [f"at most {counted(study.max_tasks, 'task')} a rater"] if study.max_tasks else []
     return " · ".join(parts)
 

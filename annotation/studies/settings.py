@@ -58,15 +58,37 @@ SECTIONS = {
             "Let researchers read the answers",
             "With reasons and no rater's name, once judging is over. It takes an account.",
         ),
+    },
+    "Arena": {
         "arena": ("Open an arena", "Anyone may vote, and sees the models' names afterwards."),
+        "sign_in": ("Voters must sign in", ""),
+        "showcase": (
+            "Prompts in the showcase",
+            "Nobody votes on them, so public pages can name their images. By default a fifth, "
+            "up to 12.",
+        ),
         "address_votes": (
             "Votes of one address that always count",
             "Raise it for a classroom behind one address.",
         ),
     },
+    "Visitors' prompts": {
+        "visitors_prompts": (
+            "Let signed-in visitors bring prompts",
+            "Two models that have recipes make their images, which may cost money.",
+        ),
+        "screening_judge": (
+            "Judge that screens them",
+            "It sees each prompt and image first. Without one, visitors can only suggest prompts.",
+        ),
+        "daily_prompts_a_person": ("Prompts a day for one person", ""),
+        "daily_prompts": ("Prompts a day for all", "Each is two images."),
+    },
 }
 
 
+ARENA_SECTIONS = ("Arena", "Visitors' prompts")
+OF_ARENAS = tuple(name for title in ARENA_SECTIONS for name in SECTIONS[title])
 _TEXTS = ("instructions", "consent", "content_warning")
 WORDING = {name: words for fields in SECTIONS.values() for name, words in fields.items()}
 

@@ -13,7 +13,14 @@ from django.db.models.functions import Coalesce, Greatest
 
 from annotation.models import Assignment, Judgment, Rater, Study, StudyPrompt, Task
 from annotation.seating import seats
-from annotation.tasks import blindness, image_preparation, prompt_order, prompt_plans, shares
+from annotation.tasks import (
+    blindness,
+    image_preparation,
+    prompt_order,
+    prompt_plans,
+    shares,
+    showcase,
+)
 from benchmarks import observations
 from benchmarks.models import Benchmark, Prompt, Source
 from benchmarks.visibility import Visible
@@ -31,6 +38,7 @@ class Survey:
     returning: list[int] = field(default_factory=list)
     #: By row, the outputs that it is now to do without, where that has changed.
     left_out: dict[int, list[int]] = field(default_factory=dict)
+    showcase: list[int] = field(default_factory=list)
 
     @property
     def tasks(self) -> int:
@@ -52,11 +60,14 @@ def _of_split_and_category(study: Study, prompts: QuerySet[Prompt]) -> QuerySet[
 
 def survey(study: Study, prompts: Sequence[int] | None = None) -> Survey:
     """Count the tasks of some prompts, by default the scope's. It writes nothing."""
+    found = Survey()
     if prompts is None:
         eligible = set(eligible_prompts(study).values_list("pk", flat=True))
         chosen = study.scope.prompt_ids
-        prompts = sorted(eligible if chosen is None else eligible.intersection(chosen))
-    found = Survey()
+        eligible = eligible if chosen is None else eligible.intersection(chosen)
+        links = categories(study.benchmark) if study.arena else {}
+        found.showcase = showcase.choose(study, eligible, links)
+        prompts = sorted(eligible.difference(found.showcase))
     for start in range(0, len(prompts), PROMPTS_AT_ONCE):
         plans = prompt_plans.of_prompts(study, prompts[start : start + PROMPTS_AT_ONCE])
         for prompt, plan in plans.items():
@@ -117,6 +128,8 @@ def store(study: Study, found: Survey) -> None:
     """Write a survey's counts. New prompts come after the others, in an order of their own."""
     study.task_count, study.prompt_count = found.tasks, len(found.undrawn)
     study.save(update_fields=["task_count", "prompt_count"])
+    study.scope.showcase_ids = found.showcase if study.arena else None
+    study.scope.save(update_fields=["showcase_ids"])
     _note_undealt(study)
     known, changed = dict(study.prompts.values_list("prompt", "undrawn")), defaultdict(list)
     for prompt, before in known.items():
@@ -146,6 +159,7 @@ def _note_undealt(study: Study) -> None:
     chosen, every = study.scope.prompt_ids, study.benchmark.prompts
     now = set(every.filter(outside).values_list("pk", flat=True))
     now |= set() if chosen is None else set(every.values_list("pk", flat=True)) - set(chosen)
+    now.update(study.scope.showcase_ids or ())
     rows = Source.undealt.through.objects.filter(source=study.source_id)
     had = set(rows.values_list("prompt", flat=True))
     for some in batches(had - now):

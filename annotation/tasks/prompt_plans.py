@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.models import Study
 from annotation.protocols.base import Candidate, Group, Protocol
+from benchmarks import code_names
 from benchmarks.models import Output
 
 Pair = tuple[int, int]  # Of models, the lower id first.
@@ -126,15 +127,15 @@ def showable_outputs(study: Study) -> QuerySet[Output]:
     outputs = Output.objects.filter(image__isnull=False, state=Output.State.OK, withdrawn=False)
     if (chosen := study.scope.model_ids) is not None:
         return outputs.filter(model__in=chosen)
-    # A checkpoint is judged only where it is named.
+    # A checkpoint is judged only where it is named, or in an arena if it has had a code name.
     unasked = study.benchmark.ranked_models.filter(~Q(series=""), ~Q(pk=study.scope.against))
-    return outputs.exclude(model__in=unasked)
+    return outputs.exclude(model__in=unasked.filter(code=None) if study.arena else unasked)
 
 
-def public_models(study: Study) -> list[int]:
+def arena_models(study: Study) -> list[int]:
     """Those that an arena can show."""
     own = showable_outputs(study).filter(model=OuterRef("pk"))
-    models = study.benchmark.ranked_models.filter(Exists(own), public=True)
+    models = study.benchmark.ranked_models.filter(Exists(own), code_names.MAY_FIGHT)
     return sorted(models.values_list("pk", flat=True))
 
 

@@ -132,7 +132,9 @@ def replace_link(person: Person) -> None:
 
 
 def shut_out(user: User) -> None:
-    """End the links to single studies that an account's home has shown."""
+    """End the links to single studies that an account's home has shown, and its arena tokens."""
+    for voter in user.votings.all():
+        raters.renew_token(voter)
     for person in Person.objects.filter(user=user):
         replace_link(person)
 

@@ -14,7 +14,7 @@ from annotation.protocols.forms import reading
 from annotation.protocols.forms.protocol import FORM, Form
 from annotation.studies import guidelines, invites, lifecycle, scope, workload
 from annotation.studies.presets import PRESETS
-from annotation.studies.settings import SECTIONS, WORDING, StudySettings
+from annotation.studies.settings import OF_ARENAS, SECTIONS, WORDING, StudySettings
 from annotation.views import builder
 from annotation.views.scope_fields import ScopeFields
 from benchmarks.models import Benchmark
@@ -33,10 +33,9 @@ class StudyForm(ScopeFields, StudySettings):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["address_votes"].required = False
-
-    def clean_address_votes(self) -> int:
-        return self.cleaned_data["address_votes"] or self.instance.address_votes
+        # An arena is opened as one, and a study does not turn into one.
+        for name in ("arena",) if self.instance.arena else OF_ARENAS:
+            del self.fields[name]
 
     def basics(self) -> list[forms.BoundField]:
         return [self[name] for name in self.first if name in self.fields]
@@ -45,8 +44,9 @@ class StudyForm(ScopeFields, StudySettings):
         """Yield each section's title, its fields, and whether one of those has an error."""
         others = [each.name for each in self.visible_fields() if each.name not in WORDING]
         for title, names in {"Scope and design": others, **SECTIONS}.items():
-            fields = [self[name] for name in names if name not in (*self.first, *WITH_PREVIEW)]
-            yield title, fields, any(each.errors for each in fields)
+            apart = (*self.first, *WITH_PREVIEW)
+            if fields := [self[n] for n in names if n in self.fields and n not in apart]:
+                yield title, fields, any(each.errors for each in fields)
 
 
 class SettingsForm(EditForm, StudyForm):
@@ -59,6 +59,10 @@ class SettingsForm(EditForm, StudyForm):
             instance.benchmark, instance.configured_protocol.compares, scope.as_choices(instance)
         )
         self.initial.update(split=instance.split, raters_per_task=instance.raters_per_task)
+        if instance.is_arena_alone:
+            for name in (*SECTIONS["Quality"], *SECTIONS["Crowd"], "raters_per_task"):
+                del self.fields[name]
+            del self.fields["share_answers"]
         if scope.lacks_our_model(instance) and "against" in self.fields:
             # Shown as a choice of its own, so that choosing none is a change.
             field: Any = self.fields["against"]

@@ -13,13 +13,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from annotation import protocols
+from annotation.arena import voters
 from annotation.models import GuidelinePicture, Rater, Study, new_secret
 from annotation.protocols.base import Protocol
 from annotation.rating import cookies, languages, task_images
 from annotation.seating import raters
 from annotation.studies import invites
 from annotation.team import homes
-from annotation.views import screen
+from annotation.views import arenas, screen
 from annotation.views.guards import manages_study
 from benchmarks.images import renditions, scaled_copies
 
@@ -58,9 +59,13 @@ def rate(request: HttpRequest, name: str, invite: str) -> HttpResponse:
 @require_safe
 @never_cache
 def arena(request: HttpRequest, name: str) -> HttpResponse:
-    study = get_object_or_404(Study, name=name, arena=True, benchmark__public=True)
-    token = request.COOKIES.get(cookies.cookie_name(study, arena=True), "")
-    return _screen(request, study, Rater.Role.ARENA, _rater_with_token(study, token), token, {})
+    study = voters.open_to_all(name)
+    rater, token = voters.of_request(request, study), voters.token_of(request, study)
+    if rater and rater.token_hash != raters.digest(token):
+        rater = None  # They last voted in another browser. Start gives this one the token.
+    if study.sign_in and not voters.account_of(request):
+        rater = None
+    return _screen(request, study, Rater.Role.ARENA, rater, token, {})
 
 
 @require_safe
@@ -111,11 +116,6 @@ def _rater_with_token(study: Study, token: str) -> Rater | None:
     return next((each for each in raters.with_tokens([token]) if each.study_id == study.pk), None)
 
 
-def _has_both_pools(study: Study) -> bool:
-    voters = study.raters.filter(answered__gt=0, excluded="")
-    return all(voters.filter(role=each).exists() for each in Rater.CROWD)
-
-
 def _screen(
     request: HttpRequest,
     study: Study,
@@ -136,10 +136,8 @@ def _screen(
         "read": homes.edition_read(rater),
     }
     # A board names the models, so invited raters of a real benchmark get no link to one.
-    shows_board = benchmark.public and (benchmark.simulated or role == Rater.Role.ARENA)
+    shows_board = benchmark.public and benchmark.simulated
     board = reverse("leaderboard:board", args=[benchmark.slug, study.name])
-    if role == Rater.Role.ARENA and _has_both_pools(study):
-        board += "?pool=arena"  # The one that their votes feed.
     context = {
         "staff_note": STAFF_NOTES.get(Rater.Role(role)),
         "home": joining.get("invite", study.invite) != study.invite
@@ -147,6 +145,8 @@ def _screen(
         "needs_consent": study.consent and not rater,
         "board": shows_board and board,
     }
+    if role == Rater.Role.ARENA:
+        context |= arenas.navigation(request, study)
     language = languages.of_page(request, study)
     response = HttpResponse(screen.page(request, study, language, config, context))
     if request.GET.get(languages.PARAMETER) == language:

@@ -61,6 +61,8 @@ def new(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     from annotation.studies import dashboard  # Loads SciPy.
 
+    if study.is_arena_alone:
+        return redirect("annotation:arena-overview", study.name)
     figures = dashboard.figures(study)
     disputed = study.tasks.filter(gap__gt=0, withdrawn=False)
     flagged = Task.objects.select_related("prompt").in_bulk(row[0] for row in figures.flags)
@@ -83,7 +85,6 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "has_form": isinstance(study.configured_protocol, Form),
         "written": cards.latest_written(study),
         "invite": request.build_absolute_uri(lifecycle.invite_path(study)),
-        "arena": request.build_absolute_uri(reverse("annotation:arena", args=[study.name])),
         "to_review": _to_review(study),
         "teams": people.led_by(request.user).prefetch_related("people"),
         "reviewers": study.reviewers.filter(active=True)

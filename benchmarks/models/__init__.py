@@ -10,7 +10,7 @@ from benchmarks.models.catalogue import (
     Prompt,
     PromptInput,
 )
-from benchmarks.models.hidden import PrivateName, WithdrawnImage
+from benchmarks.models.hidden import CodeName, PrivateName, WithdrawnImage
 from benchmarks.models.history import FormerName, ImportRecord, Restatement, Trash
 from benchmarks.models.observations import (
     ModelScore,
@@ -29,6 +29,7 @@ __all__ = [
     "ApiToken",
     "Benchmark",
     "Category",
+    "CodeName",
     "Element",
     "Export",
     "FormerName",

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from benchmarks.models.catalogue import Benchmark
+from benchmarks.models.catalogue import Benchmark, Model
 
 
 class PrivateName(models.Model):
@@ -14,6 +14,15 @@ class PrivateName(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("benchmark", "name", name="one_private_name")]
+
+
+class CodeName(models.Model):
+    """Lets a private model fight in arenas. The row stays, since boards count those tried."""
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="code_names")
+    model = models.OneToOneField(Model, models.SET_NULL, null=True, related_name="code")
+    name = models.TextField(blank=True, help_text="Empty once it is taken out or published.")
+    tried = models.BooleanField(default=False, help_text="It had a vote while it was private.")
 
 
 class WithdrawnImage(models.Model):

@@ -29,6 +29,7 @@ class Collection(Job):
     tokens = models.PositiveBigIntegerField(default=0)
     retried = models.DateTimeField(null=True, help_text="Failures from before are asked again.")
     posts = models.PositiveIntegerField(default=0)
+    from_visitors = models.BooleanField(default=False, help_text="It has an arena's prompts.")
     made_up = models.BooleanField(default=False)
     warnings = models.JSONField(default=list)
 

@@ -44,7 +44,7 @@ def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         with telling(request):
             _act(request, benchmark, action)
         return redirect("curation:posts", benchmark.slug)
-    collections = benchmark.collections.order_by("-pk")
+    collections = benchmark.collections.filter(from_visitors=False).order_by("-pk")
     context = {
         "benchmark": benchmark,
         "form": form,
@@ -52,6 +52,7 @@ def posts(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             (each, review.funnel(each), each.samples.filter(failed=True).count(), AgainForm(each))
             for each in collections
         ],
+        "any": benchmark.collections.exists(),
         "waiting": review.queue(benchmark).count(),
         "for_analysis": review.kept(benchmark).filter(grade=Sample.Grade.ANALYSIS).count(),
         "accepted": benchmark.prompts.filter(sample__decision=Sample.Decision.ACCEPTED).count(),
@@ -164,7 +165,7 @@ def _act(request: HttpRequest, benchmark: Benchmark, action: str) -> None:
         messages.success(request, f"Withdrawn. Samples that it reached: {count:,}.")
     else:
         pk = _number(request.POST.get("collection"))
-        collection = get_object_or_404(benchmark.collections, pk=pk)
+        collection = get_object_or_404(benchmark.collections, pk=pk, from_visitors=False)
         if action == "cancel":
             jobs.cancel(collection)
         else:

@@ -1,5 +1,6 @@
 // Keeps a page current. On word from the socket named by `data-socket`, or every `data-poll`
 // seconds, it fetches the page again and swaps the elements that have an id and `data-live`.
+// Polling ends once nothing matches the selector in `data-while`.
 
 const LEAST_GAP_MS = 700;
 let fetching = false;
@@ -72,6 +73,6 @@ function listen(marker, failures = 0) {
 for (const marker of document.querySelectorAll("[data-socket], [data-poll]")) {
   if (!(marker instanceof HTMLElement)) continue;
   if (marker.dataset.socket) listen(marker);
-  else setInterval(() => refresh(), 1000 * Number(marker.dataset.poll));
+  else setInterval(() => document.querySelector(marker.dataset.while ?? "body") && refresh(), 1000 * Number(marker.dataset.poll));
 }
 document.addEventListener("visibilitychange", () => stale && refresh());

@@ -28,7 +28,7 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("change", ({ target }) => {
   const form = target instanceof Element && target.closest("form[data-autosubmit]");
-  if (!(form instanceof HTMLFormElement && target instanceof HTMLElement)) return;
+  if (!(form instanceof HTMLFormElement && target instanceof HTMLElement && target.matches("[name]"))) return;
   // The next page gives the focus back, so that a keyboard can go on to the next choice.
   sessionStorage.setItem("focus", String(Array.from(form.elements).indexOf(target)));
   // A static copy of the site has a page for each choice, and no server to ask.

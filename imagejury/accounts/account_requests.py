@@ -1,7 +1,7 @@
 """Visitors' requests for an account.
 
-The site sends no mail. So the visitor chooses a password when asking, and learns the answer by
-signing in with it.
+The visitor chooses a password when asking, and learns the answer by signing in with it. So it
+needs no mail.
 """
 
 from datetime import timedelta

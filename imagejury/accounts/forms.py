@@ -21,6 +21,8 @@ class PersonForm(UserCreationForm):
 
     role = forms.ChoiceField(choices=roles.Role.choices, initial=roles.Role.STAFF, required=False)
 
+    email = forms.EmailField(required=False, help_text="Their link is sent there.")
+
     def __init__(self, data: Any) -> None:
         super().__init__(data)
         self.fields["username"].widget.attrs.pop("autofocus", None)
@@ -30,7 +32,7 @@ class PersonForm(UserCreationForm):
         self.use_required_attribute = False  # After a refusal, both may be left empty again.
 
     def add(self) -> User:
-        person = User(username=self.cleaned_data["username"])
+        person = User(username=self.cleaned_data["username"], email=self.cleaned_data["email"])
         person.set_password(self.cleaned_data["password1"] or None)
         person.save()
         roles.set_role(person, self.cleaned_data["role"])
@@ -40,6 +42,12 @@ class PersonForm(UserCreationForm):
 
 class RoleForm(EditForm):
     role = forms.ChoiceField(choices=roles.Role.choices)
+
+    email = forms.EmailField(required=False, help_text="For a link to a new password.")
+
+
+class ForgotForm(forms.Form):
+    who = forms.CharField(label="Your name or e-mail address", max_length=254)
 
 
 class RequestForm(UserCreationForm):

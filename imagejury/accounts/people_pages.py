@@ -1,5 +1,6 @@
 """The pages on which an admin adds people, changes what they may do, and answers requests."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -9,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from benchmarks.permissions import admin_only
 from benchmarks.views.guards import telling
-from imagejury.accounts import account_requests, password_links, roles
+from imagejury.accounts import account_requests, mail, password_links, roles
 from imagejury.accounts.forms import PersonForm, RoleForm
 from imagejury.core.errors import UserError
 
@@ -23,11 +24,18 @@ def people(request: HttpRequest) -> HttpResponse:
             return _hand_out_link(request, added)
         messages.success(request, f"{added.username} can now sign in.")
         return redirect("people")
-    everyone = User.objects.order_by("username").prefetch_related("benchmarks")
+    voters = User.objects.filter(groups__name=roles.Role.VOTER)
+    if wanted := request.GET.get("voter", "").strip():
+        if voter := voters.filter(username=wanted).first():
+            return redirect("person", voter.pk)
+        messages.error(request, f"No voter is named {wanted}.")
+    everyone = User.objects.exclude(pk__in=voters).order_by("username")
+    everyone = everyone.prefetch_related("benchmarks", "groups")
     context = {
         "form": form,
         "people": [(each, roles.of(each)) for each in everyone],
         "requests": account_requests.waiting(),
+        "voters": voters.count(),
     }
     return render(request, "accounts/people.html", context)
 
@@ -38,9 +46,14 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(User, pk=pk)
     if "link" in request.POST:
         return _hand_out_link(request, shown)
-    form = RoleForm(request.POST or None, initial={"role": roles.of(shown)})
+    form = RoleForm(request.POST or None, initial={"role": roles.of(shown), "email": shown.email})
+    if not settings.SENDS_MAIL:
+        del form.fields["email"]
     if form.is_valid():
         with telling(request):
+            if "email" in form.changes():
+                User.objects.filter(pk=pk).update(email=form.changes()["email"])
+                messages.success(request, "The address is saved.")
             if role := form.changes().get("role"):
                 roles.set_role(shown, role)
                 messages.success(request, f"The role of {shown.username} is now {role}.")
@@ -85,5 +98,11 @@ def decide_request(request: HttpRequest, pk: int) -> HttpResponse:
 def _hand_out_link(request: HttpRequest, to: User) -> HttpResponse:
     """Show the link once, on the next page, so that reloading that makes no other."""
     with telling(request):
-        request.session[f"link-{to.pk}"] = request.build_absolute_uri(password_links.issue(to))
+        path = password_links.issue(to)
+        if mail.send_link(to, path):
+            messages.success(request, f"The link is sent to {to.email}.")
+            return redirect("person", to.pk)
+        if settings.SENDS_MAIL and to.email:
+            messages.warning(request, "The mail could not be sent. The site's log has the cause.")
+        request.session[f"link-{to.pk}"] = request.build_absolute_uri(path)
     return redirect("person", to.pk)

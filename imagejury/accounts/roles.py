@@ -9,6 +9,7 @@ from imagejury.core.errors import UserError
 
 
 class Role(models.TextChoices):
+    VOTER = "voter"
     RATER = people.RATER
     REVIEWER = people.REVIEWER
     RESEARCHER = "researcher"
@@ -16,10 +17,15 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+#: These see only their own pages. Each is a Django group.
+CONFINED = (Role.VOTER, Role.RATER, Role.REVIEWER)
+
+
 def of(person: User) -> Role:
     if person.is_superuser or person.is_staff:
         return Role.ADMIN if person.is_superuser else Role.STAFF
-    return Role(people.role_of(person) or Role.RESEARCHER)
+    groups = {each.name for each in person.groups.all()}
+    return next((role for role in CONFINED if role in groups), Role.RESEARCHER)
 
 
 def flags(role: str) -> dict[str, bool]:
@@ -40,8 +46,8 @@ def set_role(person: User, role: str) -> None:
     User.objects.filter(pk=person.pk).update(**flags(role))
     if people.role_of(person) != role:
         people.shut_out(person)
-    person.groups.remove(*Group.objects.filter(name__in=(Role.RATER, Role.REVIEWER)))
-    if role in (Role.RATER, Role.REVIEWER):
+    person.groups.remove(*Group.objects.filter(name__in=CONFINED))
+    if role in CONFINED:
         person.groups.add(Group.objects.get_or_create(name=role)[0])
         person.api_tokens.all().delete()
 

@@ -4,12 +4,14 @@ import math
 import unicodedata
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.db import transaction
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -17,21 +19,33 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from imagejury.accounts import account_requests, password_links
-from imagejury.accounts.forms import RequestForm, SignInForm
+from imagejury.accounts import account_requests, mail, password_links
+from imagejury.accounts.forms import ForgotForm, RequestForm, SignInForm
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
 from imagejury.core.throttle import Limit, client_address
+from imagejury.middleware import POLICY_WITH_PROVIDERS
 
 SIGN_INS = Limit("sign-ins from an address", 20, 600)
 # This limit is above that of an address, so that no single address can lock a person out.
 SIGN_INS_AS_ONE = Limit("sign-ins under a name", 100, 600)
+RESETS = Limit("mails for a new password", 5, 3600)
 REQUESTS = Limit("requests for an account", 10, 3600)
 
 
 class SignIn(LoginView):
     template_name = "accounts/sign_in.html"
     authentication_form = SignInForm
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        response = super().dispatch(request, *args, **kwargs)
+        if settings.SIGN_IN_PROVIDERS:
+            response["Content-Security-Policy"] = POLICY_WITH_PROVIDERS
+        return response
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        providers = [(each.id, each.name) for each in settings.SIGN_IN_PROVIDERS]
+        return super().get_context_data(providers=providers, **kwargs)
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         name = unicodedata.normalize("NFKC", request.POST.get("username", "").strip())
@@ -40,6 +54,22 @@ class SignIn(LoginView):
             context = self.get_context_data(form=self.get_form_class()(request))
             return self.render_to_response(context, status=429, headers={"Retry-After": wait})
         return super().post(request, *args, **kwargs)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def forgot_password(request: HttpRequest) -> HttpResponse:
+    """It answers alike whether or not there is such a person."""
+    if not settings.SENDS_MAIL:
+        raise Http404
+    if not (form := ForgotForm(request.POST or None)).is_valid():
+        return render(request, "accounts/forgot.html", {"form": form})
+    who = form.cleaned_data["who"]
+    known = User.objects.filter(Q(username=who) | Q(email__iexact=who), is_active=True)
+    for person in () if RESETS.wait(client_address(request)) else known.exclude(email=""):
+        if not RESETS.wait(f"of {person.pk}"):
+            mail.send_link(person, password_links.issue(person))
+    messages.success(request, "If that account has an e-mail address, a link is on its way there.")
+    return redirect("sign-in")
 
 
 def setup_link() -> str | None:
@@ -104,7 +134,7 @@ def ask_for_account(request: HttpRequest) -> HttpResponse:
         else:
             messages.success(
                 request,
-                "Your request is sent. This site sends no mail: to learn the answer, sign in here "
+                "Your request is sent. To learn the answer, sign in here "
                 f"later as {given['username']}, with the password that you chose.",
             )
             return redirect("sign-in")

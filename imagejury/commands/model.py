@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.db.models import Count
 
-from benchmarks import model_cards, permissions, series
+from benchmarks import code_names, model_cards, permissions, series
 from benchmarks.files.findings import listed
 from benchmarks.files.tables import Table
 from benchmarks.former_names import model_named, model_to_change, model_to_remove
@@ -34,6 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--series", help="the training run that it is a checkpoint of; '' for none"
     )
     setting.add_argument("--step", type=int, help="its place in the series")
+    setting.add_argument(
+        "--code-name", help="a private model fights under it in arenas; '' for none"
+    )
     for field in model_cards.FIELDS:
         bare = {"nargs": "?", "const": "yes"} if field == "reference" else {}
         setting.add_argument(f"--{field}", help="for its card", **bare)  # type: ignore[arg-type]
@@ -79,11 +82,13 @@ def _set(args: argparse.Namespace) -> None:
     """describe it, make it private or public, or put it in a series"""
     card, model = model_cards.checked(vars(args)), args.model
     placed = args.series is not None or args.step is not None
-    if not (card or placed or args.public or args.private):
+    if not (card or placed or args.public or args.private or args.code_name is not None):
         args.usage("name a setting to change")
     name = model.series if args.series is None else args.series
     step = model.step if args.step is None and name else args.step
     series.checked(args.benchmark, model.name, name, step)
+    model.public = args.public or (model.public and not args.private)
+    code_names.checked(model, args.code_name or "")
     if args.public or args.private:
         hide = partial(hiding.set_model_public, args.model, args.public)
         confirming.change(hide, args.name, args.yes)
@@ -92,6 +97,8 @@ def _set(args: argparse.Namespace) -> None:
         checkpoints.place(model, name, step)
         print(series.in_words(model))
     model_cards.store(args.benchmark, {args.model.name: card})
+    if args.code_name is not None:
+        hiding.set_code_name(model, args.code_name)
 
 
 def _cards(args: argparse.Namespace) -> None:

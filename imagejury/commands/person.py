@@ -5,7 +5,7 @@ import sys
 
 from django.contrib.auth.models import User
 
-from imagejury.accounts import account_requests, password_links, roles
+from imagejury.accounts import account_requests, mail, password_links, roles
 from imagejury.accounts.forms import PersonForm
 from imagejury.core import site_address
 from imagejury.core.errors import UserError
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action("list", "everyone, with their roles")
     invite = action("invite", "add a person, and print the link with which they choose a password")
     invite.add_argument("--role", choices=roles.Role.values, default="researcher")
+    invite.add_argument("--email", default="", help="mail the link there, if mail is set up")
     action("reset", "print a link with which a person chooses a new password")
     action("role", "change a person's role").add_argument("role", choices=roles.Role.values)
     action("disable", "keep a person from signing in")
@@ -39,14 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     match args.action:
         case "list":
-            everyone = User.objects.order_by("username")
+            everyone = User.objects.order_by("username").prefetch_related("groups")
             rows = ((each.username, roles.of(each).value, each.is_active) for each in everyone)
             print_rows(("name", "role", "enabled"), rows, args.format)
         case "requests":
             asked = account_requests.waiting().values_list("username", "about")
             print_rows(("name", "about"), asked, args.format)
         case "invite":
-            _print_link(_added(args.name, args.role))
+            _print_link(_added(args.name, args.role, args.email))
         case "reset":
             _print_link(roles.named(args.name))
         case "role":
@@ -63,13 +64,15 @@ def run(args: argparse.Namespace) -> None:
             print(f"Declined. {args.name} is told on signing in.")
 
 
-def _added(name: str, role: str) -> User:
-    form = PersonForm({"username": name, "role": role})
-    if not form.is_valid():
-        raise UserError(f'"{name}": {form.errors["username"][0]}')
+def _added(name: str, role: str, email: str) -> User:
+    form = PersonForm({"username": name, "role": role, "email": email})
+    for field, errors in form.errors.items():
+        raise UserError(f'"{form.data[field]}": {errors[0]}')
     return form.add()
 
 
 def _print_link(person: User) -> None:
-    print(site_address.absolute(password_links.issue(person)))
+    print(site_address.absolute(path := password_links.issue(person)))
+    if mail.send_link(person, path):
+        print(f"It is sent to {person.email}.", file=sys.stderr)
     print(f"It works once, for {password_links.DAYS} days.", file=sys.stderr)

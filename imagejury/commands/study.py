@@ -169,8 +169,8 @@ def _options(args: argparse.Namespace) -> dict[str, str]:
 
 
 def _create(args: argparse.Namespace) -> None:
-    if not (args.protocol or args.preset or args.form or args.like):
-        args.usage("give --protocol or --preset, or --form or --like")
+    if not (args.protocol or args.preset or args.form or args.like or args.arena):
+        args.usage("give --protocol or --preset, or --form, --like or --arena")
     like = lifecycle.named(args.like) if args.like else None
     team = people.team_named(args.team) if args.team else None
     benchmark = permissions.benchmark_named(args.slug)
@@ -190,11 +190,15 @@ def _create(args: argparse.Namespace) -> None:
                 _load_controls(study, args.controls)
         url = site_address.absolute(lifecycle.invite_path(study))
         facts |= {"invite": study.invite, "url": url}
+        if study.arena:
+            facts["arena_url"] = site_address.absolute(lifecycle.arena_path(study))
     _warn(study, *copying.warnings(like, study))
     if args.json:
         print(json.dumps(facts))
     elif args.dry_run:
         print(f"{study.name} would have {counted(work.tasks, 'task')}. {work.in_words()}")
+    elif study.is_arena_alone and not args.people:
+        print(f"{study.name} is open. Anyone can vote at\n{facts['arena_url']}")
     else:
         print(f"{scope.in_words(study)}\n{work.in_words()}")
         print(f"{study.name} is open, with {work.tasks:,} tasks. Send raters to\n{url}")
@@ -247,7 +251,8 @@ def _status(args: argparse.Namespace) -> None:
         return
     print(f"{study.name} is {study.state}. {study.closed_because}".strip())
     print(scope.in_words(study))
-    print("{complete:,} of {tasks:,} tasks complete; {judgments:,} judgments".format(**status))
+    if not (alone := study.is_arena_alone):
+        print("{complete:,} of {tasks:,} tasks complete; {judgments:,} judgments".format(**status))
     print(f"{counted(status['raters'], 'rater')}, {status['excluded']:,} of them excluded")
     for kind, noun in {"arena_votes": "arena vote", "late": "late answer"}.items():
         if status[kind]:
@@ -263,7 +268,7 @@ def _status(args: argparse.Namespace) -> None:
             print("{dimension}: α {alpha:.3f}, Fleiss' κ {kappa:.3f}".format(**each))
         for board, alpha in each["judges"].items():
             print(f"{each['dimension']}: α {figure(alpha, 3)} between the raters and {board}")
-    print(site_address.absolute(lifecycle.invite_path(study)))
+    print(site_address.absolute((lifecycle.arena_path if alone else lifecycle.invite_path)(study)))
 
 
 def _set_state(args: argparse.Namespace) -> None:

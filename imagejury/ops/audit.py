@@ -23,6 +23,7 @@ DOWNLOADS = {
 UNLOGGED = {"api:part", "api:missing-parts"}
 # A rater's words can be erased, and a review has its own record.
 UNLOGGED |= {f"annotation:{name}" for name in ("home", "redo", "own-round", "review")}
+UNLOGGED |= {"evaluation:ask", "evaluation:own-prompt"}  # A visitor's prompt is theirs alone.
 SECRET: tuple[str, ...] = ("password", "csrf", "token", "key", "secret", edits.SHOWN)
 SECRET += ("names",)  # Of raters, who can be erased.
 # The addresses of these routes hold a secret.

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
+from annotation.models import Study
 from benchmarks.visibility import Visible
 from imagejury.core.json_values import JSON
 from leaderboard.boards import catalogue, labels, stored
@@ -11,6 +13,7 @@ from leaderboard.stats.board import Leaderboard
 from leaderboard.stats.rankings import overall
 
 OVERALL = "overall"
+ARENA_LEADS_FROM = 200
 
 Shown = tuple[labels.Labelled, stored.Stored]
 
@@ -56,7 +59,16 @@ class FrontPage:
         ranked = [each for each in self.boards if each[1].rows and each[0].entry.ranks]
         chosen = next((each for each in ranked if each[0].stored.headline), None)
         chosen = chosen or next((each for each in ranked if each[1].summary.official), None)
-        return chosen or (None if self.overall else next(iter(ranked), None))
+        living = (each for each in ranked if self._is_living(*each))
+        return chosen or (None if self.overall else next(chain(living, ranked), None))
+
+    def _is_living(self, label: labels.Labelled, board: stored.Stored) -> bool:
+        """It is the one that a visitor's vote would feed, and has enough votes to lead."""
+        entry, summary = label.entry, board.summary
+        if "arena" not in summary.pools or summary.counts.observations < ARENA_LEADS_FROM:
+            return False
+        arena = Study.objects.filter(source=entry.source, arena=True, state=Study.State.OPEN)
+        return entry.dimension == entry.source.main_dimension and arena.exists()
 
     @property
     def leading(self) -> tuple[str, Leaderboard] | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.db.models import Count
 
 from annotation.models import Judgment
+from benchmarks import code_names
 from benchmarks.models import Score
 from imagejury.core.json_values import JSON
 from imagejury.core.plurals import counted
@@ -20,13 +21,15 @@ def of_arena(arrays: ObservationArrays, selection: Selection) -> list[str]:
     if not selection.pool and (invited := int((every & ~arrays.mask(selection)).sum())):
         found.append(
             f"This is the arena's board. Invited raters have given only {invited:,} so far: "
-            "choose them, or all, under Raters."
+            "choose them, or all, under More."
         )
     crowding = Judgment.objects.filter(set_aside=Judgment.SetAside.CROWDING)
     if count := crowding.filter(study__source=arrays.entry.source).count():
         found.append(
             f"Left out: {counted(count, 'vote')} from addresses that cast over their share."
         )
+    if tried := code_names.in_words(arrays.entry.source.benchmark):
+        found.append(tried)
     return found
 
 

@@ -10,7 +10,8 @@ from annotation.models import HAS_ROOM, Study
 from annotation.review import arena_addresses, tally
 from annotation.seating import seats
 from annotation.studies import lifecycle
-from annotation.tasks import blindness, pair_priorities, prompt_plans
+from annotation.tasks import blindness, pair_priorities, planning, prompt_plans
+from benchmarks import code_names
 from benchmarks.models import Observer, Source
 from leaderboard.boards.computing import Computation
 from leaderboard.stats.observations import Scores, Votes
@@ -37,6 +38,8 @@ def prepare(source: Source) -> None:
         blindness.review(study)
         tally.keep_up(study)
         if study.arena:
+            if study.scope.showcase_ids is None:
+                planning.update(study)
             arena_addresses.limit(study)
 
 
@@ -57,19 +60,21 @@ def steer(whole: Computation) -> None:
 
 
 def _find_newcomers(study: Study, whole: Computation) -> None:
-    """Note the public models that the arena has too few votes of, or none."""
-    arrays, found = whole.arrays, []
-    votes = arrays.observations.where(
-        arrays.mask(replace(whole.selection, pool=Observer.Pool.ARENA))
-    )
-    if isinstance(votes, Votes) and len(votes):
-        wins = votes.wins()
-        played = (wins + wins.T).sum(axis=1)
-        least, ids = votes_to_be_ranked(played), arrays.models.ids.tolist()
-        enough = {pk for pk, n in zip(ids, played, strict=False) if n >= least}
-        found = sorted(set(prompt_plans.public_models(study)) - enough)
-    if found != study.newcomers:
-        Study.objects.filter(pk=study.pk).update(newcomers=found)
+    """Note the models that the arena has too few votes of, or none."""
+    arrays, found = whole.arrays, set[int]()
+    fighting = set(prompt_plans.arena_models(study))
+    coded = set(code_names.in_use(study.benchmark).values_list("model", flat=True))
+    # A public model is ranked by its battles with public ones.
+    for view, models in {"": fighting - coded, "private": fighting & coded}.items():
+        chosen = replace(whole.selection, pool=Observer.Pool.ARENA, view=view)
+        votes = arrays.observations.where(arrays.mask(chosen)) if models else None
+        if isinstance(votes, Votes) and len(votes):
+            wins = votes.wins()
+            played = (wins + wins.T).sum(axis=1)
+            least, ids = votes_to_be_ranked(played), arrays.models.ids.tolist()
+            found |= models - {pk for pk, n in zip(ids, played, strict=False) if n >= least}
+    if sorted(found) != study.newcomers:
+        Study.objects.filter(pk=study.pk).update(newcomers=sorted(found))
 
 
 def _adapt(study: Study, whole: Computation) -> None:

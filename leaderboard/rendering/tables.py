@@ -17,11 +17,14 @@ def as_html(
     board: Leaderboard,
     cards: Mapping[str, ModelCard],
     links: Mapping[str, str],
+    pictures: Mapping[str, list[str]],
+    *,
     fair: bool | None = None,
+    most: int | None = None,
 ) -> str:
     shown = {name: value for name, value in board.json.items() if name != "options"}
     facts = {name: card_facts(card) for name, card in cards.items()}
-    return _rendered(json.dumps([shown, facts, links]), fair)
+    return _rendered(json.dumps([shown, facts, links, pictures]), fair, most)
 
 
 def card_facts(card: ModelCard) -> dict[str, str]:
@@ -33,13 +36,17 @@ def card_facts(card: ModelCard) -> dict[str, str]:
 
 
 @lru_cache(maxsize=128)
-def _rendered(encoded: str, fair: bool | None) -> str:
+def _rendered(encoded: str, fair: bool | None, most: int | None) -> str:
     """A hundred rows take longer than the rest of the page."""
-    board, cards, links = json.loads(encoded)
+    board, cards, links, pictures = json.loads(encoded)
     titles = {name: card.get("title", name) for name, card in cards.items()}
-    table = charts.interval_table(Leaderboard.load(board), titles, fair=fair, published=True)
+    table = charts.interval_table(
+        Leaderboard.load(board), titles, fair=fair, published=True, most=most
+    )
+    table["pictured"] = bool(pictures)
     for row in (each for each in table["rows"] if not each.get("published")):
         row |= {"link": links[row["model"]], "card": cards.get(row["model"], {})}
+        row["pictures"] = pictures.get(row["model"], ())
     values = {
         name: sorted({card.get(name, "") for card in cards.values()} - {""})
         for name in (*FILTERS, "released", "price")

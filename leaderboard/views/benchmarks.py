@@ -1,5 +1,6 @@
 """The list of benchmarks, and each one's overview and About page."""
 
+from typing import Any
 from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -18,6 +19,7 @@ from leaderboard.boards.front_page import FrontPage
 from leaderboard.rendering import charts, scatters, tables, wording
 from leaderboard.snapshots import freezing
 from leaderboard.stats.board import Leaderboard
+from leaderboard.views import pictures
 from leaderboard.views.arenas import open_arenas
 from leaderboard.views.board_context import link, model_links
 from leaderboard.views.boards import DOWNLOADS, file_of, not_yet
@@ -25,7 +27,7 @@ from leaderboard.views.boards import DOWNLOADS, file_of, not_yet
 # HTML stays text, and no page loads an image from another host.
 _MARKDOWN = MarkdownIt("js-default").disable("image")
 COVERS = 4
-CARD_ROWS = 8
+CARD_ROWS, HOME_ROWS = 8, 10
 
 
 @require_safe
@@ -33,17 +35,56 @@ def home(request: HttpRequest) -> HttpResponse:
     benchmarks = permissions.visible_benchmarks(request.user).order_by("simulated", "name", "pk")
     if visibility.STATIC_SITE in request.META:
         benchmarks = benchmarks.filter(slug__in=request.META[visibility.STATIC_SITE])
-    cards = [_card(visibility.for_request(request, benchmark.slug)) for benchmark in benchmarks]
-    context = {"cards": cards, "empty_install": not cards and not Benchmark.objects.exists()}
+    fronts = [FrontPage(visibility.for_request(request, each.slug)) for each in benchmarks]
+    first = max((each for each in fronts if each.leading), key=_prominence, default=None)
+    context = {
+        "leading": first and _leading(first),
+        "cards": [_card(each) for each in fronts if each is not first],
+        "empty_install": not fronts and not Benchmark.objects.exists(),
+    }
     return render(request, "leaderboard/home.html", context)
 
 
-def _card(visible: Visible) -> JSON:
-    front = FrontPage(visible)
+def _prominence(front: FrontPage) -> tuple[Any, ...]:
+    """The home page leads with a benchmark that takes votes, or else with the best founded."""
+    benchmark, board = front.visible.benchmark, front.leading and front.leading[1]
+    by_people = not front.headline or front.headline[0].entry.by_people
+    size = board.counts.observations if board else 0
+    return (
+        benchmark.public,
+        not benchmark.simulated,
+        open_arenas(benchmark).exists(),
+        by_people,
+        size,
+    )
+
+
+def _leading(front: FrontPage) -> JSON:
+    assert front.leading
+    (title, board), visible = front.leading, front.visible
+    benchmark = visible.benchmark
+    cards = model_cards.of_models(benchmark, board.models)
+    shown = pictures.of_rows(visible, board.models[:HOME_ROWS])
+    links = model_links(benchmark, board.models)
+    return {
+        "benchmark": benchmark,
+        "title": title,
+        "board": board,
+        "basis": wording.basis(board),
+        "table": tables.as_html(board, cards, links, shown, most=HOME_ROWS),
+        "link": front.headline and link("board", front.headline[0].entry),
+        "arenas": open_arenas(benchmark)[:1],
+        "models": len(board.rows) > HOME_ROWS and len(board.rows),
+    }
+
+
+def _card(front: FrontPage) -> JSON:
+    visible = front.visible
     title, board = front.leading or ("", None)
     return {
         "benchmark": visible.benchmark,
         "covers": _covers(visible),
+        "arenas": open_arenas(visible.benchmark)[:1],
         "size": f"{_size(visible)} · {counted(len(front.labelled), 'board')}",
         "title": title,
         "board": board,
@@ -58,7 +99,9 @@ def _small_table(board: Leaderboard, cards: dict[str, ModelCard], most: int) -> 
 
 def _covers(visible: Visible) -> list[Image]:
     """One image each of the first prompts."""
-    prompts = visible.prompts.order_by("pk")[:COVERS]
+    prompts = (
+        visible.named_prompts.order_by("pk")[:COVERS] or visible.prompts.order_by("pk")[:COVERS]
+    )
     return [image for prompt in prompts for image in visible.unnamed_images(prompt)[:1]]
 
 
@@ -125,7 +168,12 @@ def _headline(request: HttpRequest, front: FrontPage, cards: dict[str, ModelCard
         "title": title,
         "board": board,
         "basis": wording.basis(board),
-        "table": tables.as_html(board, shown, model_links(visible.benchmark, board.models, query)),
+        "table": tables.as_html(
+            board,
+            shown,
+            model_links(visible.benchmark, board.models, query),
+            pictures.of_rows(visible, board.models),
+        ),
         "scatters": scatters.scatters(board, shown),
         "description": " ".join(wording.explanation(board)),
         "downloads": [(label, files[form]) for form, label in DOWNLOADS.items()],
@@ -152,7 +200,7 @@ def _published_alone(benchmark: Benchmark) -> JSON:
     if not (board := published_rows.alone(benchmark)):
         return {}
     said = {"basis": wording.basis(board), "description": " ".join(wording.origins(board))}
-    table = tables.as_html(board, {}, {})
+    table = tables.as_html(board, {}, {}, {})
     return {"headline": {"title": "Published figures", "board": board, "table": table, **said}}
 
 

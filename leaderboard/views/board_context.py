@@ -37,8 +37,13 @@ TABS = {
 _OF_SHARES = {"board": "Shares", "breakdown": "By category"}
 _OF_RANKINGS = ("compare", "pairs", "hardest", "history")
 _IN_WORDS = {
-    "these-raters": "These raters alone",
-    "raters-like-these": "Raters like these",
+    "these-raters": "These people alone",
+    "raters-like-these": "People like these",
+    "invited": "Invited raters",
+    "arena": "The arena's visitors",
+    "imported": "Imported raters",
+    "simulated": "Simulated raters",
+    "all": "All",
     "win-rate": "Win rate",
     "category-mean": "Mean over categories",
     "prompt-mean": "Mean over prompts",
@@ -143,11 +148,21 @@ class BoardPage:
             "picture": ranked and self.request.build_absolute_uri(self.link("download-png")),
             "arenas": open_arenas(self.benchmark).filter(source=self.entry.source),
             "answers": self._answers(),
-            "filters": self._filters(),
+            "filters": (filters := self._filters()),
+            "more": self._more(tab, filters),
             "basis": wording.basis(self.summary) if ranked else "",
             "explanation": wording.explanation(self.summary) if ranked else [],
         }
         return render(self.request, f"leaderboard/{tab}.html", shared | context)
+
+    def _more(self, tab: str, filters: list[JSON]) -> str:
+        """Whether "More" is there, and whether it starts open since something in it is chosen."""
+        under = [each for each in filters if each["name"] != "category"]
+        if any(each["chosen"] for each in under) or "order" in self.request.GET:
+            return "open"
+        board = self.summary
+        extras = board.own_orders or self.cards or any(row.fair is not None for row in board.rows)
+        return "closed" if under or (tab == "board" and extras) else ""
 
     def _carried_to(self, other: Entry) -> Selection:
         """Those of the page's filters that another board has too."""
@@ -214,20 +229,20 @@ class BoardPage:
             ("skill", "Skill", "All", 1),
             ("split", "Split", "All", 1),
             ("series", "Series", "Latest steps", 1),
-            ("pool", "Raters", usual if "arena" in pools else "All", 2),
+            ("pool", "Whose votes", usual if "arena" in pools else "All", 2),
             ("language", "Language", "All", 2),
-            ("metric", "Sharpen with", "No metric", 1),
+            ("metric", "With help from a metric", "None", 1),
             ("method", "Rank by", "Official figure" if board.official else "Score", 1)
             if board.ranks
             else ("method", "Average", "Over prompts", 1),
-            ("speaks_for", "Speaks for", "Automatic", 1),
-            ("missing", "Missing outputs", "Skip", 1),
+            ("speaks_for", "Intervals hold for", "Automatic", 1),
+            ("missing", "Missing images", "Leave out", 1),
         ]
         filters = [
             {"name": name, "label": label, "blank": blank, "values": values, "chosen": chosen}
             | {
                 "words": _IN_WORDS
-                if name in ("speaks_for", "method", "missing", "language")
+                if name in ("speaks_for", "method", "missing", "language", "pool")
                 else {}
             }
             for name, label, blank, fewest in offered

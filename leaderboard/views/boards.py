@@ -18,6 +18,7 @@ from leaderboard.rendering.drawing import FORMATS as FIGURE_FORMATS
 from leaderboard.rendering.interval_plots import interval_plot
 from leaderboard.snapshots import freezing
 from leaderboard.stats.board import Leaderboard
+from leaderboard.views import pictures
 from leaderboard.views.board_context import BoardPage, board_view, model_links
 from leaderboard.views.gallery import gallery_link
 
@@ -182,4 +183,10 @@ def _table(page: BoardPage) -> str:
         return ""
     query = page.link("board", board=page.entry.name).partition("?")[2]
     links = model_links(page.benchmark, page.models, query)
-    return tables.as_html(page.summary, page.cards, links, _fair(page))
+    return tables.as_html(
+        page.summary,
+        page.cards,
+        links,
+        pictures.of_rows(page.visible, page.models),
+        fair=_fair(page),
+    )

@@ -16,8 +16,13 @@ from leaderboard.boards.outputs import outputs_by_cell
 from leaderboard.boards.selection import Selection
 from leaderboard.checkpoints import comparison, curves
 from leaderboard.rendering import charts
+from leaderboard.stats.board import Leaderboard
+from leaderboard.views import pictures
+from leaderboard.views.arenas import open_arenas
 from leaderboard.views.board_context import link
 from leaderboard.views.gallery import gallery_link
+
+PICTURES = 6
 
 
 @require_safe
@@ -25,8 +30,8 @@ def model(request: HttpRequest, slug: str, name: str) -> HttpResponse:
     visible = visibility.for_request(request, slug)
     benchmark, subject = visible.benchmark, get_object_or_404(visible.models, name=name)
     selection = Selection.of(request.GET.dict() | visible.parameters)
-    standings = []
-    for label, whole in FrontPage(visible).boards:
+    standings, front = [], FrontPage(visible)
+    for label, whole in front.boards:
         entry, board = label.entry, whole.summary
         table = charts.interval_table(board, {}) if board.rows else {"rows": []}
         for row in (row for row in table["rows"] if row["model"] == name):
@@ -43,12 +48,15 @@ def model(request: HttpRequest, slug: str, name: str) -> HttpResponse:
             )
     rankings = [each["entry"] for each in standings if each["entry"].ranks]
     chosen = [each for each in rankings if each.name == request.GET.get("board")]
+    chosen += [each for each in rankings if front.headline and each == front.headline[0].entry]
     outputs = subject.outputs.filter(state=Output.State.OK, prompt__in=visible.prompts)
     prompts, made = visible.prompts.count(), outputs.values("prompt").distinct().count()
     context: JSON = {
         "benchmark": benchmark,
         "model": subject,
         "card": getattr(subject, "card", None),
+        "place": _place(front, name),
+        "arenas": open_arenas(benchmark)[:1],
         "standings": standings,
         "prompts": prompts,
         "made": made,
@@ -69,12 +77,31 @@ def model(request: HttpRequest, slug: str, name: str) -> HttpResponse:
             "compare": link("compare", entry, selection, a=name),
             "ends": _ends(visible, board_shown, subject),
         }
+    if not any(tile["images"] for end in context.get("ends", ()) for tile in end["tiles"]):
+        context["pictures"] = [
+            (each, gallery_link(visible, each.prompt))
+            for each in pictures.of_model(visible, subject, PICTURES)
+        ]
     return render(request, "leaderboard/model.html", context)
+
+
+def _place(front: FrontPage, name: str) -> JSON | None:
+    """Its rank on the overall board, or else on the one that leads the benchmark."""
+    leading = ("Overall", front.overall) if front.overall else front.leading
+    title, board = leading or ("", Leaderboard.load({}))
+    for row in charts.interval_table(board, {})["rows"] if board.rows else ():
+        if row["model"] == name:
+            ranked = sum(bool(each.rank_best) for each in board.rows)
+            return {"title": title, "row": row, "of": ranked, "board": board}
+    return None
 
 
 def _ends(visible: Visible, board: stored.Stored, subject: Model) -> list[JSON]:
     """The prompts on which the model did best and worst."""
     ends = board.board.details.get("extremes", {}).get(subject.name, {}) if board.board else {}
+    if visible.blind and not board.selection.query:
+        named = pictures.named_ends(visible, board.entry, subject)
+        ends = named if named["best"] else ends
     prompts = visible.prompts.in_bulk([item[0] for end in ends.values() for item in end])
     outputs = outputs_by_cell(visible, prompts, [subject.pk], 4)
     votes = board.summary.observed == "preferences"

@@ -13,11 +13,13 @@ from django.urls import get_resolver, reverse
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from annotation.seating import raters
 from annotation.studies import lifecycle
 from annotation.team import people as teams
 from benchmarks import tokens, uploads
 from benchmarks.images.addresses import image_url
 from benchmarks.models import ApiToken, Export, Import
+from evaluation.own_prompts import asking
 from evaluation.runs import metric_runs
 from imagejury.urls import socket_patterns
 from imagejury.webhooks.models import Webhook
@@ -62,7 +64,20 @@ ROUTES = {
     "annotation:picture": (OPEN, "picture"),
     "annotation:builder": (MANAGED, "slug"),
     "api:join": ((ANYONE, NOBODY), "study"),
-    "annotation:arena": ((ANYONE, NOBODY), "study"),
+    **dict.fromkeys(
+        ("annotation:arena", "annotation:own-votes", "evaluation:ask"), ((ANYONE, NOBODY), "study")
+    ),
+    "evaluation:own-prompt": (({"researcher"}, NOBODY), "study own"),
+    "evaluation:own-image": (({"researcher"}, NOBODY), "study own input"),
+    **dict.fromkeys(
+        ("annotation:arena-overview", "evaluation:visitors-prompts"), (MANAGED, "study")
+    ),
+    **dict.fromkeys(
+        ("annotation:new-arena", "manage-studies", "manage-metrics"), (MANAGED, "slug")
+    ),
+    # These are there only where a provider, or mail, is set up.
+    **dict.fromkeys(("github_login", "github_callback", "forgot-password"), ((NOBODY, NOBODY), "")),
+    **{f"openid_connect_{step}": ((NOBODY, NOBODY), "guess") for step in ("login", "callback")},
     **{f"annotation:{name}": (MANAGED, "study") for name in STUDY_PAGES},
     "annotation:sheet": (MANAGED, "study sheet"),
     **dict.fromkeys(("annotation:rounds", "annotation:answers"), (MANAGED, "study")),
@@ -163,11 +178,19 @@ POST_ONLY = {"sign-out", "demo", "toggle-person", "api:join", "api:estimate", "a
 POST_ONLY |= {"evaluation:act", "benchmarks:revoke-token", "leaderboard:freeze"}
 POST_ONLY |= {"decide-request", "workflows:publish", "api:missing-parts", "api:undo-import"}
 POST_ONLY |= {"api:merge", "api:reports", "api:invites", "api:raters", "api:controls"}
-POST_ONLY |= {"api:generations", "api:translations", "annotation:builder", "annotation:review"}
+POST_ONLY |= {
+    "annotation:new-arena",
+    "api:generations",
+    "api:translations",
+    "annotation:builder",
+    "annotation:review",
+}
 # Who may write to a route that more than staff can read. Nobody else may, by any method.
 WRITERS = {
     ("sign-in", "POST"): OPEN,
     ("ask-for-account", "POST"): OPEN,
+    ("evaluation:ask", "POST"): (SIGNED_IN, NOBODY),
+    ("evaluation:own-prompt", "POST"): ({"researcher"}, NOBODY),
     ("password", "POST"): (SIGNED_IN, SIGNED_IN),
     ("benchmarks:tokens", "POST"): (SIGNED_IN, SIGNED_IN),
     **{
@@ -224,7 +247,11 @@ def world(benchmark, people, cli):
     private.public = False
     private.save()
     study = lifecycle.create(
-        benchmark, protocol="pairwise", arena=True, pictures={"a.png": png("red")}
+        benchmark,
+        protocol="pairwise",
+        arena=True,
+        visitors_prompts=True,
+        pictures={"a.png": png("red")},
     )
     Person(study).work(alphabetical)
     cli("evaluate", "shapes", "--metric", "color-shift", "--wait")
@@ -238,7 +265,10 @@ def world(benchmark, people, cli):
         benchmark, people["submitter"], model="new", file=file, private=True
     )
     Import.objects.filter(submission=submission).update(preview={"missing": [], "problems": []})
+    voter, _ = raters.join(study, arena=True, account=people["researcher"])
     return {
+        "own": asking.ask(voter, "mine", png("blue"), offered=True).key,
+        "input": "input",
         **{"slug": "shapes", "model": "alpha", "metric": "color-shift", "role": "preview"},
         **{"guess": "0" * 32, "zero": 0, "size": "screen", "sheet": "payments", "zip": "zip"},
         **{"study": study.name, "invite": study.invite, "import": job.pk, "export": export.pk},

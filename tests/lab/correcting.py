@@ -60,6 +60,7 @@ class Correcting(LabState):
             self.drop_secrets(benchmark, model)
             benchmark.forget_private(model)
         model.public, model.held = public, not public
+        model.code_name *= not public
         change = {"public": public, "yes": True}
         return self.api(benchmark, "PATCH", f"/models/{model.name}", change).ok
 

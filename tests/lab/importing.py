@@ -236,7 +236,7 @@ class Importing(LabState):
         self.drop_secrets(benchmark, model)
         if self.api(benchmark, "POST", path, {"action": "publish"}, who=SUBMITTER).ok:
             self.must(not model.held, "what staff hid, only they show", model.name)
-            model.public = True
+            model.public, model.code_name = True, ""
             benchmark.forget_private(model)
         return True
 

@@ -13,6 +13,7 @@ from collections import Counter
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
+from tests.lab.arenas import Arenas
 from tests.lab.checks import Checks
 from tests.lab.correcting import Correcting
 from tests.lab.generating import Generating
@@ -21,7 +22,7 @@ from tests.lab.reviewing import Reviewing
 from tests.lab.standards import Standards
 
 
-class Lab(Importing, Correcting, Reviewing, Standards, Generating, Checks):
+class Lab(Importing, Correcting, Reviewing, Arenas, Standards, Generating, Checks):
     pass
 
 

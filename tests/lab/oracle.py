@@ -31,6 +31,7 @@ class Model:
     public: bool = True
     held: bool = False  # Staff made it private, so its submitter may not show it.
     title: str = ""
+    code_name: str = ""
     reference: bool = False
     renamed_from: list = field(default_factory=list)
     merged_from: list = field(default_factory=list)
@@ -80,6 +81,7 @@ class Rater:
     given: int = 0
     screen: dict | None = None
     last: object = None
+    told: dict = field(default_factory=dict)  # By assignment, the images that an arena named.
 
 
 @thing

@@ -22,14 +22,14 @@ REWARD = 1
 class Rating(LabState):
     @action
     def open_study(self, benchmark):
-        if len(benchmark.studies) == MOST_STUDIES:
+        if len(benchmark.studies) >= MOST_STUDIES:
             gone = benchmark.studies.pop(0)
             self.api(benchmark, "DELETE", f"/studies/{gone.name}?yes=1").json  # noqa: B018
         return bool(self._open(benchmark))
 
-    def _open(self, benchmark):
-        protocol = self.pick(answers.PROTOCOLS)
-        arena = protocol == "pairwise" and benchmark.public and self.sometimes()
+    def _open(self, benchmark, arena=False):
+        protocol = "pairwise" if arena else self.pick(answers.PROTOCOLS)
+        arena = arena or (protocol == "pairwise" and benchmark.public and self.sometimes())
         settings = {"name": self.new_name(), "protocol": protocol, "arena": arena}
         settings |= {"raters_per_task": 2, "dispute_gap": 1, "extra_raters": self.pick([0, 1])}
         settings |= {"address_votes": 1000, "repeat_share": 0, "hourly_pay": 60, "reward": REWARD}
@@ -259,10 +259,10 @@ class Rating(LabState):
             self.must(answer.assignment in shown, "an undone answer can be given again", reply.json)
         return reply.ok
 
-    def _join(self, benchmark, study, named=False):
+    def _join(self, benchmark, study, named=False, visitor=False):
         """Open a link in one of two shared browsers, as a new person."""
         browser, link, person = self.pick(["laptop", "phone"]), study.link, ""
-        role = "arena" if study.arena and self.sometimes() else "invited"
+        role = "arena" if study.arena and (visitor or self.sometimes()) else "invited"
         if role == "arena":
             browser, link = self.new_name(), f"/arena/{study.name}/"
         elif named or self.sometimes():
@@ -376,12 +376,24 @@ class Rating(LabState):
         numbers = [uploads.number_of(each.body) if each.ok else None for each in seen]
         self.must(numbers == [o.image for o in shown], "raters see the images judged", numbers)
         self.must(benchmark.withdrawn.isdisjoint(numbers), "a withdrawn image stays hidden", "task")
-        allowed = [m for m in study.models or benchmark.models if m.public or rater.role != "arena"]
+        every = study.models or benchmark.models
+        allowed = [m for m in every if m.public or m.code_name or rater.role != "arena"]
         models = [each.model for each in shown]
         if rater.role != "adjudicator" and self.sometimes(8):
             gallery = f"/benchmarks/{benchmark.slug}/gallery/?prompt={shown[0].prompt.key}"
             page = self.twins.do("read", "visitor", gallery).text
             self.must("/models/" not in page, "no page names an image that is being dealt", gallery)
+            if any(each.code_name and not each.public for each in benchmark.models):
+                inputs = page.count('class="tile given"')
+                absent = page.count("/thumb") <= inputs
+                self.must(absent, "no gallery tells a code name by its absence", gallery)
+        if rater.role == "arena":
+            told = {(each.prompt, each.image) for each in shown}
+            fresh = rater.told.get(key := rater.screen["id"]) or told.isdisjoint(
+                set().union(*rater.told.values())
+            )
+            self.must(fresh, "no visitor is dealt an image whose model they were told", key)
+            rater.told[key] = told
         closed = study.state == "closed"  # Its disputes are those that it closed with.
         self.must(closed or set(models) <= set(allowed), "a study keeps to its scope", models)
 

@@ -91,7 +91,7 @@ def _install_a_generator():
         name = "flat"
 
         def make(self, orders):
-            colour = (orders[0].seed, int(orders[0].text[0]), 99)
+            colour = (orders[0].seed % 256, int(orders[0].text[0]), 99)
             return [Made.of(PIL.Image.new("RGB", (8, 8), colour))]
 
     registry._SERVICES.known()["flat"] = Flat
@@ -265,6 +265,17 @@ def judge_a_form(slug, study, board, answer):
     flags = ["--set", f"study={study}", "--judge", "scripted", "--name", board, "--wait"]
     with scripted(lambda _: answer):
         return command("evaluate", slug, "--metric", "form", *flags)
+
+
+def bring_a_prompt(who, study, form):
+    """Send it, and have a worker make its images under a judge that flags gore."""
+    from tests.evaluation.judge_servers import scripted
+    from tests.evaluation.own_prompts.services import screen
+
+    with scripted(screen):
+        reply = request(who, "POST", f"/arena/{study}/prompts/", form=form)
+        work()
+    return reply
 
 
 def judgment_id(assignment):

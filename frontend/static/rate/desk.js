@@ -134,24 +134,23 @@ export class Desk {
   }
 
   /** @param {Reply} reply */
-  #tell({ feedback, models }) {
+  #tell({ feedback, titles }) {
     const next = () => {
       this.held = null;
       this.#show(null);
       this.update();
     };
-    if (!feedback && !models) return next();
+    if (!feedback && !titles) return next();
     this.presses.pause();
     this.stage.pin();
-    this.held?.outputs.forEach(({ label, name }, i) => {
-      if (models) label.textContent = name ? `${name}: ${models[i]}` : models[i];
-    });
+    // The names stand under the images, which they would cover on a phone.
+    const models = titles && this.held?.outputs.map(({ name }, i) => el("span", {}, name ? `${name}: ` : "", el("b", { dir: "auto" }, titles[i])));
     const verdict = feedback?.right ? gettext("That agrees with our answer.") : gettext("Our answer differs.");
     const kind = !feedback ? "" : feedback.right ? "good" : "warn";
     byId("form").replaceChildren(
       el("div", { className: `notice ${kind}`, role: "status" },
-        el("strong", {}, feedback ? verdict : gettext("Thank you. The models were:")),
-        el("p", {}, (feedback?.expected ?? models ?? []).join(" · ")),
+        el("strong", { className: feedback ? "" : "visually-hidden" }, feedback ? verdict : gettext("Thank you. The models were:")),
+        models ? el("p", { className: "revealed", dir: "ltr" }, ...models) : el("p", {}, feedback?.expected.join(" · ")),
         feedback?.text && el("p", { dir: "auto" }, feedback.text),
       ),
       el("div", { className: "choices" }, keyed(gettext("Next"), ["Enter"], next, { className: "primary" })),

@@ -26,7 +26,7 @@ interface Reply {
   progress: { done: number; total: number | null };
   end: End | null;
   feedback?: { right: boolean; expected: string[]; text: string } | null;
-  models?: string[];
+  titles?: string[];
 }
 
 interface Config {

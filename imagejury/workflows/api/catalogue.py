@@ -10,7 +10,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks import former_names, model_cards, permissions, series
+from benchmarks import code_names, former_names, model_cards, permissions, series
 from benchmarks.api.bodies import Body, yes_field
 from benchmarks.api.routes import CONSEQUENCES, YES, BenchmarkRoute, LongPages, MemberRoute, told
 from benchmarks.files.findings import quoted
@@ -47,6 +47,7 @@ class BenchmarkChangeSerializer(Body):
 class ModelSerializer(serializers.Serializer[None]):
     model = serializers.CharField()
     public = serializers.BooleanField()
+    code_name = serializers.CharField(help_text="Under which a private model fights in arenas.")
     series = serializers.CharField()
     step = serializers.IntegerField(allow_null=True)
     outputs = serializers.IntegerField()
@@ -57,6 +58,7 @@ class ModelSerializer(serializers.Serializer[None]):
 class ModelChangeSerializer(Body):
     name = serializers.CharField(required=False, help_text="The old one keeps working.")
     public = serializers.BooleanField(required=False)
+    code_name = serializers.CharField(required=False, allow_blank=True, help_text="For arenas.")
     series = serializers.CharField(required=False, allow_blank=True)
     step = serializers.IntegerField(required=False, allow_null=True)
     yes = yes_field()
@@ -124,7 +126,7 @@ class BenchmarkDetail(BenchmarkRoute):
 
 class ModelRoute(BenchmarkRoute):
     def models(self) -> QuerySet[Model]:
-        models = self.visible().widest.models.select_related("card")
+        models = self.visible().widest.models.select_related("card", "code")
         return models.annotate(count=Count("outputs")).order_by("name")
 
     def as_row(self, model: Any) -> JSON:
@@ -132,6 +134,7 @@ class ModelRoute(BenchmarkRoute):
         return {
             "model": model.name,
             **{name: getattr(model, name) for name in ("public", "series", "step", "config")},
+            "code_name": model.code.name if hasattr(model, "code") and not model.public else "",
             "outputs": model.count,
             "card": {name: getattr(card, name) for name in model_cards.FIELDS} if card else {},
         }
@@ -167,11 +170,15 @@ class ModelDetail(ModelRoute):
         series.checked(benchmark, name, run, step)
         if renames := given.get("name", name) != name:
             renaming.rename_model(self.model(name), given["name"], dry_run=True)
+        model.public = given.get("public", model.public)
+        code_names.checked(model, given.get("code_name", ""))
         if "public" in given:
             hiding.set_model_public(model, given["public"], confirmed=given["yes"])
         model_cards.store(benchmark, {name: card})
         if given.keys() & {"series", "step"}:
             checkpoints.place(model, run, step)
+        if "code_name" in given:
+            hiding.set_code_name(model, given["code_name"])
         if renames:
             renaming.rename_model(model, given["name"])
         return Response(self.as_row(self.model(model.name)))

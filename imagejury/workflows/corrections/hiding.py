@@ -6,7 +6,8 @@ from typing import Any
 from django import forms
 from django.db import transaction
 
-from benchmarks import observations, still_hidden
+from annotation.tasks import planning
+from benchmarks import code_names, observations, still_hidden
 from benchmarks.corrections.consequences import Consequences
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Model
@@ -46,6 +47,11 @@ def set_model_public(model: Model, public: bool, *, confirmed: bool = False) -> 
     consequences_of(benchmark, models=[] if public else [model.name]).insist(confirmed)
     store_public(benchmark, [model.name], public)
     observations.mark_all_changed(benchmark)
+
+
+def set_code_name(model: Model, name: str) -> None:
+    code_names.give(model, name)
+    planning.update_running(model.benchmark)  # A checkpoint joins an arena by this.
 
 
 def store_public(benchmark: Benchmark, models: Collection[str], public: bool) -> None:

@@ -62,9 +62,9 @@ def _rewrite_form(form: Any, address: str, link: Link) -> None:
                 option.decompose()
         if len(select.find_all("option")) < 2:
             (select.find_parent("label") or select).decompose()
-    for control in form.select("input, noscript, button"):
+    for control in form.select("input:not([data-search]), noscript, button"):
         control.decompose()
-    if not form.find("select"):
+    if not form.select("select, input"):
         form.decompose()
 
 

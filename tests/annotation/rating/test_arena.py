@@ -1,10 +1,14 @@
 """The arena's place on the site, and one person acting as several."""
 
+from django.contrib.auth.models import User
+from django.test import Client
+
+from annotation.models import Scope, Study
 from annotation.review.arena_addresses import allowance
 from annotation.studies import dashboard, lifecycle
-from annotation.tasks import planning
+from annotation.tasks import planning, prompt_plans
 from tests.annotation.crowd import Person, Worker, alphabetical
-from tests.factories import add_model
+from tests.factories import add_model, make_benchmark
 
 
 def board(cli, study):
@@ -21,7 +25,7 @@ def vote(study, address, votes, favourite=min):
 def test_one_address_cannot_turn_a_board_and_one_invited_vote_does_not_replace_it(
     open_study, cli, client, admin_client
 ):
-    study = open_study(prompts=45, arena=True, address_votes=5)
+    study = open_study(prompts=45, arena=True, showcase=0, address_votes=5)
     for address in range(6):
         vote(study, f"10.0.0.{address}", 8)
     for _ in range(2):
@@ -75,7 +79,9 @@ def test_one_invited_vote_does_not_replace_a_young_arenas_board(open_study, cli)
 
 
 def test_a_newcomer_is_preliminary_and_gets_more_battles(open_study, cli, client, tmp_path):
-    study = open_study(prompts=40, models=list("abcdefgh"), arena=True, address_votes=1000)
+    study = open_study(
+        prompts=40, models=list("abcdefgh"), arena=True, address_votes=1000, showcase=0
+    )
     vote(study, "10.0.0.1", 150)
     add_model(study.benchmark, "new")
     planning.update(study)
@@ -118,3 +124,105 @@ def test_only_the_prompts_that_are_dealt_are_blind(open_study, client):
     lifecycle.change(arena, prompts=["p0", "p2"])
     lifecycle.set_state(other, "closed")
     assert named() == ["p1"]
+
+
+def gallery_names(client, study):
+    grid = client.get("/benchmarks/shapes/gallery/grid/").context["rows"]
+    return {row["prompt"].pk for row in grid}
+
+
+def test_an_arena_has_no_invite_or_pay_and_keeps_a_showcase(admin_client, client, cli):
+    benchmark = make_benchmark(prompts=10)
+    for _ in range(2):
+        page = admin_client.post("/manage/benchmarks/shapes/new-arena", follow=True).text
+    study = benchmark.studies.get()
+    settings = admin_client.get(f"/manage/studies/{study.name}/settings/").text
+    assert study.invite not in page and "payment" not in page and " of 24" not in page
+    assert "hourly_pay" not in settings and "id_showcase" in settings
+    kept = set(study.scope.showcase_ids)
+    assert len(kept) == 2 and gallery_names(client, study) == kept
+    voter = Worker(study, arena=True)
+    while voter.lease:
+        voter.answer(choice="left")
+    assert len(voter.had) == 8 and kept.isdisjoint(each.task.prompt_id for each in voter.had)
+    board(cli, study)
+    assert client.get("/benchmarks/shapes/models/alpha/").text.count("/thumb") == 2
+    assert client.get("/").text.count("/thumb") == 6
+    late = add_model(benchmark, "late")
+    late.outputs.filter(prompt__in=kept).delete()
+    planning.update(study := lifecycle.named(study.name))
+    assert kept < gallery_names(client, study)
+    assert "/thumb" in client.get("/benchmarks/shapes/models/late/").text
+
+
+def test_a_stored_arena_gets_a_showcase_unless_raters_were_invited_to_it(open_study, cli):
+    study = open_study(prompts=10, arena=True, showcase=0)
+    mixed = lifecycle.create(study.benchmark, arena=True, showcase=0)
+    Person(mixed)
+    Study.objects.update(showcase=None)
+    Scope.objects.update(showcase_ids=None)
+    for each in (study, mixed):
+        board(cli, each)
+    assert [lifecycle.named(each.name).prompt_count for each in (study, mixed)] == [8, 10]
+
+
+def test_a_private_model_fights_under_a_code_name_and_counts_once_published(
+    open_study, cli, client
+):
+    study = open_study(prompts=30, models=["alpha", "beta", "next-1", "next-2"], arena=True)
+    for name, code in (("next-1", "Owl"), ("next-2", "Fox")):
+        assert cli("model", "set", "shapes", name, "--code-name", code).code == 1
+        assert cli("model", "set", "shapes", name, "--private", "--code-name", code).code == 0
+    for taken in ("owl", "Alpha", "next-1"):
+        assert "already" in cli("model", "set", "shapes", "next-2", "--code-name", taken).err
+    cli("model", "set", "shapes", "alpha", "--title", "Alpha Pro")
+    voter, told = Person(study, invite=""), []
+    while voter.task and len(told) < 50:
+        told += voter.answer(choice="tie")["titles"]
+    assert set(told) == {"Alpha Pro", "beta", "Owl (a code name)", "Fox (a code name)"}
+    dealt = study.tasks.first().prompt.key
+    assert "/thumb" not in client.get(f"/benchmarks/shapes/gallery/?prompt={dealt}").text
+    client.cookies[f"rater-{study.pk}-arena"] = voter.token
+    own = client.get(f"/arena/{study.name}/votes/").text
+    assert "Owl (a code name)" in own and "next-" not in own
+    found = board(cli, study)
+    assert {row["model"] for row in found["rows"]} == {"alpha", "beta"}
+    assert found["warnings"][-1] == "2 private variants tried under a code name, none published."
+    cli("model", "set", "shapes", "next-1", "--public")
+    cli("model", "delete", "shapes", "next-2", "--yes")
+    found = board(cli, study)
+    assert {row["model"]: row["n"] for row in found["rows"]}["next-1"] > 0
+    assert "2 private variants tried under a code name, 1 published. Pub" in found["warnings"][-1]
+    cli("model", "set", "shapes", "next-1", "--private")
+    assert len(prompt_plans.arena_models(study)) == 2  # Its old code name does not come back.
+
+
+def test_an_account_is_one_voter_with_its_earlier_votes_and_may_be_required(open_study, client):
+    study = open_study(prompts=4, arena=True, showcase=0)
+    voter, page = Person(study, invite=""), f"/arena/{study.name}/votes/"
+    voter.answer(**alphabetical(voter))
+    client.cookies[f"rater-{study.pk}-arena"] = voter.token
+    client.force_login(user := User.objects.create_user("ada"))
+    assert [each.value for each in client.get(page).context["order"]] == [1, 0]
+    (phone := Client()).force_login(user)
+    joined = phone.post(f"/api/v1/studies/{study.name}/join", {}, "application/json").json()
+    assert joined["rater"] == voter.name
+    phone.post("/sign-out/")
+    assert "order" not in phone.get(page).context  # The next person at that phone.
+    anonymous = Person(study, invite="")
+    lifecycle.change(study, sign_in=True)
+    assert anonymous.next()["end"]["reason"] == "sign-in"
+    assert anonymous.post(f"studies/{study.name}/join").status_code == 400
+
+
+def test_an_address_cannot_spend_its_votes_on_one_model(open_study, cli):
+    study = open_study(prompts=40, models=list("abcdefgh"), arena=True, address_votes=4)
+    for address in range(12):
+        vote(study, f"10.0.0.{address}", 12)
+    own = set(study.benchmark.ranked_models.get(name="h").outputs.values_list("pk", flat=True))
+    fan = Worker(study, arena=True, address="10.0.0.99")
+    while len(fan.had) < 10:
+        fan.answer(choice="left") if own & set(fan.lease.shown) else fan.skip()
+    board(cli, study)
+    counted = fan.rater.judgments.filter(set_aside="").count()
+    assert 4 <= counted <= 6  # Its share of the whole arena is 12.

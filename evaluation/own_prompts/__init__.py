@@ -1,0 +1,1 @@
+"""Visitors' own prompts in an arena: screened, made into two images, voted on, and offered."""
