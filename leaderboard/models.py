@@ -1,5 +1,6 @@
 """Boards as pages read them, and their frozen copies."""
 
+from django.conf import settings
 from django.db import models
 
 from benchmarks.models import Benchmark, Source
@@ -41,6 +42,18 @@ class BoardLabel(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["source", "dimension"], name="one_label_a_board")
         ]
+
+
+class KeptReportChoices(models.Model):
+    """What someone last chose on a benchmark's Report page."""
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="report_choices")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    choices = models.JSONField()
+    changed = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("benchmark", "user", name="one_report_a_user")]
 
 
 class Snapshot(models.Model):

@@ -53,6 +53,7 @@ class Rater(models.Model):
     )
     browser = models.CharField(max_length=64, blank=True, help_text="Its cookie, hashed.")
     twins = models.JSONField(null=True, help_text="The other raters who joined in that browser.")
+    consented = models.BooleanField(null=True, help_text="To a text. Null if that was not kept.")
     erased = models.BooleanField(default=False)
     barred = models.CharField(max_length=64, blank=True, help_text="Who was excluded, hashed.")
     joined = models.DateTimeField(default=timezone.now)

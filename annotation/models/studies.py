@@ -99,7 +99,7 @@ class Study(models.Model):
     hourly_pay = models.DecimalField(
         max_digits=8, decimal_places=2, null=True, blank=True, validators=[MinValueValidator(0)]
     )
-
+    currency = models.CharField(max_length=12, blank=True)
     reward = models.DecimalField(
         max_digits=8, decimal_places=2, null=True, blank=True, validators=[MinValueValidator(0)]
     )

@@ -128,6 +128,7 @@ def join(
         "address": _hashed(study, address if arena else ""),
         "browser": _hashed(study, browser),
         "account": account,
+        "consented": bool(study.consent),
     }
     try:
         rater, token = _new(

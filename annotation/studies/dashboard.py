@@ -117,12 +117,15 @@ def suspicions(study: Study) -> list[str]:
     return found
 
 
-def compute(study: Study, hidden: Iterable[int] = ()) -> Figures:
+def compute(
+    study: Study, hidden: Iterable[int] = (), roles: Iterable[str] = Rater.CROWD
+) -> Figures:
     """Labels of the `hidden` outputs, and of withdrawn ones, have no part in the agreement."""
     withdrawn = image_reports.withdrawn(study).exclude(image__in=study.spared)
     hidden = {*hidden, *withdrawn.values_list("pk", flat=True)}
-    crowd = {rater.pk: rater for rater in study.raters.filter(role__in=Rater.CROWD)}
-    latest = study.judgments.filter(superseded=False, rater__role__in=Rater.CROWD).order_by("-pk")
+    roles = set(roles).intersection(Rater.CROWD)
+    crowd = {rater.pk: rater for rater in study.raters.filter(role__in=roles)}
+    latest = study.judgments.filter(superseded=False, rater__role__in=roles).order_by("-pk")
     columns = ("rater", "task", "assignment__kind", *_Row._fields[3:])
     rows = [_Row(*row) for row in latest.values_list(*columns)[:LATEST]][::-1]
     partial, rows = len(rows) == LATEST, [row for row in rows if row.rater in crowd]

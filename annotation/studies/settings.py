@@ -51,6 +51,7 @@ SECTIONS = {
         "screened_url": ("Screened-out address", "Where an excluded rater goes."),
         "screened_code": ("Screened-out code", ""),
         "hourly_pay": ("Pay an hour", "For the payment sheet."),
+        "currency": ("Currency", "Such as USD, for a report's methods."),
         "reward": ("The platform's reward", "What it pays each finisher. Bonuses are the rest."),
     },
     "Outsiders": {

@@ -121,7 +121,7 @@ class NewStudyForm(StudyForm):
             self.initial[key] = preset.get("options", {}).get(name, self.fields[key].initial)
         self.offer_scope(benchmark, bool(self.template) or self.protocol.compares, {"seed": 0})
         self.first = ("against", "prompts", "models", *self.option_names)
-        self.first += ("people", "raters_per_task", "hourly_pay")
+        self.first += ("people", "raters_per_task", "hourly_pay", "currency")
         if not self.protocol.can_adapt():
             del self.fields["sampling"], self.fields["top"]
 

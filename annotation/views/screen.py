@@ -23,7 +23,7 @@ OF_FORMS = ("forms/questions", "forms/boxes", "forms/controls")
 
 
 def page(
-    request: HttpRequest,
+    request: HttpRequest | None,
     study: Study,
     language: str,
     config: JSON,

@@ -41,6 +41,7 @@ class Export(Job):
     format = models.CharField(max_length=20)
     with_hidden = models.BooleanField(default=False)
     options = models.JSONField(default=dict, help_text="Those of a product that is no format.")
+    draws_on = models.JSONField(default=list, help_text="The ids of a report's other benchmarks.")
     phase = models.TextField(blank=True)
     file = models.TextField(blank=True, help_text="Its name in storage.")
     size = models.PositiveBigIntegerField(default=0)

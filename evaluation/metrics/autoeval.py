@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from evaluation.judging import judges, reply_parsing
 from evaluation.judging.questions import Question
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Option, Picture, Sample
 from evaluation.metrics.judged import (
     REASON_LENGTH,
@@ -31,6 +32,8 @@ SCORES = [str(n) for n in range(1, 11)]
 class AutoEval(Judged):
     name = "autoeval"
     summary = "ECHO: judges score each image 1–10, and their majority gives a win rate"
+    title, citation = "ECHO win rate", papers.ECHO
+    in_a_paper = "is the share of comparisons that a model wins, by judges' scores from 1 to 10"
     revision = 2
     is_published = True
     form = "End with a whole number from 1 to 10 in double square brackets, in the form [[n]]."

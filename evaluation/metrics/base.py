@@ -137,6 +137,10 @@ class Metric:
 
     name: ClassVar[str]
     summary: ClassVar[str]
+    #: For reports: what papers call it, what follows that name in a sentence, and its BibTeX entry.
+    title: ClassVar[str] = ""
+    in_a_paper: ClassVar[str] = ""
+    citation: ClassVar[str] = ""
     revision: ClassVar[int] = 1  # Raise it when the arithmetic changes.
     needs: frozenset[Needs] = frozenset()
     #: Whether its runs wait until `./run` has installed torch and the like.

@@ -6,6 +6,7 @@ from typing import Any
 from numpy.linalg import norm
 
 from evaluation.encoders import dual_encoder
+from evaluation.metrics import papers
 from evaluation.metrics.against import AGAINST, Against
 from evaluation.metrics.base import OVERALL, Dimension, Picture, Result, Sample
 from evaluation.metrics.embedded import Embedded, weights_option
@@ -27,4 +28,6 @@ class ImageCosine(Against, Embedded):
 class ClipImage(ImageCosine):
     name = "clip-image"
     summary = "How like an image is to the reference or the input in meaning, by CLIP or SigLIP"
+    title, citation = "CLIP-I", papers.CLIP
+    in_a_paper = "is the similarity in meaning of an image to {against}"
     takes = (AGAINST, weights_option(dual_encoder.DEFAULT, "A CLIP or SigLIP model"))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evaluation.encoders import dual_encoder
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Option, Result, Sample
 from evaluation.metrics.embedded import Embedded, weights_option
 
@@ -36,6 +37,8 @@ class PromptCosine(Embedded):
 class ClipScore(PromptCosine):
     name = "clip-score"
     summary = "How well an image fits its prompt, by CLIP or SigLIP"
+    title, citation = "CLIP score", papers.CLIP_SCORE
+    in_a_paper = "is the scaled cosine between an image and its prompt"
     takes = (
         weights_option(dual_encoder.DEFAULT, "A CLIP or SigLIP model"),
         Option(

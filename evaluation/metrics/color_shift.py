@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from evaluation.metrics import papers
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import (
     OVERALL,
@@ -31,6 +32,8 @@ class ColorShift(Assigned):
     name = "color-shift"
     needs_model_libraries = False
     summary = "How far an edit moved the input's colours"
+    title, citation = "Colour shift", papers.ECHO
+    in_a_paper = "is how far an edit moved the input's colours"
     needs = frozenset({Needs.INPUT_IMAGE})
     takes = ASSIGNING
     dimensions = (

@@ -3,6 +3,7 @@
 from typing import Any
 
 from evaluation.encoders import dino
+from evaluation.metrics import papers
 from evaluation.metrics.against import AGAINST
 from evaluation.metrics.base import Option
 from evaluation.metrics.clip_image import ImageCosine
@@ -12,6 +13,8 @@ from evaluation.metrics.embedded import weights_option
 class DinoSimilarity(ImageCosine):
     name = "dino-similarity"
     summary = "Whether an image shows the same things as the reference or the input, by DINOv2"
+    title, citation = "DINO similarity", papers.DINO
+    in_a_paper = "is the cosine between the features of an image and of {against}"
     family = dino
     takes = (
         AGAINST,

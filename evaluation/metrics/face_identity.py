@@ -8,6 +8,7 @@ import numpy as np
 import PIL.Image
 
 from evaluation.encoders import embeddings, faces, weights
+from evaluation.metrics import papers
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import OVERALL, Dimension, Needs, Option, Picture, Result, Sample
 
@@ -17,6 +18,8 @@ Prepared = tuple[Sample, dict[str, PIL.Image.Image]]
 class FaceIdentity(Assigned):
     name = "face-identity"
     summary = "Whether an edit still shows the same person"
+    title, citation = "Face identity", papers.ECHO
+    in_a_paper = "is the similarity of a face before and after an edit"
     revision = 2
     needs = frozenset({Needs.INPUT_IMAGE})
     dimensions = (

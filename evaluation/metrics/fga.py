@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evaluation.encoders import memory, weights
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Metric, Option, Result, Sample
 from evaluation.training import array_store, backbones, fga_network, gradient_descent, splits
 from imagejury.core.errors import UserError
@@ -16,6 +17,8 @@ SEEN = "The evaluator learned from this prompt, or was tuned on it."
 class Fga(Metric):
     name = "fga"
     summary = "An evaluator that was trained here on human scores (FGA-BLIP2)"
+    title, citation = "FGA", papers.EVALMUSE
+    in_a_paper = "is the alignment that an evaluator predicts, which we trained on human scores"
     dimensions = (Dimension(OVERALL, "The score that people would give, on their scale"),)
     # Names are the whole site's, and an evaluator may have learned from a private benchmark.
     takes = (Option("evaluator", "", "The name of a trained evaluator.", admin_only=True),)

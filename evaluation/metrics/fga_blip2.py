@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.encoders import memory, weights
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Metric, Option, Result, Sample
 from evaluation.training import backbones, fga_network, lavis_checkpoints
 from imagejury.core.errors import UserError
@@ -13,6 +14,8 @@ from imagejury.core.errors import UserError
 class FgaBlip2(Metric):
     name = "fga-blip2"
     summary = "EvalMuse's published evaluator, from its file fga_blip2.pth"
+    title, citation = "FGA-BLIP2", papers.EVALMUSE
+    in_a_paper = "is the alignment that the published evaluator predicts"
     dimensions = (Dimension(OVERALL, "FGA-BLIP2's score of alignment, 1–5"),)
     takes = (
         Option("checkpoint", "", "The path of fga_blip2.pth on the worker.", admin_only=True),

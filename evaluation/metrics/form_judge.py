@@ -43,6 +43,8 @@ _BOXES = (
 class FormJudge(Judged):
     name = FORM
     summary = "A judge answers a study's form, with its guidelines"
+    title = "Form judge"
+    in_a_paper = "has a model answer the raters' questions, under their guidelines"
     form = (
         "Reply in JSON, with your reasons first and then a field for each question. Answer every "
         "question, even one that your other answers make pointless."

@@ -7,6 +7,7 @@ from typing import Any
 
 from evaluation.judging import judges, reply_parsing
 from evaluation.judging.questions import Question, quoted
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Figure, Needs, Picture, Sample, Scored
 from evaluation.metrics.judged import (
     JUDGE,
@@ -86,6 +87,11 @@ Parts = list[str | Picture]
 class Kris(Judged):
     name = "kris"
     summary = "KRIS-Bench: consistency, instruction, quality and knowledge of an edit"
+    title, citation = "KRIS", papers.KRIS
+    in_a_paper = (
+        "scores an edit's consistency, its following of the instruction, its quality and "
+        "its knowledge"
+    )
     revision = 2
     is_published = True
     form = "Reply in JSON with these fields, each score a whole number from 1 to 5:"

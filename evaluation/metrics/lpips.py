@@ -12,6 +12,7 @@ import numpy as np
 import PIL.Image
 
 from evaluation.encoders import memory, weights
+from evaluation.metrics import papers
 from evaluation.metrics.against import AGAINST, Against
 from evaluation.metrics.base import OVERALL, Better, Dimension, Option, Result, Sample
 from evaluation.metrics.embedded import weights_option
@@ -27,6 +28,8 @@ SMALLEST = 16  # Four poolings leave one pixel of it.
 class Lpips(Against):
     name = "lpips"
     summary = "How different an image looks from the reference or the input, by VGG's features"
+    title, citation = "LPIPS", papers.LPIPS
+    in_a_paper = "is the perceptual distance of an image from {against}"
     takes = (
         AGAINST,
         weights_option("timm/vgg16.tv_in1k", "torchvision's VGG-16, as timm saves it"),

@@ -25,6 +25,8 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9ff
 class OcrAccuracy(Metric):
     name = "ocr-accuracy"
     summary = "Whether the text that a prompt quotes can be read in the image, by OCR"
+    title = "OCR accuracy"
+    in_a_paper = "is how much of the text that a prompt quotes can be read in the image"
     needs = frozenset({Needs.QUOTED_TEXT})
     dimensions = (
         Dimension(OVERALL, "The share of the quoted characters that RapidOCR reads rightly"),

@@ -28,6 +28,8 @@ FIRST_WINS = {"A": 1.0, "B": 0.0, "tie": 0.5}
 class PairwiseJudge(Judged):
     name = "pairwise-judge"
     summary = "A judge chooses between two images, in both orders"
+    title = "Pairwise judge"
+    in_a_paper = "ranks models by a judge's choices between two images, each shown in both orders"
     form = "End with A, B or tie in double square brackets, in the form [[verdict]]."
     needs = frozenset({Needs.RIVALS})
     dimensions = (Dimension(OVERALL, "A judge's choices in both orders", pairs="bradley-terry"),)

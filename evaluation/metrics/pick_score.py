@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension
 from evaluation.metrics.clip_score import PromptCosine
 from evaluation.metrics.embedded import weights_option
@@ -11,6 +12,10 @@ from evaluation.metrics.embedded import weights_option
 class PickScore(PromptCosine):
     name = "pick-score"
     summary = "How much people would like an image for its prompt, by a reward model"
+    title, citation = "PickScore", papers.PICK_SCORE
+    in_a_paper = (
+        "is a reward model's estimate of how much people would like an image for its prompt"
+    )
     takes = (weights_option("yuvalkirstain/PickScore_v1", "A reward model of CLIP's form"),)
 
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:

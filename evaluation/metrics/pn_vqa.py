@@ -6,6 +6,7 @@ from typing import Any
 
 from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, Unreadable, quoted
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Element, Figure, Needs, Sample, Scored
 from evaluation.metrics.judged import (
     JUDGE,
@@ -41,6 +42,8 @@ SCHEMA = reply_parsing.object_schema(
 class PnVqa(Judged):
     name = "pn-vqa"
     summary = "EvalMuse: a judge checks each element of the prompt"
+    title, citation = "PN-VQA", papers.EVALMUSE
+    in_a_paper = "checks each element of a prompt with a question about the image"
     is_published = True
     form = "Is the proposed answer right? Answer yes or no."
     needs = frozenset({Needs.ELEMENTS})

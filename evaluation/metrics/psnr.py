@@ -11,6 +11,8 @@ MOST_DECIBELS = 100.0  # Equal images would have an infinite ratio, which no mea
 class Psnr(Pixelwise):
     name = "psnr"
     summary = "How near an image's pixels are to those of the reference or the input"
+    title = "PSNR"
+    in_a_paper = "is the peak signal-to-noise ratio of an image against {against}"
     about = "Peak signal-to-noise ratio in dB"
 
     def measure(self, truth: Pixels, image: Pixels) -> Result:

@@ -9,6 +9,7 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from evaluation.encoders import memory, weights
+from evaluation.metrics import papers
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.base import OVERALL, Better, Dimension, Needs, Option, Result, Sample
 from imagejury.core.errors import UserError
@@ -23,6 +24,8 @@ Prepared = tuple[Sample, dict[str, Floats]]  # With its images' pixels, by hash.
 class SpatialPreservation(Assigned):
     name = "spatial-preservation"
     summary = "Whether an edit left things where they were"
+    title, citation = "Spatial preservation", papers.ECHO
+    in_a_paper = "compares the layout of an edit with that of its input"
     revision = 2
     needs = frozenset({Needs.INPUT_IMAGE})
     dimensions = (

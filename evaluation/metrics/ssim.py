@@ -1,5 +1,6 @@
 """Structural similarity (Wang et al., 2004), by scikit-image with the paper's window."""
 
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Result
 from evaluation.metrics.pixelwise import Pixels, Pixelwise
 
@@ -9,6 +10,8 @@ WINDOW, SIGMA = 11, 1.5
 class Ssim(Pixelwise):
     name = "ssim"
     summary = "How like an image's local structure is to that of the reference or the input"
+    title, citation = "SSIM", papers.SSIM
+    in_a_paper = "is the structural similarity of an image to {against}"
     about = "Structural similarity"
 
     def measure(self, truth: Pixels, image: Pixels) -> Result:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, quoted
+from evaluation.metrics import papers
 from evaluation.metrics.assignment import ASSIGNING, Assigned
 from evaluation.metrics.autoeval import as_echo_shows
 from evaluation.metrics.base import OVERALL, Dimension, Sample
@@ -31,6 +32,8 @@ VERDICTS = [*map(str, range(1, 11)), NONE]
 class TextRendering(Judged, Assigned):
     name = "text-rendering"
     summary = "ECHO: a judge reads the text in an image and scores it 1–10"
+    title, citation = "Text rendering", papers.ECHO
+    in_a_paper = "scores the text in an image from 1 to 10"
     revision = 2
     is_published = True
     form = (

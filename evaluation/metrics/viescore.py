@@ -7,6 +7,7 @@ from typing import Any
 
 from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Picture, Sample
 from evaluation.metrics.judged import (
     JUDGE,
@@ -37,6 +38,8 @@ bodies, 10 if it has none of these."""
 class VieScore(Judged):
     name = "viescore"
     summary = "VIEScore: a judge scores consistency with the prompt, and perceptual quality"
+    title, citation = "VIEScore", papers.VIESCORE
+    in_a_paper = "combines an image's consistency with its prompt and its perceptual quality"
     is_published = True
     form = "Reply in JSON with these fields, each score a whole number from 0 to 10:"
     dimensions = (

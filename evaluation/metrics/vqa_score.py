@@ -1,6 +1,7 @@
 """The probability that a judge says an image shows its prompt (VQAScore: Lin et al., 2024)."""
 
 from evaluation.judging.questions import Question, quoted
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Picture, Sample
 from evaluation.metrics.judged import JUDGE, Interview, Judged, concluded, instructions, remark
 
@@ -10,6 +11,8 @@ INSTRUCTIONS = "You check whether an image shows everything that a description s
 class VqaScore(Judged):
     name = "vqa-score"
     summary = "The probability that a judge says an image shows its prompt"
+    title, citation = "VQAScore", papers.VQA_SCORE
+    in_a_paper = "is the probability of the answer that an image shows its prompt"
     is_published = True
     form = "Does the image show this? Answer yes or no."
     dimensions = (Dimension(OVERALL, "The probability of yes against no"),)

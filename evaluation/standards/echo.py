@@ -11,6 +11,7 @@ from benchmarks.files import paths, pixels
 from benchmarks.formats import echo
 from benchmarks.formats.base import PromptRecord, Reading, Record, ScoreRecord
 from evaluation.judging.questions import Unreadable
+from evaluation.metrics import papers
 from evaluation.metrics.autoeval import SHORT_SIDE, AutoEval, judges_dimension
 from evaluation.metrics.base import OVERALL, Dimension, Picture, Sample
 from evaluation.metrics.judged import Interview, concluded, remark
@@ -79,11 +80,7 @@ class EchoTextToImage(Standard):
     summary = "What people really asked GPT-4o to draw, judged by three models"
     home, paper = SOURCE.address, "https://arxiv.org/abs/2510.15021"
     credit = "Prompts collected from public posts by Ge, Luo and others (2025)."
-    citation = """@article{ge2025echo,
-  title = {Constantly Improving Image Models Need Constantly Improving Benchmarks},
-  author = {Ge, Jiaxin and Luo, Grace and Lee, Heekyung and others},
-  journal = {arXiv:2510.15021}, year = {2025},
-}"""
+    citation = papers.ECHO
     part: ClassVar[str] = "text_to_image"
     files = (
         Dataset(HUB, (f"*{part}*.parquet", f"*{part}*.jsonl")),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.formats import evalmuse
 from benchmarks.formats.base import Reading, Record
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL
 from evaluation.metrics.fga_blip2 import FgaBlip2
 from evaluation.standards.base import Dataset, Published, Scorer, Standard
@@ -50,12 +51,7 @@ class EvalMuse(Standard):
     home, paper = "https://github.com/DYEvaLab/EvalMuse", "https://arxiv.org/abs/2412.18150"
     licence = "Apache-2.0"
     credit = "Prompts and labels by Han and others (2024), and by their annotators."
-    citation = """@article{han2024evalmuse,
-  title = {{EvalMuse-40K}: A Reliable and Fine-Grained Benchmark with Comprehensive Human
-    Annotations for Text-to-Image Generation Model Evaluation},
-  author = {Han, Shuhao and Fan, Haotian and Fu, Jiachen and others},
-  journal = {arXiv:2412.18150}, year = {2024},
-}"""
+    citation = papers.EVALMUSE
     files = (
         Dataset(
             "DY-Evalab/EvalMuse",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from benchmarks.formats import kris
 from benchmarks.formats.base import Reading, Record
+from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL
 from evaluation.metrics.kris import PLACES
 from evaluation.standards.base import Dataset, Files, Outputs, Published, Scorer, Standard
@@ -50,11 +51,7 @@ class Kris(Standard):
     summary = "Edits that take factual, conceptual or procedural knowledge, judged by GPT-4o"
     home, paper, licence = SOURCE.address, "https://arxiv.org/abs/2505.16707", "Apache-2.0"
     credit = "Instructions and images collected by Wu and others (2025)."
-    citation = """@article{wu2025kris,
-  title = {{KRIS-Bench}: Benchmarking Next-Level Intelligent Image Editing Models},
-  author = {Wu, Yongliang and Li, Zonghui and Hu, Xinting and others},
-  journal = {arXiv:2505.16707}, year = {2025},
-}"""
+    citation = papers.KRIS
     files = (
         Dataset("Liang0223/KRIS_Bench", [f"*{category}/*" for category in PLACES]),
         *KrisJudge.files,

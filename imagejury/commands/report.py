@@ -1,20 +1,21 @@
-"""Write what a paper needs: a results table, win bars, a grid of images and a methods paragraph."""
+"""Write what a paper needs: a results table, win bars, a grid of images and the methods."""
 
 import argparse
 from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import permissions
+from imagejury.core import inputs
 from imagejury.terminal import flags
 from imagejury.terminal.overwrite_flag import add_overwrite
 from imagejury.terminal.progress_bars import print_warnings
-from imagejury.workflows.exporting.exports import export_benchmark
+from imagejury.workflows.exporting import exports, reports
 from leaderboard.reports.choices import ReportChoices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("slug", metavar="SLUG")
+    add("slugs", nargs="+", metavar="SLUG")
     add(
         "--output",
         required=True,
@@ -22,13 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="an earlier report in it is replaced, and your own files stay",
     )
+    add("--again", action="store_true", help="begin with the choices of the last report")
     add_overwrite(parser)
-    flags.add(parser, ReportChoices)
+    flags.add(parser, ReportChoices, without=["benchmarks"])
 
 
 def run(args: argparse.Namespace) -> None:
-    benchmark, chosen = permissions.benchmark_named(args.slug), flags.read(args, ReportChoices)
+    benchmark, *others = map(permissions.benchmark_named, args.slugs)
+    kept = reports.kept_choices(benchmark, args.output) if args.again else {}
+    given = flags.given(args, ReportChoices)
+    given |= {"benchmarks": [each.slug for each in others]} if others else {}
+    chosen = inputs.build(ReportChoices, kept | given)
     how = {"public": not chosen.private, "overwrite": args.overwrite}
-    notes = export_benchmark(benchmark, "report", args.output, **how, **asdict(chosen))
+    notes = exports.export_benchmark(benchmark, "report", args.output, **how, **asdict(chosen))
     print_warnings(notes)
     print(args.output / "report.html")

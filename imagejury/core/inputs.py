@@ -28,12 +28,21 @@ _FLAG = re.compile(r'"[^"\n]*"|(?<![\w-])--[a-z]+(?:-[a-z]+)*')
 class ListField(forms.CharField):
     """Names, which are typed with commas between them."""
 
+    between = ", "
+
     def to_python(self, value: Any) -> Any:
-        items = value if isinstance(value, list | tuple) else str(value or "").split(",")
+        is_list = isinstance(value, list | tuple)
+        items = value if is_list else str(value or "").split(self.between[0])
         return [item for each in items if (item := super(ListField, self).to_python(each))]
 
     def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list | tuple) else value
+        return self.between.join(value) if isinstance(value, list | tuple) else value
+
+
+class LinesField(ListField):
+    """Names that may hold commas, and so have a line or a flag each."""
+
+    between, widget = "\n", forms.Textarea(attrs={"rows": 2})
 
 
 class SettingsField(forms.Field):
@@ -76,7 +85,8 @@ _FIELDS: dict[Any, type[forms.Field]] = {
 def ask(default: T, about: str = "", **how: Any) -> T:
     """Declare a field, with its help. Its default may be `REQUIRED`.
 
-    `how` has `metavar` and `aliases` for its flag, and any arguments of its form field.
+    `how` has `metavar` and `aliases` for its flag, `repeated` for a list whose flag is given once
+    for each item, and any arguments of its form field.
     """
     given: Any = {"default_factory": default.copy} if isinstance(default, list | dict) else {}
     field: T = dataclasses.field(
@@ -106,6 +116,7 @@ def _field(declared: "dataclasses.Field[Any]", hint: Any) -> forms.Field:
     if get_origin(hint) is Literal:
         how.setdefault("choices", [(each, capfirst(each)) for each in get_args(hint)])
     kind = forms.ChoiceField if "choices" in how else _FIELDS[get_origin(hint) or hint]
+    kind = LinesField if how.pop("repeated", False) else kind
     how |= {"required": True} if default is REQUIRED else {"required": False, "initial": default}
     vars(field := kind(**how)).update(flag)
     return field

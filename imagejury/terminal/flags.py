@@ -1,6 +1,7 @@
 """A command's flags, derived from its use case's declared input, and those that many share."""
 
 import argparse
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -15,9 +16,11 @@ T = TypeVar("T")
 FROM_FILES = {"about", "citation"}
 
 
-def add(parser: argparse.ArgumentParser, declared: type) -> None:
+def add(parser: argparse.ArgumentParser, declared: type, without: Collection[str] = ()) -> None:
     """Add a flag for each field. One that is not given is left out of the parsed arguments."""
     for name, field in inputs.fields_of(declared).items():
+        if name in without:
+            continue
         about = f"{field.label}. {field.help_text}" if field.label else field.help_text
         how: dict[str, Any] = {"default": argparse.SUPPRESS, "dest": name}
         if isinstance(field, forms.BooleanField):
@@ -29,6 +32,8 @@ def add(parser: argparse.ArgumentParser, declared: type) -> None:
             how["type"] = int if type(field) is forms.IntegerField else number
         elif isinstance(field, inputs.SettingsField):
             how |= {"action": "append", "metavar": "NAME=VALUE"}
+        elif isinstance(field, inputs.LinesField):
+            how["action"], about = "append", f"{about.strip()} Repeat it for each, in order."
         elif name in FROM_FILES:
             how |= {"type": text_or_file, "metavar": "TEXT|@FILE"}
         if hasattr(field, "metavar"):

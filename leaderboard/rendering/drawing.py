@@ -41,11 +41,18 @@ def figure(width: float, height: float, texts: Iterable[str], size: float = 9) -
             yield Figure(figsize=(width, height))
 
 
-def saved(drawn: Any, form: str) -> bytes:
-    """Call it inside `figure`. The same figure always gives the same bytes."""
+def saved(drawn: Any, form: str, *, as_sized: bool = False) -> bytes:
+    """Call it inside `figure`. The same figure always gives the same bytes.
+
+    Unless `as_sized`, the picture is cut or grown to fit what is drawn.
+    """
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
     drawn.savefig(
-        stream := io.BytesIO(), format=form, bbox_inches="tight", metadata=undated, dpi=200
+        stream := io.BytesIO(),
+        format=form,
+        bbox_inches=None if as_sized else "tight",
+        metadata=undated,
+        dpi=200,
     )
     return stream.getvalue()
 

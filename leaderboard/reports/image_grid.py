@@ -1,6 +1,7 @@
 """A figure of prompts by models."""
 
 import io
+import math
 import random
 import textwrap
 from collections import defaultdict
@@ -9,29 +10,33 @@ from typing import Any
 
 import PIL.Image
 
-from benchmarks import former_names
 from benchmarks.images import renditions
-from benchmarks.models import Image, Prompt
-from imagejury.core.plurals import counted
+from benchmarks.models import Image, Output, Prompt
+from imagejury.core.bulk_delete import batches
 from leaderboard.rendering import drawing
+from leaderboard.reports.markup import enumerated
 from leaderboard.reports.subject import Subject
 from leaderboard.reports.wins import Bar
 
 MOST_MODELS, MOST_INPUTS, MOST_PROMPTS = 8, 2, 20
-WIDTH, TEXT = 6.9, 1.25  # In inches: a paper's page, and the prompts' column.
+SIZE = 7.5
+TEXT, LARGEST, TALLEST, LINE = 1.2, 1.25, 6.2, 0.125  # In inches. TEXT is the prompts' column.
+LETTERS = 15  # In an inch.
 
 
 def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
     """Return the prompts, and a sentence that says how they were chosen."""
     choices, ours = subject.choices, subject.titles[subject.ours]
-    if choices.prompts:
-        named = [former_names.prompt_named(subject.benchmark, key) for key in choices.prompts]
-        return named[:MOST_PROMPTS], "The prompts were chosen by hand."
-    column = bars[0].column if bars else subject.columns[0]
-    ids = column.board.arrays.prompts.ids
-    pictured = subject.visible.outputs.exclude(image=None).filter(model__name__in=subject.models)
-    usable = set(pictured.values_list("prompt", flat=True))
-    judged = {int(ids[n]) for n in set(column.board.observations.prompt.tolist()) if n >= 0}
+    if named := subject.selected.prompts[:MOST_PROMPTS]:
+        return named, f"The {'prompts were' if named[1:] else 'prompt was'} chosen by hand."
+    for column in dict.fromkeys([*(bar.column for bar in bars), *subject.boards]):
+        pictured = column.visible.outputs.filter(image__isnull=False, withdrawn=False)
+        if usable := set(
+            pictured.filter(model__name=subject.ours).values_list("prompt", flat=True)
+        ):
+            break
+    ids = column.computed.arrays.prompts.ids
+    judged = {int(ids[n]) for n in set(column.computed.observations.prompt.tolist()) if n >= 0}
     pool, count = sorted(usable & judged or usable), min(choices.count, MOST_PROMPTS)
     shares = defaultdict(list)
     for bar in (each for each in bars if each.column is column):
@@ -42,70 +47,88 @@ def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
         # With a win and a loss added, 5 of 5 comes before 1 of 1.
         order = sorted(shares, key=lambda pk: (-fmean([*shares[pk], 1, 0]), pk))
         losses = (count := min(count, len(order))) // 2
-        chosen = order[: count - losses] + order[len(order) - losses :]
-        said = (
-            f"The first {counted(count - losses, 'prompt')} are the largest wins of {ours} on "
-            f"{column.title}, and the last {losses} its largest losses."
-        )
+        chosen, wins = order[: count - losses] + order[len(order) - losses :], count - losses
+        first = f"first {wins} prompts are those" if wins > 1 else "first prompt is the one"
+        last = f", and the last {f'{losses} those' if losses > 1 else 'the one'} where it did worst"
+        said = f"The {first} where {ours} did best by {column.title}{last * bool(losses)}."
     else:
         chosen = random.Random(choices.seed).sample(pool, min(count, len(pool)))
-        said = f"The prompts were drawn at random from {len(pool):,}, with seed {choices.seed}."
+        drawn = f"The {'prompts were' if chosen[1:] else 'prompt was'} drawn at random"
+        said = f"{drawn} from {len(pool):,}, with seed {choices.seed}." * (len(chosen) < len(pool))
     found = Prompt.objects.in_bulk(chosen)
     return [found[pk] for pk in chosen], said
 
 
-def as_figure(
-    subject: Subject, prompts: list[Prompt], said: str, forms: list[str]
-) -> dict[str, bytes]:
-    models = list(dict.fromkeys([subject.ours, *subject.models]))[:MOST_MODELS]
-    outputs = subject.visible.outputs.filter(
-        prompt__in=prompts, model__name__in=models, withdrawn=False
-    )
-    first = {
-        (each.prompt_id, each.model.name): each
-        for each in outputs.select_related("image", "model").order_by("-sample")
-    }
-    inputs = {each.pk: [i.image for i in each.inputs.all()][:MOST_INPUTS] for each in prompts}
-    given = max(map(len, inputs.values()))
-    headings = ["Input"] * given + [subject.titles[name] for name in models]
-    notes = [said, "Each image is the model's first sample."]
-    notes += ["The images are simulated."] * subject.benchmark.simulated
-    notes += [f"It shows {len(models)} of {len(subject.models)} models."] * (
-        len(models) < len(subject.models)
-    )
-    side = min((WIDTH - TEXT) / len(headings), 1.5)
-    width, height = TEXT + side * len(headings), side * len(prompts)
-    with drawing.figure(
-        width, height, [*headings, *notes, *(p.text for p in prompts)], 7
-    ) as figure:
-        for row, prompt in enumerate(prompts):
-            bottom = 1 - (row + 1) / len(prompts)
-            lines = textwrap.wrap(
-                prompt.text or prompt.key, 22, max_lines=int(side * 8), placeholder="…"
-            )
-            figure.text(0, bottom + 0.5 / len(prompts), "\n".join(lines), va="center", size=6.5)
-            cells: list[Any] = [*inputs[prompt.pk], *[""] * (given - len(inputs[prompt.pk]))]
-            for output in (first.get((prompt.pk, name)) for name in models):
-                absent = output.state if output and output.state != "ok" else "no image"
-                cells.append((output and output.image) or absent)
-            for column, cell in enumerate(cells):
-                box = (
-                    (TEXT + side * column) / width,
-                    bottom,
-                    0.97 * side / width,
-                    0.97 / len(prompts),
+class Grid:
+    def __init__(self, subject: Subject, prompts: list[Prompt]) -> None:
+        self.subject, self.prompts, self.width = subject, prompts, subject.choices.width
+        self.outputs = {
+            (each.prompt_id, each.model.name): each
+            for visible in subject.views
+            for each in visible.outputs.filter(prompt__in=prompts, withdrawn=False)
+            .select_related("image", "model")
+            .order_by("-sample")
+        }
+        pictured = {name for (_, name), each in self.outputs.items() if each.image}
+        self.every = [m for m in dict.fromkeys([subject.ours, *subject.models]) if m in pictured]
+        self.models = self.every[:MOST_MODELS]
+        self.inputs = {
+            each.pk: [i.image for i in each.inputs.all()][:MOST_INPUTS] for each in prompts
+        }
+        self.given = max(map(len, self.inputs.values()), default=0)
+        self.headings = ["Input"] * self.given + [subject.titles[name] for name in self.models]
+        self.side = min((self.width - TEXT) / (len(self.headings) or 1), LARGEST)
+
+    def in_figures(self) -> list[list[Prompt]]:
+        """As many as fit on a page."""
+        figures = math.ceil(len(self.prompts) / int(TALLEST / self.side)) if self.models else 0
+        return (
+            list(batches(self.prompts, math.ceil(len(self.prompts) / figures))) if figures else []
+        )
+
+    def caption(self, how: str) -> list[str]:
+        benchmarks = dict.fromkeys(each.benchmark for each in self.prompts)
+        some = f" of {len(self.models)} of the {len(self.every)} models" * (
+            self.every != self.models
+        )
+        said = [f"Images{some} for prompts of {enumerated(each.name for each in benchmarks)}.", how]
+        if Output.objects.filter(
+            prompt__in=self.prompts, model__name__in=self.models, sample__gt=0
+        ).exists():
+            said.append("Each is the model's first sample.")
+        return said + ["The images are simulated."] * any(each.simulated for each in benchmarks)
+
+    def as_figure(self, prompts: list[Prompt], forms: list[str]) -> dict[str, bytes]:
+        side, width = self.side, self.width
+        titles = [textwrap.wrap(each, int(side * (LETTERS - 2))) for each in self.headings]
+        height = side * len(prompts) + LINE * max(map(len, titles)) + 0.06
+        left = (width - TEXT - side * len(titles)) / 2
+        with drawing.figure(
+            width, height, [*self.headings, *(p.text for p in prompts)], SIZE
+        ) as figure:
+            for row, prompt in enumerate(prompts):
+                bottom, most = side * (len(prompts) - row - 1) / height, int(side / LINE)
+                lines = textwrap.wrap(
+                    prompt.text or prompt.key, int(TEXT * LETTERS), max_lines=most, placeholder="…"
                 )
-                show(axes := figure.add_axes(box), cell)
-                if not row:
-                    weight = "bold" if column == given else "normal"
-                    axes.set_title(
-                        textwrap.fill(headings[column], int(side * 16)),
-                        size=7,
-                        weight=weight,
-                        pad=3,
+                figure.text(left / width, bottom + side / 2 / height, "\n".join(lines), va="center")
+                for column, cell in enumerate(self._cells(prompt)):
+                    across = (left + TEXT + side * column) / width
+                    axes = figure.add_axes(
+                        (across, bottom, 0.97 * side / width, 0.97 * side / height)
                     )
-        drawing.note(axes, notes, below=6, width=int(width * 20))
-        return {form: drawing.saved(figure, form) for form in forms}
+                    show(axes, cell)
+                    if not row:
+                        axes.set_title("\n".join(titles[column]), size=SIZE, pad=3, y=1)
+            return {form: drawing.saved(figure, form, as_sized=True) for form in forms}
+
+    def _cells(self, prompt: Prompt) -> list[Image | str]:
+        inputs = self.inputs[prompt.pk]
+        cells: list[Image | str] = [*inputs, *[""] * (self.given - len(inputs))]
+        for output in (self.outputs.get((prompt.pk, name)) for name in self.models):
+            absent = output.state if output and output.state != "ok" else "no image"
+            cells.append((output and output.image) or absent)
+        return cells
 
 
 def show(axes: Any, image: Image | str) -> None:

@@ -1,245 +1,225 @@
-"""The methods paragraphs, from what happened."""
+"""A report's methods and its appendix, from what happened."""
 
 import json
-from collections import Counter
-from collections.abc import Sequence
-from statistics import median
+from collections import defaultdict
+from collections.abc import Iterator
 
-from django.db.models import Q, QuerySet
+from bs4 import BeautifulSoup
 
-from annotation.models import Judgment, Note, Rater, Study
-from annotation.protocols.forms.design import Question
-from annotation.protocols.forms.protocol import FORM, Form
-from annotation.studies import dashboard, scope, translations
-from benchmarks import model_configs
-from benchmarks.models import Output, Score
+from annotation.protocols.base import Words
+from annotation.studies import guidelines
+from benchmarks.models import Model, Source
+from evaluation.own_prompts.asking import DIMENSION as OWN_PROMPTS
 from imagejury.core.plurals import counted
 from leaderboard.rendering import wording
+from leaderboard.reports import metric_methods, study_methods
+from leaderboard.reports.markup import Bibliography, Paragraph, enumerated, sentence
 from leaderboard.reports.subject import Column, Subject
-from leaderboard.stats.rankings.rows import listed
+from leaderboard.snapshots import freezing
+
+BRADLEY_TERRY = """@article{bradley1952rank,
+  title = {Rank Analysis of Incomplete Block Designs: {I}. {T}he Method of Paired Comparisons},
+  author = {Bradley, Ralph Allan and Terry, Milton E.},
+  journal = {Biometrika}, volume = {39}, pages = {324--345}, year = {1952},
+}"""
+HOLM = """@article{holm1979simple,
+  title = {A Simple Sequentially Rejective Multiple Test Procedure},
+  author = {Holm, Sture},
+  journal = {Scandinavian Journal of Statistics}, volume = {6}, pages = {65--70}, year = {1979},
+}"""
 
 
-def paragraphs(subject: Subject) -> list[tuple[str, str]]:
-    """Return each paragraph with its heading."""
-    by_source: dict[int, list[Column]] = {}
-    for column in subject.columns:
-        by_source.setdefault(column.board.boards.entry.source.pk, []).append(column)
-    studies, found = {each.source_id: each for each in subject.studies}, []
-    for source, columns in by_source.items():
-        if study := studies.get(source):
-            heading, said = f"Human study ({study.name})", _of_study(subject, study, columns)
-        elif columns[0].by_people:
-            heading, said = "Human labels", _of_labels(subject, columns)
-        else:
-            heading, said = (
-                f"Metric ({columns[0].board.boards.entry.source.name})",
-                _of_metric(columns),
+def paragraphs(subject: Subject, cited: Bibliography) -> list[Paragraph]:
+    by_source: dict[Source, list[Column]] = defaultdict(list)
+    for column in subject.boards:
+        by_source[column.entry.source].append(column)
+    parts = [("Benchmarks" if subject.views[1:] else "Benchmark", _of_benchmarks(subject, cited))]
+    parts.append(("Generation", _of_generation(subject)))
+    for study in (studies := subject.studies):
+        columns = by_source.pop(study.source)
+        own = [each for each in columns if each.entry.dimension != OWN_PROMPTS]
+        said = study_methods.sentences(subject, study, own, cited) if own else []
+        said += [
+            f"Visitors also cast {_labels(each)} on prompts of their own."
+            for each in columns
+            if each not in own
+        ]
+        parts.append(
+            ("Human study" + f" ({subject.name_of(columns[0])})" * bool(studies[1:]), said)
+        )
+    people = [columns for columns in by_source.values() if columns[0].by_people]
+    metrics = [columns[0] for columns in by_source.values() if not columns[0].by_people]
+    parts.append(("Human labels", [each for own in people for each in _of_labels(subject, own)]))
+    parts.append(
+        ("Metrics", [s for each in metrics for s in metric_methods.sentences(subject, each, cited)])
+    )
+    parts.append(("Statistics", list(_of_statistics(subject, cited))))
+    return list(_without_repeats(parts))
+
+
+def _without_repeats(parts: list[tuple[str, list[str]]]) -> Iterator[Paragraph]:
+    """A later study that was run as an earlier one was says so, once."""
+    had: set[str] = set()
+    for heading, said in parts:
+        new = list(dict.fromkeys(each for each in said if each and each not in had))
+        if heading.startswith("Human study") and had.intersection(said):
+            again = "In all else it was run as above."
+            new += [again] * (again not in had)
+        had.update(new)
+        if new:
+            yield Paragraph(heading, " ".join(new))
+
+
+def _of_benchmarks(subject: Subject, cited: Bibliography) -> list[str]:
+    def described(name: str, citation: str, prompts: int, version: str) -> str:
+        facts = [f"version {version}"] * bool(version) + [counted(prompts, "prompt")] * bool(
+            prompts
+        )
+        return name + cited.cite(citation) + f" ({', '.join(facts)})" * bool(facts)
+
+    each = (
+        described(v.benchmark.name, v.benchmark.citation, v.prompts.count(), v.version_name)
+        for v in subject.views
+    )
+    frozen = "".join(cited.cite(entry) for entry in _snapshots(subject))
+    return [
+        f"We evaluate on {enumerated(each)}.",
+        f"Scores and labels are archived{frozen}." * bool(frozen),
+    ]
+
+
+def _snapshots(subject: Subject) -> Iterator[str]:
+    """Only one that has the table's own figures. An older one would contradict it."""
+    for column in subject.boards:
+        now = column.summary
+        for snapshot in freezing.shown(column.visible, board=now.board):
+            then = freezing.board_of(snapshot)
+            rows = (
+                [(row.model, row.n, round(row.score, 6)) for row in e.rows] for e in (now, then)
             )
-        said += wording.explanation(columns[0].summary) + subject.warnings(columns)
-        found.append((heading, " ".join(filter(None, said))))
-    making = _of_generation(subject)
-    return found + [("Generation", making)] * bool(making)
+            if next(rows) == next(rows):
+                yield freezing.bibtex(snapshot)
+                break
 
 
-def _of_generation(subject: Subject) -> str:
-    visible, said = subject.visible, []
-    for model in visible.models.filter(name__in=subject.models).order_by("name"):
-        outputs = model.outputs.filter(prompt__in=visible.prompts)
-        if facts := model_configs.facts(model, outputs):
-            said.append(f"{subject.title(model.name)} was run with {'; '.join(facts)}.")
-    return " ".join(said)
+def _of_generation(subject: Subject) -> list[str]:
+    """Models that were run alike share a sentence."""
+    places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for visible in subject.views:
+        for model in visible.models.filter(name__in=subject.models).exclude(config={}):
+            places[model.name][_settings(model)].append(visible.benchmark.name)
+    alike = defaultdict(list)
+    for name in (each for each in subject.models if each in places):
+        for settings, benchmarks in places[name].items():
+            where = f"On {enumerated(benchmarks)}, we" if len(places[name]) > 1 else "We"
+            alike[where, settings].append(subject.titles[name])
+    return [f"{we} ran {enumerated(titles)}{how}." for (we, how), titles in alike.items() if how]
 
 
-def _of_study(subject: Subject, study: Study, columns: list[Column]) -> list[str]:
-    board, visible = columns[0].summary, subject.visible
-    scored = visible.scores(study.source).filter(state=Score.State.OK)
-    labelled = Q(pk__in=scored.values("origin")) | Q(
-        pk__in=visible.preferences(study.source).values("origin")
+def _settings(model: Model) -> str:
+    rest = dict(model.config)
+    service, served, weights, revision, size, samples, seed = (
+        rest.pop(name, None)
+        for name in ("service", "model", "weights", "revision", "size", "samples", "seed")
     )
-    roles = [Rater.Role.ARENA] * ("arena" in board.pools)
-    roles += [Rater.Role.INVITED, Rater.Role.ADJUDICATOR] * ("invited" in board.pools)
-    answers = study.judgments.filter(labelled, rater__role__in=roles)
-    shown = visible.prompts.exclude(split__in=visible.hidden_splits)
-    others = Output.objects.filter(model__benchmark=study.benchmark_id)
-    others = others.exclude(model__in=visible.models, prompt__in=shown)
-    figures = dashboard.compute(study, hidden=others.values_list("pk", flat=True))
-    models = [subject.titles[row.model] for row in board.rows]
-    ours = subject.titles.get(scope.as_choices(study)["against"])
-    rivals = listed((each for each in models if each != ours), most=40)
-    compared = f"{ours} with {rivals}" if ours else rivals
-    drawn = f", drawn evenly over its categories with seed {study.scope.seed}" * bool(
-        study.scope.how_many
+    said = f" through {service}" * bool(service) + f" as {served}" * bool(served)
+    said += f" from the weights {weights}" * bool(weights) + f" (revision {revision})" * bool(
+        revision
     )
-    within = f" ({part})" if (part := study.scope.category or study.split) else ""
-    return [
-        f"We compared {compared} on {counted(board.counts.prompts, 'prompt')} of "
-        f"{subject.benchmark.name}{within}{drawn}.",
-        *_of_questions(study, {each.summary.dimension for each in columns}),
-        *_of_wording(study, answers),
-        "They saw no model's name, and images in random order.",
-        *_of_raters(study, roles, answers),
-        *_of_review(study, answers),
-        _of_agreement(figures.agreement),
-    ]
+    said += f" at {str(size).replace('x', '×')}" * bool(size)
+    listed = [f"{counted(samples, 'image')} a prompt"] if isinstance(samples, int) else []
+    listed += [f"seed {seed}"] * (seed is not None)
+    for name, value in sorted(rest.items()):
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        listed.append(f"{name.replace('_', ' ')} set to {text}")
+    return said + ("," * bool(said) + f" with {enumerated(listed)}") * bool(listed)
 
 
-def _of_questions(study: Study, shown: set[str]) -> list[str]:
-    protocol = study.configured_protocol
-    if study.protocol == FORM and isinstance(protocol, Form):
-        questions = protocol.design.questions
-        return [f"Raters were asked {'; '.join(_asked(each, questions) for each in questions)}."]
-    asked = [
-        f"“{each.question}”" + (f" ({', '.join(each.anchors)})" if each.anchors else "")
-        for each in protocol.dimensions
-        if each.name in shown
-    ]
-    summary = protocol.summary[0].lower() + protocol.summary[1:]
-    return [
-        f"The protocol was {study.protocol} ({summary}).",
-        f"Raters were asked {'; '.join(asked)}.",
-    ]
-
-
-def _asked(question: Question, every: Sequence[Question]) -> str:
-    how = {"choices": "any of ", "boxes": "boxes tagged ", "text": "in free text"}.get(
-        question.kind, ""
-    )
-    answers = how + ", ".join(each.text for each in question.options)
-    notes = [answers.removesuffix(" tagged "), "of each image" * question.each_side]
-    notes += ["optional" * (not question.required), "it might not apply" * question.not_applicable]
-    for name, values in question.show_if:
-        earlier = next(each for each in every if each.name == name)
-        after = " or ".join(each.text for each in earlier.options if each.value in values)
-        notes.append(f"only if “{earlier.text}” was {after}")
-    text, noted = (
-        question.text.replace("“{element}”", "each element"),
-        "; ".join(filter(None, notes)),
-    )
-    return f"“{text}”" + f" ({noted})" * bool(noted)
-
-
-def _of_wording(study: Study, answers: QuerySet[Judgment]) -> list[str]:
-    said, rows = [], list(answers.values_list("edition", "language"))
-    editions = Counter(edition for edition, _ in rows)
-    if len(editions) > 1:
-        each = ", ".join(f"{n:,} under edition {number}" for number, n in sorted(editions.items()))
-        said.append(
-            f"The guidelines or wording were revised, so of the judgments there are {each}."
-        )
-    languages = Counter(translations.NAMES[code or study.language] for _, code in rows)
-    if set(languages) - {"English"}:
-        each = ", ".join(f"{name} ({n:,})" for name, n in languages.most_common())
-        said.append(f"The judgments were made in {each}.")
-    return said
-
-
-def _of_raters(study: Study, roles: list[Rater.Role], answers: QuerySet[Judgment]) -> list[str]:
-    """Of those who gave the answers that the table rests on, and those who were excluded."""
-    crowd = study.raters.filter(role__in=set(roles) & set(Rater.CROWD), answered__gt=0)
-    raters = list(crowd.filter(Q(pk__in=answers.values("rater")) | ~Q(excluded="")))
-    kept = [each for each in raters if not each.excluded]
-    verdicts = answers.filter(rater__role=Rater.Role.ADJUDICATOR).count()
-    rests_on = f"The results rest on {counted(answers.count(), 'judgment')}"
-    if not kept:
-        return [f"{rests_on} by an adjudicator."]
-    paid_crowd = study.worker_parameter or any(each.worker for each in raters)
-    ways = Counter(
-        "in an open arena"
-        if each.role == Rater.Role.ARENA
-        else "from a crowd platform"
-        if each.worker or (each.erased and paid_crowd and not each.invite_id)
-        else "by invitation"
-        for each in raters
-    )
-    came = (
-        next(iter(ways)) if len(ways) == 1 else ", ".join(f"{n:,} {way}" for way, n in ways.items())
-    )
-    seconds = median(answers.values_list("seconds", flat=True))
-    minutes = median(each.seconds for each in kept) / 60
-    said = [f"{counted(len(raters), 'rater')} took part, {came}."]
-    if study.gate != Study.Gate.NONE and study.control_count:
-        said.append(
-            f"They were screened on {counted(study.control_count, 'task')} with known answers, at "
-            f"a threshold of {study.gate_threshold:g} ({study.get_gate_display()})."
-        )
-    by_hand = sum(each.excluded.startswith(("By ", "With its")) for each in raters)
-    excluded = len(raters) - len(kept)
-    said.append(
-        f"We excluded {excluded:,}: {excluded - by_hand:,} by screening and {by_hand:,} by hand."
-        if excluded
-        else "None was excluded."
-    )
-    if Rater.Role.INVITED in roles:
-        rests_on += f", with up to {counted(study.raters_per_task, 'rater')} a task"
-    said.append(f"{rests_on}.")
-    if verdicts:
-        said.append(f"An adjudicator gave {verdicts:,} of those, in place of raters who disagreed.")
-    said.append(f"The median time was {seconds:.1f} s a task and {minutes:.1f} minutes a rater.")
-    return said + [f"Pay was {study.hourly_pay} an hour."] * bool(study.hourly_pay)
-
-
-def _of_review(study: Study, answers: QuerySet[Judgment]) -> list[str]:
-    """Who changed what, and whether they could have favoured a model."""
-    notes = Note.objects.filter(rater__study=study, assignment__in=answers.values("assignment"))
-    rows, said = list(notes.values_list("role", "by", "action", "assignment").distinct()), []
-    for role, noun, sight in (
-        (Note.Role.REVIEWER, "reviewer", "who saw no model's name"),
-        (Note.Role.LEAD, "organiser", "who could see models' names"),
-    ):
-        if not (own := [row[1:] for row in rows if row[0] == role]):
-            continue
-        sent, corrected = (
-            len({answer for _, done, answer in own if done == action})
-            for action in (Note.Action.SEND_BACK, Note.Action.CORRECT)
-        )
-        done = [f"reviewed {counted(len({answer for *_, answer in own}), 'judgment')}"]
-        done += [f"sent {sent:,} back"] * bool(sent) + [f"corrected {corrected:,}"] * bool(
-            corrected
-        )
-        said.append(
-            f"{counted(len({by for by, _, _ in own}), noun)}, {sight}, {' and '.join(done)}."
-        )
-    if changed := Counter(answers.exclude(original=None).values_list("changed_by", flat=True)):
-        again = changed[Note.Role.RATER]
-        said.append(
-            f"In all, review changed {counted(changed.total(), 'judgment')}"
-            + f", {again:,} of them by the rater's own new answer" * bool(again)
-            + ". Agreement was measured afterwards."
-        )
-    if rounds := study.rounds.count():
-        said.append(
-            f"The raters had {counted(rounds, 'calibration round')}, kept out of the results."
-        )
-    return said
-
-
-def _of_agreement(agreement: list[dashboard.Agreement]) -> str:
-    known = [
-        f"{each.alpha:.2f} for {each.dimension} ({counted(each.items, 'item')})"
-        for each in agreement
-        if each.alpha is not None
-    ]
-    return (
-        f"Krippendorff's α was {', '.join(known)}." if known else "Agreement could not be measured."
+def _labels(column: Column) -> str:
+    board = column.summary
+    return counted(
+        board.counts.observations, "vote" if board.observed == "preferences" else "rating"
     )
 
 
 def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
-    bases = (f"{each.title}: {wording.basis(each.summary)}." for each in columns)
-    return ["The labels were imported.", subject.benchmark.credit, *bases]
+    alike = defaultdict(list)
+    for column in columns:
+        counts = column.summary.counts
+        by = f" by {counted(counts.raters, 'rater')}" * bool(counts.raters)
+        on = f" on {counted(counts.prompts, 'prompt')}" * bool(counts.prompts)
+        alike[_labels(column), by + on].append(subject.name_of(column))
+    said = [
+        f"{enumerated(names)} {'each rest' if names[1:] else 'rests'} on {labels}{more}."
+        for (labels, more), names in alike.items()
+    ]
+    credit = columns[0].visible.benchmark.credit
+    return said + [sentence(f"Source: {credit}")] * bool(credit)
 
 
-def _of_metric(columns: list[Column]) -> list[str]:
-    board, said = columns[0].board, []
-    observers = board.boards.benchmark.observers.in_bulk(
-        j[0] for j in board.arrays.observers_of(board.mask)
-    )
-    for observer in observers.values():
-        # Whole prompts of a judge are too long for a paragraph. The version is a hash of them.
-        details = (
-            (k, v if isinstance(v, str) else json.dumps(v)) for k, v in observer.details.items()
+def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
+    tested = [each for each in subject.boards if each.summary.method != "as-given"]
+    boards = [each.summary for each in tested]
+    methods = {each.method for each in boards if not each.average}
+    if "mean" in methods:
+        yield "A mean is taken over prompts, so that each prompt counts equally."
+    if fair := [
+        subject.name_of(each)
+        for each in tested
+        if each.summary.is_fair and each.summary.method == "mean"
+    ]:
+        yield (
+            f"Where a model lacks prompts ({enumerated(fair)}), we give the least-squares estimate "
+            "of its mean over all of them."
         )
-        told = "; ".join(f"{key}: {text}" for key, text in details if 2 < len(text) <= 400)
-        version = f"version {observer.version}" if observer.version else "imported scores"
-        said.append(f"Scored by {observer.name} ({version}{'; ' * bool(told)}{told}).")
-    return [*said, f"It rests on {wording.basis(columns[0].summary)}."]
+    if "bradley-terry" in methods:
+        yield (
+            f"Votes are fitted with the Bradley–Terry model{cited.cite(BRADLEY_TERRY)}, scaled to a "
+            "mean of 1000 with 400 points for odds of 10 to 1, and a tie counts as half a win."
+        )
+    if any(each.side_bias for each in boards):
+        yield "The fit allows for a bias towards one side of the screen."
+    if "win-rate" in methods:
+        yield "A win rate is the share of its comparisons that a model won, with a tie as half."
+    if shared := [
+        subject.name_of(each)
+        for each in tested
+        if each.summary.is_fair and each.summary.method != "mean"
+    ]:
+        yield f"{enumerated(shared)}: only the prompts that the models share are used."
+    for column in (each for each in subject.columns if each.parts):
+        weights = (f"{name} ({share:.0%})" for name, share in column.summary.weights.items())
+        yield (
+            f"{subject.name_of(column)} is the weighted mean of {enumerated(weights)}, each in "
+            "standard deviations of the models' scores."
+        )
+    if not any(row.low is not None for each in boards for row in each.rows):
+        return
+    general = any(wording.audience(each) == "speaks for raters like these" for each in boards)
+    yield f"Standard errors come from leaving out each prompt{', and each rater,' * general} in turn."
+    if few := [subject.name_of(c) for c in tested if wording.audience(c.summary).endswith("alone")]:
+        yield f"For {enumerated(few)} the raters are taken as fixed, so the tests hold for them alone."
+    yield f"Models are compared by paired tests, with Holm's correction{cited.cite(HOLM)} for all pairs."
+
+
+def appendix(subject: Subject) -> list[Paragraph]:
+    found = []
+    for study in (studies := subject.studies):
+        of = f" ({study.name})" * bool(studies[1:])
+        page = BeautifulSoup(guidelines.as_html(study, Words({}, True)), "html.parser")
+        told = [" ".join(each.get_text().split()) for each in page.select(_BLOCKS)]
+        found.append(
+            Paragraph(f"Raters' guidelines{of}", "", tuple(dict.fromkeys(filter(None, told))))
+        )
+        consent = tuple(filter(str.strip, study.consent.splitlines()))
+        found.append(Paragraph(f"Consent text{of}", "", consent))
+    found += (
+        p
+        for each in subject.boards
+        if not each.by_people
+        for p in metric_methods.instructions(each)
+    )
+    return [each for each in dict.fromkeys(found) if each.quoted]
+
+
+_BLOCKS = "p, li:not(:has(p)), h3, h4, dt, dd:not(:has(p)), tr"

@@ -1,33 +1,56 @@
-"""A picture of what a study's raters saw, drawn from one of its tasks and the protocol's form."""
+"""A picture of what a study's raters saw: the real screen or, with no browser, a drawing of it."""
 
 import textwrap
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from annotation.models import Assignment, Study
 from annotation.protocols.label_wording import LETTERS
-from annotation.rating import payloads
+from annotation.rating import payloads, task_images
+from annotation.views import screen
 from benchmarks.models import Output
 from leaderboard.rendering import drawing
+from leaderboard.reports import screenshots
 from leaderboard.reports.image_grid import show
 
 MOST_QUESTIONS = 4
+WINDOW = (720, 540)  # At a page's width, its smallest text is then 7 pt.
 
 
-def as_png(study: Study, hidden_models: list[int]) -> bytes | None:
+class Screen(NamedTuple):
+    png: bytes
+    is_real: bool
+
+
+def of_study(study: Study, hidden_models: Collection[int]) -> Screen | None:
     answered = study.assignments.filter(state=Assignment.State.ANSWERED, task__withdrawn=False)
-    for assignment in answered.order_by("created")[:50]:
-        outputs = Output.objects.filter(withdrawn=False).exclude(model__in=hidden_models)
+    outputs = Output.objects.filter(withdrawn=False).exclude(model__in=hidden_models)
+    for assignment in answered.order_by("created", "number")[:50]:
         found = outputs.select_related("image").in_bulk(assignment.task.outputs)
-        if len(found) == len(assignment.task.outputs):
-            prompt = assignment.task.prompt
-            shown = [
-                found[pk].image if pk in found else prompt.reference for pk in assignment.shown
-            ]
-            images: list[tuple[str, Any]] = [("Input", each.image) for each in prompt.inputs.all()]
-            images += list(zip(LETTERS if shown[1:] else [""], shown, strict=False))
-            (subject,) = payloads.subjects(study, [assignment])
-            return _drawn(prompt.text, images, study.configured_protocol.form(subject))
+        if len(found) < len(assignment.task.outputs):
+            continue
+        if png := _photographed(study, assignment):
+            return Screen(png, is_real=True)
+        prompt = assignment.task.prompt
+        shown = [found[pk].image if pk in found else prompt.reference for pk in assignment.shown]
+        images: list[tuple[str, Any]] = [("Input", each.image) for each in prompt.inputs.all()]
+        images += list(zip(LETTERS if shown[1:] else [""], shown, strict=False))
+        (subject,) = payloads.subjects(study, [assignment])
+        return Screen(_drawn(prompt.text, images, study.configured_protocol.form(subject)), False)
     return None
+
+
+def _photographed(study: Study, assignment: Assignment) -> bytes | None:
+    (task,) = payloads.of_assignments(study, [assignment])
+    config = {"rehearsal": task | {"at": 0, "qualification": False}, "token": "none"}
+    page = screen.page(None, study, study.language, config, {})
+    files = {}
+    for each in filter(None, [*task["images"], *task["inputs"], task["mask"]]):
+        slot = each["url"].split("/")[-2]
+        files[each["url"]] = task_images.on_screen(assignment.pk, slot, 1024, "jpeg") or b""
+    if script := study.configured_protocol.script:
+        files[str(config["script"])] = script.read_bytes()
+    return screenshots.take(page, files, WINDOW)
 
 
 def _drawn(prompt: str, images: list[tuple[str, Any]], form: dict[str, Any]) -> bytes:

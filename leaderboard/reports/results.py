@@ -1,137 +1,260 @@
-"""One table of all the boards, with a model in each row."""
+"""One table of the chosen boards, with a model in each row: its cells, its marks and its caption."""
 
 import io
-import re
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from benchmarks.files.tables import write_csv
 from imagejury.core.figures import figure
 from leaderboard.rendering import wording
-from leaderboard.rendering.downloads import latex
+from leaderboard.rendering.charts import goodness
+from leaderboard.reports import markup
 from leaderboard.reports.subject import Column, Subject
+from leaderboard.stats.board import Leaderboard, Row
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
+from leaderboard.stats.uncertainty import ALPHA
 
-ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": "(share)"}
+ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": ""}
+LEVEL = "†"
 
 
 @dataclass(frozen=True)
 class Cell:
-    ends: list[float | None]  # The score, and its interval.
+    ends: Sequence[float | None]  # The score, and its interval.
     score: str
     interval: str
-    #: It is the best, or cannot be told from the best.
-    best: bool
+    best: bool = False
+    second: bool = False
+    #: It is not the best, and cannot be told from it.
+    level: bool = False
 
 
-def heading(column: Column) -> str:
-    return f"{column.title} {ARROWS[column.summary.better]}"
+@dataclass(frozen=True)
+class Heading:
+    column: Column
+    #: Neighbours of one group share a heading above their own.
+    group: str
+    title: str
+    #: Its column in `results.csv`.
+    name: str
 
 
-def rows(subject: Subject) -> list[tuple[str, list[Cell | None]]]:
-    """The models' rows, and then the published ones."""
-    columns = [_cells(column, subject.models) for column in subject.columns]
-    published = (row for column in subject.columns for row in column.summary.published)
-    models = dict.fromkeys([*subject.models, *map(wording.model_name, published)])
-    return [(model, [each.get(model) for each in columns]) for model in models]
+@dataclass(frozen=True)
+class Line:
+    model: str
+    title: str
+    published: bool
+    cells: Sequence[Cell | None]
 
 
-def _cells(column: Column, models: list[str]) -> dict[str, Cell]:
-    board, pairs = column.summary, column.board.ranking.pairs
-    shown = [row for row in board.as_ranked if row.model in models]
-    first = next((row.model for row in shown if row.rank_best), board.models[0])
-    found, places = {}, wording.decimals(board)
-    for row in shown:
-        ends = [row.score, row.low, row.high]
-        score, low, high = (figure(each, places) for each in ends)
-        level = differences.on_board(board, pairs, first, row.model).verdict == Verdict.UNCLEAR
-        interval = "" if row.low is None else f"[{low}, {high}]"
-        found[row.model] = Cell(ends, score, interval, bool(row.rank_best) and level)
-    for row in board.published:
-        score = wording.figure_of(board, row, row.score, places)
-        found[wording.model_name(row)] = Cell([row.score, None, None], score, "", best=False)
+class Results:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.headings = list(self._headings())
+        self._places = _places([each.column for each in self.headings], subject)
+        cells = [self._cells(each.column) for each in self.headings]
+        own = [(name, False) for name in subject.models]
+        if subject.selected.ours and not subject.selected.models:  # As papers do, ours is last.
+            own.sort(key=lambda key: key[0] == subject.ours)
+        published = dict.fromkeys(key for each in cells for key in each if key[1])
+        self.lines = [
+            Line(name, self._title(name, is_published), is_published, row)
+            for name, is_published in (*published, *own)
+            if any(row := [each.get((name, is_published)) for each in cells])
+        ]
+
+    def _title(self, name: str, published: bool) -> str:
+        title = name if published else self.subject.titles[name]
+        is_ours = not published and name == self.subject.selected.ours
+        return title + " (ours)" * (is_ours and "ours" not in title.casefold())
+
+    def _headings(self) -> Iterator[Heading]:
+        subject = self.subject
+        several, mixed = len(subject.views) > 1, len({c.by_people for c in subject.columns}) > 1
+        for column in subject.columns:
+            benchmark, board = column.visible.benchmark, column.summary
+            name, arrow = f"{benchmark.slug}/" * several + board.board, ARROWS[board.better]
+            kind = ("People" if column.by_people else "Metrics") * (mixed and bool(column.board))
+            group, title = benchmark.name if several else kind, column.title
+            if column.categories:
+                group, title = subject.name_of(column), "Overall"
+            for part in column.categories:
+                words = part.category.replace("_", " ")
+                yield Heading(part, group, words[:1].upper() + words[1:], f"{name}:{part.category}")
+            title = "Overall" if title == group else title
+            yield Heading(column, group, f"{title} {arrow}".strip(), name)
+
+    def _cells(self, column: Column) -> dict[tuple[str, bool], Cell]:
+        board, places = column.summary, self._places[column]
+        own = [row for row in board.as_ranked if row.model in self.subject.models]
+        published = [] if self.subject.choices.no_published else list(board.published)
+        rivals = [row for row in own if row.rank_best] + published * bool(board.comparable)
+
+        def worth(row: Row) -> float:
+            return goodness(round(row.score, places), board.better)
+
+        top = sorted({worth(row) for row in rivals}, reverse=True) if rivals[1:] else []
+        first = max(rivals, key=lambda row: goodness(row.score, board.better), default=None)
+        found = {}
+        for row in (*own, *published):
+            place = top.index(worth(row)) if top and row in rivals else None
+            low, high = (figure(end, places) for end in (row.low, row.high))
+            found[row.model, row.published] = Cell(
+                [row.score, row.low, row.high],
+                figure(row.score, places),
+                "" if row.low is None else f"[{low}, {high}]",
+                best=place == 0,
+                second=place == 1 and len(rivals) > 2,
+                level=bool(place and first and _is_level(column, first, row)),
+            )
+        return found
+
+    def warnings(self) -> list[str]:
+        return self.subject.warnings(self.subject.columns)
+
+    def caption(self, headings: Sequence[Heading] | None = None) -> list[str]:
+        """Of the table, or of the part with these headings."""
+        headings = self.headings if headings is None else headings
+        at = [self.headings.index(each) for each in headings]
+        cells = [cell for line in self.lines for n in at if (cell := line.cells[n])]
+        whole = [
+            each
+            for each in self.subject.columns
+            if any(h.column == each or h.column in each.categories for h in headings)
+        ]
+        names = dict.fromkeys(each.visible.benchmark.name for each in whole)
+        said = [f"Results on {markup.enumerated(names)}."]
+        by_kind = defaultdict(list)
+        for each in whole:
+            by_kind[_kind(each)].append(self.subject.name_of(each))
+        by_kind.pop("", None)
+        said += [f"{markup.enumerated(of)}: {kind}." for kind, of in by_kind.items()]
+        if any(each.best for each in cells):
+            second = ", and the second is underlined" * any(each.second for each in cells)
+            said.append(f"The best in a column is bold{second}.")
+        if any(each.level for each in cells):
+            said.append(f"{LEVEL} Not significantly different from the best, at p < {ALPHA}.")
+        if self.subject.choices.intervals and any(each.interval for each in cells):
+            said.append("Brackets hold 95% intervals.")
+        if not self.subject.choices.no_published:
+            origins = (row.origin for each in whole for row in each.summary.published)
+            if named := markup.enumerated(dict.fromkeys(origins)):
+                said.append(f"Published figures are from the {named}, and are in no test.")
+        unranked = (
+            self.subject.titles[row.model]
+            for each in whole
+            for row in each.summary.rows
+            if wording.rank_range(each.summary, row) == "ref." and row.model in self.subject.models
+        )
+        if references := markup.enumerated(dict.fromkeys(unranked)):
+            said.append(f"Shown for reference, and not ranked: {references}.")
+        return [*said, *self.subject.warnings(whole)]
+
+    @cached_property
+    def groups(self) -> list[tuple[str, int]]:
+        return spans(self.headings)
+
+    def as_csv(self) -> str:
+        ends = ("", "_low", "_high", "_best")
+        header = ["model", *(each.name + end for each in self.headings for end in ends), "warnings"]
+        warnings, rows = " ".join(self.warnings()), []
+        for line in self.lines:
+            values = (
+                [*cell.ends, str(cell.best or cell.level).lower()] if cell else [None] * 4
+                for cell in line.cells
+            )
+            flat = ("" if value is None else value for own in values for value in own)
+            rows.append([line.model + " (published)" * line.published, *flat, warnings])
+        write_csv(stream := io.StringIO(), header, rows)
+        return stream.getvalue()
+
+    def as_markdown(self) -> str:
+        def written(cell: Cell | None) -> str:
+            if cell is None:
+                return "–"
+            form = "**{}**" if cell.best else "<u>{}</u>" if cell.second else "{}"
+            shown = form.format(cell.score) + LEVEL * cell.level
+            return f"{shown} {cell.interval}".strip() if self.subject.choices.intervals else shown
+
+        titles = (", ".join(filter(None, [each.group, each.title])) for each in self.headings)
+        table = [["Model", *map(markup.markdown, titles)], ["---", *["---:"] * len(self.headings)]]
+        for line in self.lines:
+            title = markup.markdown(line.title + " (published)" * line.published)
+            table.append([title, *map(written, line.cells)])
+        lines = "".join(f"| {' | '.join(cells)} |\n" for cells in table)
+        return f"{lines}\n{markup.markdown(' '.join(self.caption()))}\n"
+
+
+def spans(headings: Sequence[Heading]) -> list[tuple[str, int]]:
+    """Each group with its number of columns. Empty if no column has one."""
+    found: list[tuple[str, int]] = []
+    for each in headings:
+        had = found.pop()[1] if found and found[-1][0] == each.group else 0
+        found.append((each.group, had + 1))
+    return found if any(group for group, _ in found) else []
+
+
+def _is_level(column: Column, first: Row, row: Row) -> bool:
+    """Only where there is a test: a published or an imported figure has none."""
+    if first.low is None or row.low is None:
+        return False
+    if column.board is None:
+        return (row.rank_best or 0) <= (first.rank_best or 0)
+    pairs = column.board.ranking.pairs
+    found = differences.on_board(column.summary, pairs, first.model, row.model)
+    return found.verdict == Verdict.UNCLEAR
+
+
+def _kind(column: Column) -> str:
+    """What its figures are, where its heading does not say."""
+    board = column.summary
+    if board.method == "overall":
+        return "a weighted mean of standardised scores"
+    if not column.by_people:
+        return {"bradley-terry": "Bradley–Terry score", "win-rate": "win rate"}.get(
+            board.method, ""
+        )
+    if not board.ranks:
+        return "the share of people's answers"
+    if board.method == "bradley-terry":
+        return "Bradley–Terry score from people's votes"
+    low, high = board.scale or (None, None)
+    scale = f", from {low:g} to {high:g}" if low is not None and high is not None else ""
+    return f"people's {'win rate' if board.method == 'win-rate' else 'mean rating'}{scale}"
+
+
+def _places(columns: Sequence[Column], subject: Subject) -> dict[Column, int]:
+    """Columns on one scale have the same decimals: three digits, or those of published rows."""
+    scales: dict[object, list[Column]] = defaultdict(list)
+    for each in columns:
+        board = each.summary
+        known = board.scale and None not in board.scale and not board.official
+        own = each.entry if each.board and not each.by_people else each.by_people
+        own = each.metric or own if each.board and each.entry.dimension == "overall" else own
+        scales[board.method == "bradley-terry", tuple(board.scale or ()) if known else own].append(
+            each
+        )
+    found = {}
+    for same in scales.values():
+        boards = [each.summary for each in same]
+        places = _usual_places(boards)
+        given = [row.score for each in boards for row in each.published]
+        if given and not subject.choices.no_published:
+            places = next(
+                (p for p in range(places) if all(round(x, p) == x for x in given)), places
+            )
+        found |= dict.fromkeys(same, places)
     return found
 
 
-def caption(subject: Subject) -> list[str]:
-    said = [
-        f"Results on {subject.benchmark.name}, with 95% intervals.",
-        "Bold marks the best in a column, and those that a paired test with Holm's correction "
-        "cannot tell from it.",
-    ]
-    bases: dict[str, list[str]] = {}
-    for each in subject.columns:
-        board = each.summary
-        name = wording.fair_name(board) if board.is_fair else wording.score_name(board)
-        name = "Bradley–Terry score" if board.method == "bradley-terry" else name.lower()
-        name = f"{board.official['title']}'s official figure" if board.comparable else name
-        bases.setdefault(f"{name} from {wording.basis(board)}", []).append(each.title)
-    said += [f"{', '.join(titles)}: {basis}." for basis, titles in bases.items()]
-    said += dict.fromkeys(s for each in subject.columns for s in wording.origins(each.summary))
-    return [*said, *subject.warnings(subject.columns)]
-
-
-def as_csv(subject: Subject) -> str:
-    ends = ("", "_low", "_high", "_best")
-    header = [
-        "model",
-        *(c.summary.board + end for c in subject.columns for end in ends),
-        "warnings",
-    ]
-    warnings, lines = " ".join(subject.warnings(subject.columns)), []
-    for model, cells in rows(subject):
-        values = ([*cell.ends, str(cell.best).lower()] if cell else [None] * 4 for cell in cells)
-        lines.append([model, *("" if v is None else v for own in values for v in own), warnings])
-    write_csv(stream := io.StringIO(), header, lines)
-    return stream.getvalue()
-
-
-def markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|#$&~])", r"\\\1", " ".join(text.split()))
-
-
-def as_markdown(subject: Subject) -> str:
-    def written(cell: Cell | None) -> str:
-        if cell is None:
-            return "–"
-        return f"{f'**{cell.score}**' if cell.best else cell.score} {cell.interval}".strip()
-
-    table = [
-        ["Model", *(markdown(heading(each)) for each in subject.columns)],
-        ["---", *["---:"] * len(subject.columns)],
-        *([markdown(subject.title(m)), *map(written, cells)] for m, cells in rows(subject)),
-    ]
-    lines = "".join(f"| {' | '.join(cells)} |\n" for cells in table)
-    return f"{lines}\n{markdown(' '.join(caption(subject)))}\n"
-
-
-def as_latex(subject: Subject) -> str:
-    def written(cell: Cell | None) -> str:
-        if cell is None:
-            return "--"
-        score = rf"\textbf{{{latex(cell.score)}}}" if cell.best else latex(cell.score)
-        return rf"{score} {{\scriptsize {latex(cell.interval)}}}"
-
-    count, people = len(subject.columns), sum(each.by_people for each in subject.columns)
-    groups = [
-        rf" & \multicolumn{{{people}}}{{c}}{{People}}"
-        rf" & \multicolumn{{{count - people}}}{{c}}{{Metrics}} \\",
-        rf"\cmidrule(lr){{2-{people + 1}}} \cmidrule(lr){{{people + 2}-{count + 1}}}",
-    ]
-    table = [["Model", *(latex(heading(each)) for each in subject.columns)]]
-    table += [[latex(subject.title(m)), *map(written, cells)] for m, cells in rows(subject)]
-    header, *body = (" & ".join(cells) + r" \\" for cells in table)
-    lines = [
-        r"% Needs \usepackage{booktabs} and \usepackage{graphicx}.",
-        r"\begin{table*}",
-        r"\centering",
-        rf"\caption{{{latex(' '.join(caption(subject)))}}}",
-        r"\label{tab:results}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%" if count > 3 else "{%",
-        rf"\begin{{tabular}}{{l{'r' * count}}}",
-        *(r"\toprule", *(groups if 0 < people < count else []), header, r"\midrule", *body),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
+def _usual_places(boards: Sequence[Leaderboard]) -> int:
+    top = max((abs(row.score) for each in boards for row in each.as_ranked), default=0) or 1
+    if boards[0].method == "bradley-terry":
+        return 0
+    if boards[0].method == "overall" or (top >= 10 and boards[0].method == "as-given"):
+        return 2
+    return 3 if top == 1 else min(max(2 - math.floor(math.log10(top)), 0), 8)

@@ -1,108 +1,268 @@
-"""What a report is about: its boards, its models, and the one that it sets against the others."""
+"""What a report is about: its columns, its models, and the one that it sets against the others."""
 
-from dataclasses import dataclass, replace
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from django.db.models import QuerySet
+
 from annotation.models import Study
-from benchmarks import former_names, model_cards
-from benchmarks.files.findings import listed, quoted
+from benchmarks import model_cards
+from benchmarks.files.findings import listed
+from benchmarks.models import Benchmark, Observer, Source
 from benchmarks.visibility import PRIVATE, Visible
+from evaluation import metric_registry
+from evaluation.metrics.base import Metric
+from evaluation.own_prompts.asking import DIMENSION as OWN_PROMPTS
 from imagejury.core.errors import UserError
-from leaderboard.boards import catalogue, computing, labels, refresh
+from leaderboard.boards import computing
+from leaderboard.boards.catalogue import Entry
+from leaderboard.boards.labels import Labelled
 from leaderboard.boards.selection import Selection
 from leaderboard.reports.choices import ReportChoices
+from leaderboard.reports.selecting import Selected
 from leaderboard.stats.board import Leaderboard
+from leaderboard.stats.rankings import overall
+
+#: What a board's warnings say of its page, and the methods say in their own words.
+_OF_THE_PAGE = re.compile(
+    r"Not every model has a score on every prompt\. The order.*|: choose them, or all.*(?=\.)"
+    r"| Votes on other prompts would narrow it\.| until votes connect them"
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
+    visible: Visible
     title: str
-    board: computing.Computation
     summary: Leaderboard
+    #: None for the overall board, which has `parts` instead.
+    board: computing.Computation | None = None
+    parts: Sequence["Column"] = ()
+    category: str = ""
+    #: Those of a whole board's categories that the table shows.
+    categories: list["Column"] = field(default_factory=list)
+
+    @property
+    def computed(self) -> computing.Computation:
+        assert self.board
+        return self.board
+
+    @property
+    def entry(self) -> Entry:
+        return self.computed.boards.entry
 
     @property
     def by_people(self) -> bool:
-        return self.board.boards.entry.by_people
+        return self.entry.by_people if self.board else all(each.by_people for each in self.parts)
+
+    @cached_property
+    def observers(self) -> list[Observer]:
+        """The versions of its metric."""
+        ids = [row[0] for row in self.computed.arrays.observers_of(self.computed.mask)]
+        return [] if self.by_people else list(Observer.objects.filter(pk__in=ids).order_by("pk"))
+
+    @property
+    def metric(self) -> type[Metric] | None:
+        """None if its scores were imported, or its metric is no longer installed."""
+        names = (each.details.get("metric") for each in self.observers)
+        return metric_registry.known().get(next(filter(None, names), ""))
 
 
 class Subject:
-    def __init__(self, visible: Visible, choices: ReportChoices) -> None:
-        self.visible, self.benchmark, self.choices = visible, visible.benchmark, choices
-        refresh.settle(self.benchmark)
-        self.study = self._study(choices.study) if choices.study else None
-        self.columns = self._columns()
-        if not any(each.by_people or not self.study for each in self.columns):
-            raise UserError(f"{choices.study or self.benchmark.slug} has nothing to report yet.")
-        ranked = (each for each in self.columns if each.by_people or not self.study)
-        self.models = list(dict.fromkeys(r.model for c in ranked for r in c.summary.rows))
+    def __init__(
+        self, first: Benchmark, choices: ReportChoices, allowed: QuerySet[Benchmark] | None = None
+    ) -> None:
+        allowed = Benchmark.objects.all() if allowed is None else allowed
+        self.choices, self.selected = choices, Selected(first, choices, allowed)
+        self.views, self.study = list(self.selected.views.values()), self.selected.study
+        self._columns: dict[Entry, Column] = {}
+        #: The table's whole boards, in order.
+        self.columns = list(dict.fromkeys(self._chosen()))
+        self.models = self._models()
         self.ours = self._ours()
+        for column in self.columns:
+            column.categories.extend(self._categories(column))
+
+    @property
+    def boards(self) -> list[Column]:
+        """Every board that a figure of the table rests on."""
+        return list(dict.fromkeys(part for each in self.columns for part in each.parts or [each]))
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        cards = model_cards.of_models(self.benchmark, self.models)
-        return {name: str(cards.get(name, name)) for name in self.models}
-
-    def title(self, model: str) -> str:
-        """A published row's name is its title."""
-        return self.titles.get(model, model)
+        """By model, what its first card calls it. Two with one title also show their names."""
+        names = {row.model for each in self.boards for row in each.summary.rows}
+        found = {name: name for name in names}
+        for visible in reversed(self.views):
+            shown = names.intersection(visible.models.values_list("name", flat=True))
+            cards = model_cards.of_models(visible.benchmark, shown)
+            found |= {name: card.title for name, card in cards.items() if card.title}
+        times = Counter(found.values())
+        return {n: f"{t} ({n})" if times[t] > 1 and t != n else t for n, t in found.items()}
 
     @property
     def studies(self) -> list[Study]:
-        sources = [each.board.boards.entry.source for each in self.columns]
-        return list(self.benchmark.studies.filter(source__in=sources).order_by("pk"))
+        sources = [each.entry.source for each in self.boards]
+        return list(Study.objects.filter(source__in=sources).order_by("pk"))
 
-    def warnings(self, columns: list[Column]) -> list[str]:
+    def name_of(self, column: Column) -> str:
+        """Its title, with its benchmark's where there are several."""
+        benchmark = column.visible.benchmark.name
+        if len(self.views) == 1 or column.title.startswith(benchmark):
+            return column.title
+        return f"{column.title} on {benchmark}"
+
+    def warnings(self, columns: Sequence[Column]) -> list[str]:
         """Those of the boards, each once, with the boards that it is about."""
         about: dict[str, list[str]] = {}
         for column in columns:
-            simulated = ["Simulated labels or images."] * column.summary.simulated
+            simulated = ["The labels or images are simulated."] * column.summary.simulated
             for warning in (*simulated, *column.summary.warnings):
-                about.setdefault(warning, []).append(column.title)
+                if warning.startswith("Not comparable") and not column.summary.published:
+                    continue  # The methods say it, and the table has no figure to mistake it for.
+                if said := self.with_titles(_OF_THE_PAGE.sub("", warning)):
+                    about.setdefault(said, []).append(self.name_of(column))
         return [
-            warning if len(titles) == len(columns) else f"{', '.join(titles)}: {warning}"
-            for warning, titles in about.items()
+            warning if len(names) == len(columns) else f"{', '.join(names)}: {warning}"
+            for warning, names in about.items()
         ]
 
-    def _study(self, name: str) -> Study:
-        studies = self.benchmark.studies.order_by("pk")
-        if study := studies.filter(name=former_names.study_name(name)).first():
-            return study
-        known = listed(studies.values_list("name", flat=True)) or "none"
-        raise UserError(f"{self.benchmark.slug} has no study {quoted(name)}. Known: {known}.")
+    def with_titles(self, text: str) -> str:
+        """A warning names models as files do. Names that could be its own words stay."""
+        other = [n for n, t in self.titles.items() if n != t and not re.fullmatch("[a-z]{,4}", n)]
+        names = "|".join(map(re.escape, sorted(other, key=len, reverse=True))) or "(?!)"
+        return re.sub(rf"(?<![\w/-])(?:{names})(?![\w/-])", lambda e: self.titles[e[0]], text)
 
-    def _columns(self) -> list[Column]:
-        entries = [
-            each
-            for each in catalogue.entries(self.benchmark)
-            if not (self.study and each.by_people and each.source != self.study.source)
+    def _chosen(self) -> Iterator[Column]:
+        named = self.selected.boards
+        for wanted in named:
+            label, visible = wanted.label, wanted.visible
+            column = self._column(visible, label) if label else self._overall(visible)
+            if not (column and column.summary.rows):
+                name = f"{visible.benchmark.slug}/{label.entry.name if label else 'overall'}"
+                if any(given.rpartition("/")[2] == "all" for given in self.choices.board):
+                    continue
+                raise UserError(f"{name} has nothing to report yet.")
+            yield column
+        for visible in (v for v in self.views if all(each.visible != v for each in named)):
+            study = self.study if self.study and self.study.benchmark == visible.benchmark else None
+            columns = self._usual(visible, study)
+            if not columns or (study and not any(each.by_people for each in columns)):
+                raise UserError(f"{study or visible.benchmark.slug} has nothing to report yet.")
+            yield from columns
+
+    def _usual(self, visible: Visible, study: Study | None) -> list[Column]:
+        """The headline. Alone in a table, a benchmark adds people's rankings and each metric."""
+        every, first = self.selected.labelled(visible), dict[Source, Entry]()
+        for each in sorted(every, key=lambda e: e.entry.dimension != e.entry.source.main_dimension):
+            first.setdefault(each.entry.source, each.entry)
+
+        def is_usual(entry: Entry) -> bool:
+            if not entry.by_people:
+                return entry.ranks and first[entry.source] == entry
+            ours = entry.source == study.source if study else entry.ranks
+            return ours and entry.dimension != OWN_PROMPTS
+
+        usual = [
+            each for each in every if is_usual(each.entry) or (each.stored.headline and not study)
         ]
-        found, selection = [], Selection(view=PRIVATE if self.visible.private else "")
-        for label in labels.in_order(self.benchmark, entries):
-            board = computing.fresh(label.entry, selection)
-            if not label.entry.by_people and self._series in board.facts["options"].get(
-                "series", ()
-            ):
-                board = board.boards.select(replace(selection, series=self._series))
-            if (summary := board.summary).rows:
-                found.append(Column(label.title, board, summary))
-        return sorted(found, key=lambda column: not column.by_people)
+        usual.sort(
+            key=lambda e: (not e.stored.headline, not e.entry.official, not e.entry.by_people)
+        )
+        usual.sort(key=lambda each: bool(study) and not each.entry.by_people)
+        ranked = (c for each in usual if (c := self._column(visible, each)).summary.rows)
+        chosen = study or any(each.stored.headline or each.entry.official for each in usual)
+        leading = [c] if not chosen and (c := self._overall(visible)) else []
+        if len(self.views) > 1 and not study:
+            return leading or [c for c in [next(ranked, None)] if c]
+        return [*leading, *ranked]
+
+    def _column(self, visible: Visible, label: Labelled) -> Column:
+        if (entry := label.entry) not in self._columns:
+            board = computing.fresh(entry, Selection(view=PRIVATE * visible.private))
+            offered = board.facts["options"].get("series", ())
+            series = next((each for each in self._series(visible) if each in offered), "")
+            if series and entry.source.kind != Source.Kind.STUDY:
+                board = board.boards.select(replace(board.selection, series=series))
+            column = Column(visible, label.title, board.summary, board)
+            metric, source = column.metric, entry.source
+            if metric and metric.title and source.name == metric.name and not label.stored.title:
+                part = f": {entry.dimension}" * (entry.dimension != source.main_dimension)
+                column = replace(column, title=metric.title + part)
+            self._columns[entry] = column
+        return self._columns[entry]
+
+    def _overall(self, visible: Visible) -> Column | None:
+        weighed = [each for each in self.selected.labelled(visible) if each.stored.weight]
+        parts = [self._column(visible, each) for each in weighed]
+        if not (parts and all(each.summary.rows for each in parts)):
+            return None
+        times = Counter(each.title for each in parts)
+        boards = {
+            part.title if times[part.title] == 1 else part.entry.name: (
+                label.stored.weight,
+                part.summary.json,
+                part.computed.ranking.pairs,
+            )
+            for label, part in zip(weighed, parts, strict=True)
+        }
+        facts = {"benchmark": visible.benchmark.slug, "board": "overall"}
+        summary = Leaderboard.load(facts | overall.combine(boards))
+        return Column(visible, "Overall", summary, parts=parts) if summary.rows else None
+
+    def _categories(self, column: Column) -> Iterator[Column]:
+        if not (board := column.board):
+            return
+        known = column.summary.options.get("category", [])
+        usual = [each for each in column.summary.columns if each in known] or known
+        for name in self.choices.category or (
+            usual if self.choices.by_category and known[1:] else ()
+        ):
+            if name in known:
+                part = board.boards.select(replace(board.selection, category=name))
+                yield Column(column.visible, column.title, part.summary, part, category=name)
 
     @cached_property
-    def _series(self) -> str:
-        """That of the checkpoints which the study judges. The metrics must have those steps too."""
+    def _named(self) -> list[str]:
+        """The models that the author or the study asks for. A checkpoint needs that."""
         scope = self.study.scope if self.study else None
-        named = [*(scope.model_ids or ()), scope.against or 0] if scope else []
-        judged = self.visible.models.filter(pk__in=named).exclude(series="").order_by("series")
-        return judged.values_list("series", flat=True).first() or ""
+        judged = (
+            self.study.benchmark.ranked_models.filter(pk__in=scope.model_ids or ())
+            if self.study and scope
+            else ()
+        )
+        return [self.selected.ours, *self.selected.models, *(each.name for each in judged)]
+
+    def _series(self, visible: Visible) -> list[str]:
+        """Those of which an earlier step is asked for, which a board would leave out."""
+        earlier = visible.models.filter(name__in=self._named).exclude(pk__in=visible.listed_models)
+        found = dict(earlier.values_list("name", "series"))
+        return [found[name] for name in self._named if name in found]
+
+    def _models(self) -> list[str]:
+        of_study = [
+            c
+            for c in self.columns
+            if self.study and c.board and c.entry.source == self.study.source
+        ]
+        found: dict[str, None] = {}
+        for column in of_study or self.columns:
+            # A board of a whole series has every step, and the table only those asked for.
+            series = column.visible.models.filter(series__in=self._series(column.visible))
+            judged = column.board and column.entry.source.kind == Source.Kind.STUDY
+            unasked = set() if judged else {each.name for each in series} - set(self._named)
+            found |= dict.fromkeys(m for m in column.summary.models if m not in unasked)
+        on_boards = {model for each in self.columns for model in each.summary.models}
+        for name in filter(None, [*self.selected.models, self.selected.ours]):
+            if name not in on_boards:
+                raise UserError(f"{name} is on none of these boards. They have {listed(found)}.")
+        ours = filter(None, [self.selected.ours])
+        return list(dict.fromkeys([*(self.selected.models or found), *ours]))
 
     def _ours(self) -> str:
-        names = dict(self.benchmark.ranked_models.values_list("pk", "name"))
-        name = names.get(self.study.scope.against or 0, "") if self.study else ""
-        if self.choices.ours:
-            name = former_names.model_named(self.benchmark, self.choices.ours).name
-        if name in self.visible.hidden_models.values():
-            raise UserError(f"{name} is private. Ask for private models too, as with --private.")
-        if name and name not in self.models:
-            raise UserError(f"{name} is on none of these boards. They have {listed(self.models)}.")
-        rows = (row for column in self.columns for row in column.summary.rows)
-        return name or next((row.model for row in rows if row.rank_best), self.models[0])
+        rows = (row for each in self.columns for row in each.summary.rows if row.rank_best)
+        best = (row.model for row in rows if row.model in self.models)
+        return self.selected.ours or next(best, self.models[0])

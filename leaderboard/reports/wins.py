@@ -1,13 +1,18 @@
 """How often one model won, tied and lost against each other one, question by question."""
 
 import io
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from benchmarks.files.tables import write_csv
+from imagejury.core.bulk_delete import batches
 from leaderboard.rendering import drawing
+from leaderboard.reports.markup import enumerated
 from leaderboard.reports.subject import Column, Subject
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
@@ -19,6 +24,8 @@ from leaderboard.stats.uncertainty import ALPHA
 
 # From dark to light, so that they differ in grey too.
 SHADES = {"Wins": "#24409a", "Ties": "#a9b4cf", "Losses": "#f4e3d0"}
+SIZE, MOST_BARS = 7.5, 13
+LINE, WIDEST = 0.125, 4.5  # In inches.
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Bar:
     votes: Votes
     low: float | None
     high: float | None
-    #: The board's own, so that a star says what the table's bold type does.
+    #: The board's own, so that a star agrees with the table's marks.
     p: float
     verdict: Verdict
 
@@ -41,12 +48,17 @@ class Bar:
 def bars(subject: Subject) -> list[Bar]:
     """For people's boards or, with none, for the metrics'."""
     found = []
-    rankings = [each for each in subject.columns if each.summary.ranks]
+    rankings = [
+        each
+        for each in subject.boards
+        if each.summary.ranks and each.summary.method != "as-given"
+        if subject.ours in each.summary.models
+    ]
     for column in [each for each in rankings if each.by_people] or rankings:
         recipe = Recipe(win_rate=True, speaks_for=column.summary.speaks_for)
         for rival, votes in _comparisons(column, subject.ours, subject.models):
             share = rank(votes, replace(recipe, raters_are_a_sample=column.by_people)).board
-            row, pairs = share.rows[share.models.index(subject.ours)], column.board.ranking.pairs
+            row, pairs = share.rows[share.models.index(subject.ours)], column.computed.ranking.pairs
             us, them = map(column.summary.models.index, (subject.ours, rival))
             verdict = differences.on_board(column.summary, pairs, subject.ours, rival).verdict
             found.append(
@@ -57,7 +69,7 @@ def bars(subject: Subject) -> list[Bar]:
 
 def _comparisons(column: Column, ours: str, models: list[str]) -> Iterator[tuple[str, Votes]]:
     """Votes as they were cast; for scores, one comparison for each rater of both on a prompt."""
-    labels = column.board.observations.compact()
+    labels = column.computed.observations.compact()
     if ours not in labels.models:
         return
     us = labels.models.index(ours)
@@ -65,7 +77,7 @@ def _comparisons(column: Column, ours: str, models: list[str]) -> Iterator[tuple
         raters = int(labels.rater.max()) + 2
         keys, sheet = renumber(labels.prompt * np.intp(raters) + labels.rater + 1)
         grid = merit(Cells.of(replace(labels, prompt=sheet)).grid(), column.summary.better)
-    for rival in (name for name in models if name != ours and name in labels.models):
+    for rival in (name for name in models if name != ours and name in column.summary.models):
         them = labels.models.index(rival)
         if isinstance(labels, Scores):
             met = np.isfinite(lead := (grid[:, us] - grid[:, them]).round(9))
@@ -79,19 +91,22 @@ def _comparisons(column: Column, ours: str, models: list[str]) -> Iterator[tuple
             yield rival, Votes((ours, rival), prompt, rater, side, side + 1, win)
 
 
-def caption(subject: Subject, found: list[Bar]) -> list[str]:
-    columns = list({id(bar.column): bar.column for bar in found}.values())
+def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
+    columns = list(dict.fromkeys(bar.column for bar in found))
     said = [
-        f"How often {subject.titles[subject.ours]} won, tied and lost.",
-        "The dot is its share with a tie counting half, and the line the 95% interval.",
-        f"A star marks a pair that the board tells apart, at p < {ALPHA} among all its pairs.",
+        f"How often {subject.titles[subject.ours]} won, tied and lost against each other model.",
+        "The percentage and the dot are its share of wins, with a tie counting half.",
     ]
+    if any(bar.low is not None for bar in found):
+        said.append("The line is that share's 95% interval.")
+    if any(bar.verdict != Verdict.UNCLEAR for bar in found):
+        said.append(f"A star marks a significant difference in score, at p < {ALPHA}.")
     if any(each.summary.both_bad for each in columns):
         said.append("“Both bad” counts as a tie.")
-    if any(each.summary.observed == "scores" for each in columns):
-        said.append("Scores are compared for each rater and prompt.")
-    if any(each.by_people and each.summary.speaks_for == "these-raters" for each in columns):
-        said.append("The intervals speak for these raters alone.")
+    if scored := [each for each in columns if each.summary.observed == "scores"]:
+        by = "each rater's scores" if scored[0].by_people else "the scores"
+        of = f" of {enumerated(map(subject.name_of, scored))}" * (scored != columns)
+        said.append(f"The counts{of} compare {by} of two models on a prompt.")
     return [*said, *subject.warnings(columns)]
 
 
@@ -106,62 +121,69 @@ def as_csv(subject: Subject, found: list[Bar]) -> str:
         )
         figures = [*bar.counts, float(bar.votes.win.mean()), *ends, bar.p]
         warnings = " ".join(subject.warnings([bar.column]))
-        rows.append([board.dimension, subject.ours, bar.against, *figures, board.board, warnings])
+        rows.append(
+            [
+                board.dimension,
+                subject.ours,
+                bar.against,
+                *figures,
+                f"{board.benchmark}/" * bool(subject.views[1:]) + board.board,
+                warnings,
+            ]
+        )
     write_csv(stream := io.StringIO(), header, rows)
     return stream.getvalue()
 
 
-def _shortened(name: str) -> str:
-    """Keep both ends, since long names often differ only in the last few letters."""
-    return name if len(name) <= 22 else f"{name[:12]}…{name[-9:]}"
+def in_figures(found: Sequence[Bar]) -> list[list[Bar]]:
+    """As many as fit on a page, with a board's bars together where they can be."""
+    figures: list[list[Bar]] = [[]]
+    for _, own in groupby(found, lambda bar: bar.column):
+        for some in batches(own, MOST_BARS):
+            figures += [[]] * (len(figures[-1]) + len(some) > MOST_BARS)
+            figures[-1] = figures[-1] + some
+    return [each for each in figures if each]
 
 
-def as_figure(subject: Subject, found: list[Bar], forms: list[str]) -> dict[str, bytes]:
-    """Draw the bars at the width of a paper's column."""
-    said = caption(subject, found)
-    places: list[float] = []
-    headings: dict[str, float] = {}
-    for bar in found:
-        first = bar.column.title not in headings
-        places.append((places[-1] if places else 0) + (1.9 if first else 1))
-        headings.setdefault(bar.column.title, places[-1] - 0.62)
-    names = [_shortened(subject.titles[bar.against]) for bar in found]
-    with drawing.figure(3.3, 0.4 + 0.21 * places[-1], [*said, *names, *headings], 7) as figure:
-        axes = figure.add_axes((0.25, 0, 0.66, 1))
+def as_figure(subject: Subject, found: Sequence[Bar], forms: list[str]) -> dict[str, bytes]:
+    """Draw the bars at the width of a paper's column. Each has its rival's whole name above it."""
+    width = min(subject.choices.column_width, WIDEST)
+    texts: list[tuple[float, str, str]] = []
+    places, down = [], 0.0  # In inches from the top.
+    for column, own in groupby(found, lambda bar: bar.column):
+        lines = textwrap.wrap(subject.name_of(column), int(width * 12))
+        texts.append((down := down + 0.07 + LINE * len(lines), "\n".join(lines), "bold"))
+        for bar in own:
+            lines = textwrap.wrap(f"vs {subject.titles[bar.against]}", int(width * 13))
+            texts.append((down := down + 0.02 + LINE * len(lines), "\n".join(lines), "normal"))
+            places.append(down + 0.085)
+            down += 0.22
+    height = down + 0.42
+    with drawing.figure(width, height, [text for _, text, _ in texts], SIZE) as figure:
+        axes = figure.add_axes((0.04 / width, 0.22 / height, 1 - 0.48 / width, down / height))
+        for place, text, weight in texts:
+            axes.text(0, place, text, weight=weight, va="bottom")
         for place, bar in zip(places, found, strict=True):
-            start, total = 0.0, len(bar.votes)
-            for (label, shade), count in zip(SHADES.items(), bar.counts, strict=True):
-                shown = {"label": label if bar is found[0] else None, "color": shade}
-                axes.barh(
-                    place - 0.1, count / total, 0.56, start, edgecolor="#444", lw=0.3, **shown
-                )
-                if count / total > 0.035 * len(str(count)) + 0.01:
-                    ink = "white" if label == "Wins" else "black"
-                    middle = start + count / total / 2
-                    axes.text(
-                        middle, place - 0.07, count, ha="center", va="center", color=ink, size=6
-                    )
-                start += count / total
-            share = float(bar.votes.win.mean())
-            if bar.low is not None:
-                axes.plot([bar.low, bar.high], [place + 0.35] * 2, color="black", lw=0.8)
-            axes.plot(share, place + 0.35, "o", color="black", markersize=2, clip_on=False)
-            axes.text(
-                1.02,
-                place - 0.07,
-                f"{share:.0%}" + "*" * (bar.verdict != Verdict.UNCLEAR),
-                va="center",
-            )
-        for title, place in headings.items():
-            axes.text(0, place, title, weight="bold", va="bottom")
-        axes.axvline(0.5, color="#888", lw=0.5, ls=":", zorder=0)
-        axes.set(xlim=(0, 1), ylim=(places[-1] + 0.7, 0.5))
+            _draw(axes, place, bar, labelled=bar is found[0])
+        axes.set(xlim=(0, 1), ylim=(down, 0), yticks=[])
         axes.set_xticks([0, 0.5, 1], ["0", "50%", "100%"])
-        axes.set_yticks([place - 0.1 for place in places], [f"vs {name}" for name in names])
-        axes.tick_params(axis="y", length=0)
         axes.spines[["top", "left", "right"]].set_visible(False)
-        axes.legend(
-            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, borderpad=0
-        )
-        drawing.note(axes, said, below=20, width=76, size=6)
-        return {form: drawing.saved(figure, form) for form in forms}
+        figure.legend(loc="upper center", ncols=3, frameon=False, borderpad=0, borderaxespad=0.3)
+        return {form: drawing.saved(figure, form, as_sized=True) for form in forms}
+
+
+def _draw(axes: Any, place: float, bar: Bar, *, labelled: bool) -> None:
+    start, total, share = 0.0, len(bar.votes), float(bar.votes.win.mean())
+    for (label, shade), count in zip(SHADES.items(), bar.counts, strict=True):
+        shown = {"label": label if labelled else None, "color": shade}
+        axes.barh(place, count / total, 0.14, start, edgecolor="#444", lw=0.3, **shown)
+        if count / total > 0.028 * len(f"{count:,}") + 0.01:
+            ink, middle = "white" if label == "Wins" else "black", start + count / total / 2
+            axes.text(middle, place + 0.008, f"{count:,}", ha="center", va="center", color=ink)
+        start += count / total
+    axes.plot([0.5, 0.5], [place + 0.07, place + 0.14], color="#888", lw=0.5)
+    if bar.low is not None:
+        axes.plot([bar.low, bar.high], [place + 0.105] * 2, color="black", lw=0.8)
+    axes.plot(share, place + 0.105, "o", color="black", markersize=2.2, clip_on=False)
+    star = "*" * (bar.verdict != Verdict.UNCLEAR)
+    axes.text(1.015, place + 0.008, f"{share:.0%}{star}", va="center")

@@ -1,7 +1,9 @@
 """Writes a report's files."""
 
 import base64
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +11,54 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from benchmarks.visibility import Visible
-from leaderboard.boards.computing import VERSION
 from leaderboard.rendering import drawing
-from leaderboard.rendering.downloads import latex
-from leaderboard.reports import image_grid, methods, rating_screen, results, wins
-from leaderboard.reports.choices import ReportChoices
+from leaderboard.reports import (
+    choices,
+    image_grid,
+    latex_table,
+    markup,
+    methods,
+    rating_screen,
+    wins,
+)
+from leaderboard.reports.results import Results
 from leaderboard.reports.subject import Subject
-from leaderboard.snapshots import freezing
+
+EXAMPLE = r"""% A paper that has all of this folder. From another folder, add \graphicspath{{FOLDER/}}.
+\documentclass[COLUMNS]{article}
+\usepackage[textwidth=WIDTHin,textheight=9in,columnsep=0.25in]{geometry}
+\usepackage{booktabs,graphicx,url}
+\begin{document}
+\section{Evaluation}
+\input{results}
+\input{figures}
+\input{methods}
+\bibliographystyle{plain}
+\bibliography{references}
+"""
+_APPENDIX = "\\clearpage\n\\appendix\n\\section{Instructions}\n\\input{appendix}\n"
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    files: dict[str, bytes]  # By ending.
+    caption: str
+    #: In inches, if it stands in a column. Else it spans the page.
+    width: float | None = None
+
+    def as_latex(self) -> str:
+        kind = "figure" if self.width else "figure*"
+        width = f"{self.width:.3f}in" if self.width else r"\linewidth"
+        lines = [
+            rf"\begin{{{kind}}}[tp]",
+            r"\centering",
+            rf"\includegraphics[width={width}]{{{self.name}}}",
+            rf"\caption{{{markup.latex(self.caption)}}}",
+            rf"\label{{fig:{self.name}}}",
+            rf"\end{{{kind}}}",
+        ]
+        return "\n".join(lines) + "\n"
 
 
 def write(
@@ -27,83 +70,108 @@ def write(
 ) -> list[str]:
     """Takes the fields of `ReportChoices`. Returns what an author should know."""
     progress("Ranking", 0, 0)
-    choices = ReportChoices(**options)
-    subject = Subject(visible, choices)
-    paragraphs, bars = methods.paragraphs(subject), wins.bars(subject)
-    texts = {
-        "results.tex": results.as_latex(subject),
-        "results.csv": results.as_csv(subject),
-        "results.md": results.as_markdown(subject),
-        "wins.csv": wins.as_csv(subject, bars),
-        "methods.md": "\n".join(
-            f"**{results.markdown(h)}.** {results.markdown(p)}\n" for h, p in paragraphs
-        ),
-        "methods.tex": "\n".join(f"\\paragraph{{{latex(h)}.}} {latex(p)}\n" for h, p in paragraphs),
-        "references.bib": _references(subject),
-    }
+    subject = Subject(visible.benchmark, chosen := choices.ReportChoices(**options))
+    table, bars, cited = Results(subject), wins.bars(subject), markup.Bibliography()
+    paragraphs, appendix = methods.paragraphs(subject, cited), methods.appendix(subject)
     progress("Drawing", 0, 0)
-    notes, figures = subject.warnings(subject.columns), {}
-    if bars:
-        figures["wins"] = wins.as_figure(subject, bars, ["pdf", "svg"])
-    else:
-        notes.append(f"There are no bars: {subject.ours} was compared with no other model.")
-    prompts, how = image_grid.choose(subject, bars)
-    if prompts:
-        figures["grid"] = image_grid.as_figure(subject, prompts, how, ["pdf", "png"])
-    else:
-        notes.append("There is no grid: these models have no images.")
-    for study in subject.studies[:1]:
-        if screen := rating_screen.as_png(study, list(visible.hidden_models)):
-            figures["screen"] = {"png": screen}
-    if lacking := drawing.unprintable([*subject.titles.values(), *(each.text for each in prompts)]):
-        notes.append(
-            f"No installed font has {lacking[:20]}. Install one, such as Noto, and try again."
-        )
+    notes = [*table.warnings(), *_to_add(subject)]
+    figures, screens = list(_figures(subject, bars, notes)), list(_screens(subject, notes))
+    example = EXAMPLE.replace("WIDTH", f"{chosen.width:g}") + _APPENDIX * bool(appendix or screens)
+    texts = {
+        "results.tex": latex_table.as_latex(table),
+        "results.csv": table.as_csv(),
+        "results.md": table.as_markdown(),
+        "wins.csv": wins.as_csv(subject, bars),
+        "figures.tex": "% Needs \\usepackage{graphicx}.\n" + "".join(e.as_latex() for e in figures),
+        "methods.md": markup.as_markdown(paragraphs),
+        "methods.tex": markup.as_latex(paragraphs),
+        "appendix.md": markup.as_markdown(appendix),
+        "appendix.tex": "".join(each.as_latex() for each in screens) + markup.as_latex(appendix),
+        "references.bib": cited.as_bibtex(),
+        "example.tex": example.replace("COLUMNS", "twocolumn" * (chosen.width >= 6))
+        + "\\end{document}\n",
+        choices.FILE: json.dumps({"benchmark": visible.benchmark.slug} | asdict(chosen), indent=1),
+    }
     files = {name: text.encode() for name, text in texts.items()}
-    files |= {f"{name}.{form}": data for name, own in figures.items() for form, data in own.items()}
-    files["report.html"] = _page(subject, paragraphs, bars, files).encode()
-    for name, data in files.items():
+    for figure in (*figures, *screens):
+        files |= {f"{figure.name}.{form}": data for form, data in figure.files.items()}
+    page = _page(table, [*figures, *screens], {"Methods": paragraphs, "Appendix": appendix}, files)
+    for name, data in (files | {"report.html": page.encode()}).items():
         (folder / name).write_bytes(data)
     return notes
 
 
-def _references(subject: Subject) -> str:
-    """The benchmark's own citation, and the snapshots of these boards."""
-    benchmark, boards = subject.benchmark, {each.summary.board for each in subject.columns}
-    own = (
-        f"@misc{{{benchmark.slug},\n  title = {{{{{latex(benchmark.name)}}}}},\n"
-        f"  key = {{{latex(benchmark.slug)}}},\n  year = {{{benchmark.created.year}}},\n"
-        f"  howpublished = {{Ranked with imagejury {VERSION}}},\n}}\n"
-    )
-    frozen = (each for each in freezing.shown(subject.visible) if each.board in boards)
-    return "\n".join(
-        [
-            benchmark.citation.strip() + "\n" if benchmark.citation else own,
-            *map(freezing.bibtex, frozen),
-        ]
-    )
+def _to_add(subject: Subject) -> Iterator[str]:
+    for benchmark in (each.benchmark for each in subject.views):
+        if not markup.Bibliography().cite(benchmark.citation):
+            yield f"{benchmark.slug} is not cited. `benchmark set --citation` takes its BibTeX entry."
+    for study in (each for each in subject.studies if each.hourly_pay and not each.currency):
+        yield f"The pay has no currency. Give it with `study set {study.name} --currency USD`."
+    for study in (each for each in subject.studies if each.state != "closed"):
+        yield f"{study.name} is still {study.state}, so its figures may change."
+
+
+def _numbered(name: str, number: int) -> str:
+    return name + f"-{number}" * (number > 1)
+
+
+def _figures(subject: Subject, bars: list[wins.Bar], notes: list[str]) -> Iterator[Figure]:
+    if not bars:
+        notes.append(f"There are no bars: {subject.ours} was compared with no other model.")
+    width = min(subject.choices.column_width, wins.WIDEST)
+    for number, some in enumerate(wins.in_figures(bars), 1):
+        drawn, said = wins.as_figure(subject, some, ["pdf", "svg"]), wins.caption(subject, some)
+        yield Figure(_numbered("wins", number), drawn, " ".join(said), width)
+    prompts, how = image_grid.choose(subject, bars)
+    grid = image_grid.Grid(subject, prompts)
+    if not (parts := grid.in_figures()):
+        notes.append(f"There is no grid: {subject.ours} has no images.")
+    for number, part in enumerate(parts, 1):
+        said = grid.caption(how) + [f"Part {number} of {len(parts)}."] * bool(parts[1:])
+        drawn = grid.as_figure(part, ["pdf", "png"])
+        yield Figure(_numbered("grid", number), drawn, " ".join(filter(None, said)))
+    if lacking := drawing.unprintable([*subject.titles.values(), *(each.text for each in prompts)]):
+        advice = "Install one, such as Noto, and try again."
+        notes.append(f"No installed font has {lacking[:20]}. {advice}")
+
+
+def _screens(subject: Subject, notes: list[str]) -> Iterator[Figure]:
+    studies, number = subject.studies, 0
+    for study in studies:
+        hidden = subject.selected.views[study.benchmark_id].hidden_models
+        if screen := rating_screen.of_study(study, hidden):
+            of = f" in {study.name}" * bool(studies[1:])
+            said = f"{'The' if screen.is_real else 'A drawing of the'} screen that raters saw{of}."
+            said += " The images are simulated." * study.benchmark.simulated
+            yield Figure(_numbered("screen", number := number + 1), {"png": screen.png}, said)
+            if not screen.is_real:
+                notes.append(
+                    "The rating screen is only drawn. With Chromium installed, it is the real one."
+                )
 
 
 def _page(
-    subject: Subject,
-    paragraphs: list[tuple[str, str]],
-    bars: list[wins.Bar],
+    table: Results,
+    figures: list[Figure],
+    sections: dict[str, list[markup.Paragraph]],
     files: dict[str, bytes],
 ) -> str:
     def inline(name: str) -> str:
         kind = drawing.FORMATS.get(name.rpartition(".")[2], "text/plain;charset=utf-8")
         return f"data:{kind};base64,{base64.b64encode(files[name]).decode()}"
 
-    shown = {"wins": "wins.svg", "grid": "grid.png", "screen": "screen.png"}
     context = {
-        "subject": subject,
+        "names": markup.enumerated(each.benchmark.name for each in table.subject.views),
         "made": timezone.now(),
-        "headings": [results.heading(each) for each in subject.columns],
-        "rows": [(subject.title(model), cells) for model, cells in results.rows(subject)],
-        "caption": " ".join(results.caption(subject)),
-        "bars": [(bar, subject.titles[bar.against]) for bar in bars],
-        "paragraphs": paragraphs,
-        "pictures": {key: inline(name) for key, name in shown.items() if name in files},
+        "table": table,
+        "figures": [
+            (inline(f"{each.name}.{'svg' if each.width else 'png'}"), each) for each in figures
+        ],
+        "sections": {
+            title: [(each, markup.plain(each.text)) for each in own]
+            for title, own in sections.items()
+            if own
+        },
         "downloads": [
             (name, inline(name)) for name in files if not name.endswith((".png", ".svg"))
         ],

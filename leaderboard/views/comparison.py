@@ -51,10 +51,12 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _sides(visible: Visible, models: list[Model], new: str, old: str) -> tuple[Model, Model]:
-    """Unless they are named: the model that came last, and the step or the model before it."""
+    """Unless they are named: the newest checkpoint or model, and the one before it."""
     named = comparison.model_named(visible, old) if old else None
     others = sorted((each for each in models if each != named), key=lambda each: -each.pk)
-    ours = comparison.model_named(visible, new) if new else others[0]
+    series = next((each.series for each in others if each.series), None)
+    newest = next((m for m in models if m.series == series and m != named), None)
+    ours = comparison.model_named(visible, new) if new else newest or others[0]
     earlier = (m for m in models if m.series == ours.series and (m.step or 0) < (ours.step or 0))
     return ours, named or next(earlier, next((each for each in others if each != ours), ours))
 

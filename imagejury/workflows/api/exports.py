@@ -1,8 +1,8 @@
 """Exports and reports over HTTP. A worker makes the zip."""
 
-from dataclasses import asdict
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
@@ -11,10 +11,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from benchmarks import permissions
 from benchmarks.api.bodies import Body
 from benchmarks.api.routes import AnyAccept, MemberRoute
-from benchmarks.models import ApiToken, Export
-from imagejury.workflows.exporting import exports
+from benchmarks.models import ApiToken, Benchmark, Export
+from imagejury.workflows.exporting import exports, reports
 from imagejury.workflows.exporting.choices import ExportChoices
 from imagejury.workflows.views.exports import download
 from leaderboard.reports.choices import ReportChoices
@@ -48,8 +49,16 @@ class ExportRoute(MemberRoute):
         }
         return row | {"file": file if job.state == Export.State.DONE else None}
 
-    def start(self, format: str, with_hidden: bool, options: dict[str, Any]) -> Response:
-        job = exports.start(self.benchmark(), format, with_hidden, **options)
+    def allowed(self) -> QuerySet[Benchmark]:
+        """The benchmarks that the caller runs, and that their token opens."""
+        theirs = permissions.managed_benchmarks(self.user)
+        only = getattr(self.request.auth, "benchmark_id", None)
+        return theirs.filter(pk=only) if only else theirs
+
+    def readable(self) -> QuerySet[Export]:
+        return exports.readable(self.benchmark(), self.allowed())
+
+    def started(self, job: Export) -> Response:
         location = self.address("api:export", self.kwargs["slug"], job.pk)
         return Response(self.as_row(job), status=202, headers={"Location": location})
 
@@ -58,7 +67,7 @@ class ExportList(ExportRoute):
     @extend_schema(operation_id="exports_list", responses=ExportSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """The latest few exports and reports, newest first."""
-        return self.paged(self.benchmark().exports.order_by("-pk"), self.as_row)
+        return self.paged(self.readable(), self.as_row)
 
     @extend_schema(
         operation_id="exports_create",
@@ -67,9 +76,9 @@ class ExportList(ExportRoute):
     )
     def post(self, request: Request, slug: str) -> Response:
         """Start an export. Ask `Location` until it is done."""
-        self.benchmark()
-        chosen = self.take(NewExportSerializer)
-        return self.start(chosen.format, chosen.include_hidden, chosen.options)
+        benchmark, chosen = self.benchmark(), self.take(NewExportSerializer)
+        job = exports.start(benchmark, chosen.format, chosen.include_hidden, **chosen.options)
+        return self.started(job)
 
 
 class Reports(ExportRoute):
@@ -78,15 +87,14 @@ class Reports(ExportRoute):
     )
     def post(self, request: Request, slug: str) -> Response:
         """Start a report. Ask `Location` until it is done."""
-        self.benchmark()
-        chosen = self.take(ReportSerializer)
-        return self.start("report", chosen.private, asdict(chosen))
+        benchmark, chosen = self.benchmark(), self.take(ReportSerializer)
+        return self.started(reports.start(benchmark, chosen, self.allowed()))
 
 
 class ExportDetail(ExportRoute):
     @extend_schema(operation_id="exports_retrieve", responses=ExportSerializer)
     def get(self, request: Request, slug: str, pk: int) -> Response:
-        return Response(self.as_row(get_object_or_404(self.benchmark().exports, pk=pk)))
+        return Response(self.as_row(get_object_or_404(self.readable(), pk=pk)))
 
 
 class ExportFile(ExportRoute):
@@ -96,4 +104,4 @@ class ExportFile(ExportRoute):
         operation_id="exports_download", responses={(200, "application/zip"): OpenApiTypes.BINARY}
     )
     def get(self, request: Request, slug: str, pk: int) -> FileResponse:
-        return download(self.benchmark(), pk)
+        return download(self.readable(), pk)

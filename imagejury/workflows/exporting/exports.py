@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.files import File
+from django.db.models import QuerySet
 
 from benchmarks import uploads
 from benchmarks.fetching import scratch_folder
@@ -101,6 +102,15 @@ def start(benchmark: Benchmark, format: str, with_hidden: bool, **options: Any) 
     job = Export(benchmark=benchmark, format=format, with_hidden=with_hidden, options=options)
     jobs.enqueue(job)
     return job
+
+
+def readable(benchmark: Benchmark, allowed: QuerySet[Benchmark]) -> QuerySet[Export]:
+    """Newest first. A report on several benchmarks is only for those who run them all."""
+    ids, every = set(allowed.values_list("pk", flat=True)), benchmark.exports.order_by("-pk")
+    barred = [
+        pk for pk, others in every.values_list("pk", "draws_on") if not ids.issuperset(others)
+    ]
+    return every.exclude(pk__in=barred)
 
 
 def steps(job: Export) -> Iterator[tuple[int, int]]:

@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 
 from django import forms
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -53,17 +54,17 @@ def overview(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "formats": offered,
         "chosen": request.POST.get("format") or request.GET.get("format") or "plain",
         "boards": boards,
-        "exports": benchmark.exports.order_by("-pk"),
+        "exports": exports.readable(benchmark, permissions.managed_benchmarks(request.user)),
     }
     return render(request, "benchmarks/export.html", context)
 
 
 @permissions.manages_benchmark
 def file(request: HttpRequest, benchmark: Benchmark, pk: int) -> FileResponse:
-    return download(benchmark, pk)
+    return download(exports.readable(benchmark, permissions.managed_benchmarks(request.user)), pk)
 
 
-def download(benchmark: Benchmark, pk: int) -> FileResponse:
-    export = get_object_or_404(benchmark.exports, pk=pk, state=Export.State.DONE)
+def download(readable: QuerySet[Export], pk: int) -> FileResponse:
+    export = get_object_or_404(readable, pk=pk, state=Export.State.DONE)
     name = PurePosixPath(export.file).name
     return FileResponse(default_storage.open(export.file), as_attachment=True, filename=name)

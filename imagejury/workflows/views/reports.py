@@ -1,30 +1,107 @@
-"""The page on which a report is asked for. A worker writes it, as it does an export."""
+"""The page on which a report is chosen and previewed. A worker writes it, as it does an export."""
 
 from dataclasses import asdict
+from typing import Any
 
+from django import forms
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from benchmarks import permissions
-from benchmarks.models import Benchmark
+from benchmarks.models import Benchmark, Category, Model
+from benchmarks.views.guards import person
 from imagejury.core.inputs import InputForm
-from imagejury.workflows.exporting import exports
+from imagejury.core.json_values import JSON
+from imagejury.workflows.exporting import exports, reports
+from leaderboard.boards import catalogue, labels
 from leaderboard.reports.choices import ReportChoices
+
+FIRST = ("board", "by_category", "ours", "model")
 
 
 class ReportForm(InputForm[ReportChoices]):
     takes = ReportChoices
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        del self.fields["benchmarks"]  # The columns name them.
+        self.fields["board"].help_text = self.fields["model"].help_text = ""
+
+    def first(self) -> list[forms.BoundField]:
+        return [self[name] for name in FIRST]
+
+    def more(self) -> list[forms.BoundField]:
+        return [each for each in self if each.name not in FIRST]
+
+    def has_more(self) -> bool:
+        """Whether anything under More is chosen, or wrong."""
+        return any(
+            e.errors or str(e.value() or "") != str(e.field.initial or "") for e in self.more()
+        )
+
 
 @permissions.manages_benchmark
 def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    form = ReportForm(request.POST or None, initial={"study": request.GET.get("study")})
-    studies, models = benchmark.studies.order_by("-pk"), benchmark.ranked_models.order_by("name")
-    form.offer("study", (each.name for each in studies), "The whole benchmark")
-    form.offer("ours", (each.name for each in models), "The study's own, or else the best")
+    user, allowed = person(request), permissions.managed_benchmarks(request.user)
+    kept = benchmark.report_choices.filter(user=user).values_list("choices", flat=True).first()
+    initial = {"study": request.GET["study"]} if "study" in request.GET else kept or {}
+    form = ReportForm(request.POST or None, initial=initial)
+    names = (
+        Model.objects.filter(benchmark__in=allowed).order_by("name").values_list("name", flat=True)
+    )
+    own = list(names.filter(benchmark=benchmark))
+    form.offer("study", (each.name for each in benchmark.studies.order_by("-pk")), "All")
+    form.offer("ours", own, "The study's own, or else the best")
+    if "estimate" in request.POST:
+        return render(
+            request, "leaderboard/report_preview.html", _preview(form, benchmark, allowed)
+        )
     if form.is_valid():
-        exports.start(benchmark, "report", form.value.private, **asdict(form.value))
-        return redirect("workflows:report", benchmark.slug)
-    made = benchmark.exports.filter(format="report").order_by("-pk")
-    context = {"benchmark": benchmark, "form": form, "exports": made}
+        with form.refusing():
+            reports.start(benchmark, form.value, allowed)
+            chosen = {"choices": asdict(form.value)}
+            benchmark.report_choices.update_or_create(user=user, defaults=chosen)
+            return redirect("workflows:report", benchmark.slug)
+    others = allowed.exclude(pk=benchmark.pk)
+    categories = Category.objects.filter(benchmark__in=allowed).exclude(name="").order_by("name")
+    context = {
+        "benchmark": benchmark,
+        "form": form,
+        "exports": exports.readable(benchmark, allowed).filter(format="report"),
+        "offered": {
+            "board": {
+                "empty": "The usual ones. Or choose…",
+                "groups": _boards([benchmark, *others.order_by("name")]),
+            },
+            "model": _names("All. Or choose…", [*own, *names.filter(series="")]),
+            "category": _names("Choose…", categories.values_list("name", flat=True)),
+        },
+    }
     return render(request, "leaderboard/report.html", context)
+
+
+def _names(empty: str, names: Any) -> JSON:
+    return {"empty": empty, "groups": {"": {name: name for name in names}}}
+
+
+def _boards(benchmarks: list[Benchmark]) -> dict[str, dict[str, str]]:
+    found = {}
+    for benchmark in benchmarks:
+        every = labels.in_order(benchmark, catalogue.listed(benchmark))
+        titles = {"overall": "Overall"} if any(each.stored.weight for each in every) else {}
+        titles |= {each.entry.name: each.title for each in every}
+        name = benchmark.slug if benchmark.name in found else benchmark.name
+        found[name] = {f"{benchmark.slug}/{board}": title for board, title in titles.items()}
+    return {name: boards for name, boards in found.items() if boards}
+
+
+def _preview(form: ReportForm, benchmark: Benchmark, allowed: QuerySet[Benchmark]) -> JSON:
+    from leaderboard.reports import latex_table, results, subject  # They load SciPy.
+
+    if form.is_valid():
+        with form.refusing():
+            table = results.Results(subject.Subject(benchmark, form.value, allowed))
+            return {"table": table, "parts": len(latex_table.split(table))}
+    faults = [f"{each.label}: {each.errors[0]}" for each in form if each.errors]
+    return {"faults": [*faults, *form.non_field_errors()]}

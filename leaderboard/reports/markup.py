@@ -1,0 +1,92 @@
+"""A report's text with its citations, written as LaTeX, as Markdown or plainly."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from leaderboard.rendering import downloads
+
+_OPEN, _CLOSE = "\ue000", "\ue001"
+_CITATION = re.compile(f"{_OPEN}([^{_CLOSE}\\s,{{}}%\\\\#~]+){_CLOSE}")
+_KEY = re.compile(r"@\s*(?!comment|string|preamble)\w+\s*\{\s*([^\s,{}%\\#~]+)\s*,", re.I)
+_JOINTS = re.compile(r"(?<=[/_:=-])(?=\w)|(?<=[a-z]\.)(?=[a-z])")
+LONGEST_PIECE = 18
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    heading: str
+    text: str
+    #: Other people's words, which stand apart.
+    quoted: tuple[str, ...] = ()
+
+
+class Bibliography:
+    """Collects the entries that a report cites, so that it lists no other."""
+
+    def __init__(self) -> None:
+        self.entries: dict[str, str] = {}
+
+    def cite(self, entry: str) -> str:
+        """The mark to put in a text. It is empty for what is no BibTeX entry."""
+        if not (found := _KEY.search(entry)):
+            return ""
+        self.entries.setdefault(found[1], entry.strip())
+        return f"{_OPEN}{found[1]}{_CLOSE}"
+
+    def as_bibtex(self) -> str:
+        return "\n".join(f"{each}\n" for each in self.entries.values())
+
+
+def enumerated(items: Iterable[str]) -> str:
+    *most, last = list(items) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def sentence(text: str) -> str:
+    text = " ".join(text.split())
+    return text + "." * bool(text and not re.search(r"[.!?][”\"')]*$", text))
+
+
+def pieces(word: str) -> list[str]:
+    """Where a long name may be broken: after its joints, or else every so many letters."""
+    parts = _JOINTS.split(word) if len(word) > 10 else [word]
+    return [p[at : at + LONGEST_PIECE] for p in parts for at in range(0, len(p), LONGEST_PIECE)]
+
+
+def latex(text: str) -> str:
+    def written(words: str) -> str:
+        words = re.sub(r'(^|[\s(\[])"', r"\1“", words).replace('"', "”")
+        broken = (r"\allowbreak{}".join(map(downloads.latex, pieces(w))) for w in words.split(" "))
+        return " ".join(broken)
+
+    parts = _CITATION.split(downloads.one_line(text))
+    return "".join(rf"~\cite{{{p}}}" if n % 2 else written(p) for n, p in enumerate(parts))
+
+
+def markdown(text: str) -> str:
+    parts = _CITATION.split(" ".join(text.split()))
+    escaped = [re.sub(r"([\\`*_\[\]<>|#$&~])", r"\\\1", each) for each in parts]
+    return "".join(f" [@{parts[n]}]" if n % 2 else p for n, p in enumerate(escaped))
+
+
+def plain(text: str) -> str:
+    return _CITATION.sub(r" [\1]", text)
+
+
+def as_latex(paragraphs: Iterable[Paragraph]) -> str:
+    def written(each: Paragraph) -> str:
+        text = rf"\paragraph{{{latex(sentence(each.heading))}}} {latex(each.text)}" + "\n"
+        said = "\n\n".join(map(latex, each.quoted))
+        return text + f"\\begin{{quote}}\\small\\raggedright\n{said}\n\\end{{quote}}\n" * bool(said)
+
+    # Names of models and weights leave TeX few good places to break a line.
+    return "{\\sloppy\n" + "\n".join(map(written, paragraphs)) + "\\par}\n"
+
+
+def as_markdown(paragraphs: Iterable[Paragraph]) -> str:
+    return "\n".join(
+        f"**{markdown(sentence(each.heading))}** {markdown(each.text)}\n"
+        + "".join(f"\n> {markdown(line)}\n" for line in each.quoted)
+        for each in paragraphs
+    )

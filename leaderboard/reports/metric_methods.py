@@ -1,0 +1,93 @@
+"""Two sentences for each metric, and its judge's instructions for the appendix."""
+
+from collections.abc import Iterator
+
+from benchmarks.models import PromptInput
+from imagejury.core.json_values import JSON
+from imagejury.core.plurals import counted
+from leaderboard.reports.markup import Bibliography, Paragraph, enumerated
+from leaderboard.reports.subject import Column, Subject
+
+_UNOFFICIAL = "It is not a figure of"  # True of every general metric, and of no interest.
+
+
+def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str]:
+    board, metric, details = column.summary, column.metric, _details(column)
+    title = title_of(column)
+    if official := column.entry.official:
+        how = _with(details) or ", from the results of its official scorer"
+        tasks = len(board.average["weights"]) if board.average else 0
+        mean = f"the mean over its {tasks} tasks" if tasks > 1 else "the mean over its images"
+        first = f"{title}{cited.cite(official.standard.citation)} is {mean}{how}."
+    elif metric:
+        what = metric.in_a_paper or f"is an automatic metric ({metric.summary})"
+        what = what.replace("{against}", _against(column, details))
+        first = f"{title}{cited.cite(metric.citation)} {what}{_with(details)}."
+    elif details:
+        first = f"{title} is an automatic metric{_with(details)}."
+    else:
+        each = "one figure a model" if board.method == "as-given" else "a score for each image"
+        each = "choices between images" if board.observed == "preferences" else each
+        return [f"{title} was computed separately, as {each}."]
+    differences = [each for each in board.differences if not each.startswith(_UNOFFICIAL)]
+    if board.comparable:
+        return [first, f"Our {title} figures are comparable with published ones."]
+    if differences:
+        why = "; ".join(each[:1].lower() + each[1:].rstrip(".") for each in differences)
+        name = subject.name_of(column) if column.entry.official else title
+        return [
+            first,
+            f"{name} is not comparable with published figures: {subject.with_titles(why)}.",
+        ]
+    same = (
+        "judge and instructions" if details.get("judges") else "weights" if _with(details) else ""
+    )
+    same = f"the same prompts{f' and {same}' if same == 'weights' else f', {same}' * bool(same)}"
+    return [first, f"Published {title} figures are comparable only if they use {same}."]
+
+
+def title_of(column: Column) -> str:
+    """Of its metric, whichever of that one's boards the column is."""
+    entry, metric = column.entry, column.metric
+    if entry.dimension == entry.source.main_dimension:
+        return column.title
+    if entry.official:
+        return entry.official.scorer.title
+    return (
+        metric.title
+        if metric and metric.title and metric.name == entry.source.name
+        else entry.source.name
+    )
+
+
+def instructions(column: Column) -> Iterator[Paragraph]:
+    details, metric = _details(column), column.metric
+    texts = [each.name for each in metric.takes if each.long] if metric else []
+    for name in (each for each in texts if details.get("judges") and details.get(each)):
+        if name.startswith("assign") and not details.get("assign"):
+            continue
+        words = name.replace("_", " ").removesuffix("instructions").strip()
+        heading = f"Instructions of {title_of(column)}" + f" ({words})" * bool(words)
+        yield Paragraph(heading, "", tuple(filter(str.strip, details[name].splitlines())))
+
+
+def _details(column: Column) -> JSON:
+    return next((each.details for each in column.observers if each.details), {})
+
+
+def _with(details: JSON) -> str:
+    if judges := list(dict.fromkeys(each["model"] for each in details.get("judges", ()))):
+        return f", with {enumerated(judges)} as {counted(len(judges), 'judge').partition(' ')[2]}"
+    weights = details.get("weights")
+    return f", with the weights {weights}" if weights and isinstance(weights, str) else ""
+
+
+def _against(column: Column, details: JSON) -> str:
+    prompts, wanted = column.visible.prompts, details.get("against", "either")
+    referred = prompts.filter(reference__isnull=False)
+    inputs = PromptInput.objects.filter(prompt__in=prompts.exclude(pk__in=referred))
+    if wanted == "either" and referred.exists() and inputs.exists():
+        return "the reference, or else the input"
+    is_reference = wanted == "reference" or (wanted == "either" and referred.exists())
+    plural = "s" * (column.summary.method == "as-given")
+    return f"the {'reference' if is_reference else 'input'} image{plural}"

@@ -1,0 +1,116 @@
+"""Finds what a report's choices name, and refuses what does not exist. It ranks nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from annotation.models import Study
+from benchmarks import former_names
+from benchmarks.files.findings import listed, quoted
+from benchmarks.former_names import FormerNames
+from benchmarks.models import Benchmark, Model, Prompt
+from benchmarks.visibility import Visible
+from imagejury.core.errors import UserError
+from leaderboard.boards import catalogue, labels
+from leaderboard.boards.front_page import OVERALL
+from leaderboard.reports.choices import ReportChoices
+
+EVERY = "all"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    visible: Visible
+    #: None for the overall board.
+    label: labels.Labelled | None
+
+
+class Selected:
+    """`allowed` has the benchmarks that whoever asks may report on."""
+
+    def __init__(
+        self, first: Benchmark, choices: ReportChoices, allowed: QuerySet[Benchmark]
+    ) -> None:
+        self.choices, self._allowed, self._first = choices, allowed, first
+        self.views = {first.pk: self._view(first)}
+        for slug in choices.benchmarks:
+            self._add(slug)
+        self.boards = [wanted for name in choices.board for wanted in self._boards(name)]
+        self.study = self._study(choices.study) if choices.study else None
+        self.models = list(dict.fromkeys(map(self._model, choices.model)))
+        against = Model.objects.filter(pk=(self.study.scope.against if self.study else None) or 0)
+        ours = choices.ours or next((each.name for each in against), "")
+        self.ours = ours and self._model(ours)
+        self.prompts = [self._prompt(key) for key in choices.prompts]
+        known = {name for each in self.views.values() for name in each.categories}
+        for name in (each for each in choices.category if each not in known):
+            raise UserError(f"There is no category {quoted(name)}. Known: {_known(known)}.")
+
+    def labelled(self, visible: Visible) -> list[labels.Labelled]:
+        return labels.in_order(visible.benchmark, catalogue.entries(visible.benchmark))
+
+    def _view(self, benchmark: Benchmark) -> Visible:
+        # Whoever asks runs the benchmark, so an open study hides nothing from them.
+        return Visible(benchmark, member=True, private=self.choices.private)
+
+    def _find(self, slug: str) -> Benchmark | None:
+        return self._allowed.filter(slug=former_names.benchmark_slug(slug)).first()
+
+    def _add(self, slug: str) -> Visible:
+        if not (benchmark := self._find(slug)):
+            known = _known(set(self._allowed.values_list("slug", flat=True)))
+            raise UserError(f"You run no benchmark {quoted(slug)}. Known: {known}.")
+        return self.views.setdefault(benchmark.pk, self._view(benchmark))
+
+    def _boards(self, given: str) -> Iterator[Wanted]:
+        slug, slash, name = given.partition("/")
+        bare = catalogue.find(self._first, FormerNames(self._first).board(given))
+        if not slash or (bare and not self._find(slug)):
+            slug, name = self._first.slug, given
+        benchmark = (visible := self._add(slug)).benchmark
+        every = self.labelled(visible)
+        entry = catalogue.find(benchmark, FormerNames(benchmark).board(name))
+        if entry is None and name == OVERALL:
+            if not any(each.stored.weight for each in every):
+                raise UserError(f"{benchmark.slug} has no overall board. Give its boards weights.")
+            yield Wanted(visible, None)
+        elif entry is None and name == EVERY:
+            yield from (Wanted(visible, each) for each in every if each.entry.has_observations)
+        else:
+            entry = entry or catalogue.named(benchmark, name)
+            yield from (Wanted(visible, each) for each in every if each.entry == entry)
+
+    def _study(self, name: str) -> Study:
+        studies = Study.objects.filter(benchmark__in=self.views).order_by("pk")
+        if study := studies.filter(name=former_names.study_name(name)).first():
+            return study
+        known = _known(set(studies.values_list("name", flat=True)))
+        raise UserError(f"{self._first.slug} has no study {quoted(name)}. Known: {known}.")
+
+    def _model(self, given: str) -> str:
+        """Models of one name in several benchmarks are one row."""
+        names = [(v, FormerNames(v.benchmark).model(given)) for v in self.views.values()]
+        for visible, name in names:
+            if visible.models.filter(name=name).exists():
+                return name
+        if any(name in visible.hidden_models.values() for visible, name in names):
+            raise UserError(f"{given} is private. Ask for private models too, with --private.")
+        known = {each.name for visible, _ in names for each in visible.models}
+        raise UserError(f"There is no model {quoted(given)}. Known: {_known(known)}.")
+
+    def _prompt(self, key: str) -> Prompt:
+        """By its id in the first benchmark that has it, or as SLUG/ID."""
+        for benchmark in (each.benchmark for each in self.views.values()):
+            own = key.removeprefix(f"{benchmark.slug}/")
+            keys = [key, own, FormerNames(benchmark).prompts.get(own, own)]
+            if prompt := benchmark.prompts.filter(key__in=keys).first():
+                return prompt
+        some = self._first.prompts.order_by("pk").values_list("key", flat=True)[:3]
+        raise UserError(
+            f"--prompts: no prompt has the id {quoted(key)}. Ids look like {listed(some)}."
+        )
+
+
+def _known(names: set[str]) -> str:
+    return listed(sorted(names), most=30) or "none"
