@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from benchmarks.files import cells
 from benchmarks.files.findings import quoted
@@ -40,8 +41,9 @@ def checked(model: Model, name: str) -> str:
 @transaction.atomic
 def give(model: Model, name: str) -> None:
     if name := checked(model, name):
-        given = {"benchmark": model.benchmark, "name": name}
-        CodeName.objects.update_or_create(model=model, defaults=given)
+        given = {"benchmark": model.benchmark, "name": name, "since": timezone.now()}
+        if not CodeName.objects.filter(model=model, name=name).exists():
+            CodeName.objects.update_or_create(model=model, defaults=given)
     else:
         CodeName.objects.filter(model=model).update(name="")
     mark_all_changed(model.benchmark)

@@ -1,5 +1,6 @@
 """Reads and stores model cards: from a form, a table, or a submission."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -116,3 +117,10 @@ def titles(benchmark: Benchmark, names: Collection[str]) -> dict[str, str]:
     """What readers call each model: its card's title, or else its name."""
     cards = of_models(benchmark, names)
     return {name: str(cards.get(name, name)) for name in names}
+
+
+def with_titles(text: str, titles: Mapping[str, str]) -> str:
+    """A warning names models as files do. Names that could be its own words stay."""
+    other = [n for n, t in titles.items() if n != t and not re.fullmatch("[a-z]{,4}", n)]
+    names = "|".join(map(re.escape, sorted(other, key=len, reverse=True))) or "(?!)"
+    return re.sub(rf"(?<![\w/-])(?:{names})(?![\w/-])", lambda found: titles[found[0]], text)

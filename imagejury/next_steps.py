@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from annotation.models import Study
 from benchmarks.models import Benchmark, Output, Source
+from evaluation.generation import recipes
 from evaluation.models import Run
 from leaderboard.models import Snapshot
 
@@ -38,6 +39,10 @@ def _steps(benchmark: Benchmark) -> Iterator[Step]:
         yield Step("Import a model's images", "From a folder, an archive or a table.", importing)
         yield step("Generate images", "With a service or a pipeline.", "evaluation:generate")
         return
+    made = benchmark.ranked_models.filter(name__in=recipes.of_benchmark(benchmark).values("model"))
+    prompts = benchmark.prompts.filter(retired=False)
+    if any(prompts.exclude(outputs__model=each).exists() for each in made):
+        yield step("Fill the gaps", "Some prompts lack a model's image.", "evaluation:generate")
     studies = benchmark.studies.filter(state=Study.State.OPEN, judgments=None).order_by("pk")
     for study in studies[:1]:
         what = "Send voters to" if study.is_arena_alone else "Invite raters to"

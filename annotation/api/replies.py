@@ -75,6 +75,8 @@ def _about_answer(rater: Rater, assignment: Assignment) -> JSON:
         return {}
     named = reveal.of_outputs(assignment.shown)
     shown = [named[each] for each in assignment.shown]
+    if any(each.since for each in shown):
+        shown = [each.for_vote_of(assignment.judgments.earliest("pk").created) for each in shown]
     return {"models": [each.name for each in shown], "titles": [each.title for each in shown]}
 
 

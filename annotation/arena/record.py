@@ -32,17 +32,17 @@ def own_order(rater: Rater) -> list[Standing]:
     source, given = rater.study.source, defaultdict(list)
     better = source.dimensions.get(source.main_dimension, {}).get("better", "higher")
     own = {"observer": rater.observer_id, "source": source, "dimension": source.main_dimension}
-    votes = Preference.objects.filter(**own).values_list("model_a", "model_b", "outcome")
-    for a, b, outcome in votes:
-        given[a].append(won := _WON.get(Preference.Outcome(outcome), 0.5))
-        given[b].append(1 - won)
+    votes = Preference.objects.filter(**own).values_list("model_a", "model_b", "outcome", "origin")
+    for a, b, outcome, origin in votes:
+        given[a].append((won := _WON.get(Preference.Outcome(outcome), 0.5), origin))
+        given[b].append((1 - won, origin))
     scores = Score.objects.filter(**own, value__isnull=False)
-    for model, value in scores.values_list("output__model", "value"):
-        given[model].append(value or 0)
-    found = [
-        Standing(named, fmean(given[pk]), len(given[pk]), bool(votes))
-        for pk, named in reveal.of_models(given).items()
-    ]
+    for model, value, origin in scores.values_list("output__model", "value", "origin"):
+        given[model].append((value or 0, origin))
+    dealt, found = dict(rater.judgments.values_list("pk", "created")), []
+    for pk, named in reveal.of_models(given).items():
+        if told := [x for x, origin in given[pk] if named.for_vote_of(dealt[origin or 0]).known]:
+            found.append(Standing(named, fmean(told), len(told), bool(votes)))
     sign = 1 if better == "lower" and not votes else -1
     found.sort(key=lambda each: (sign * each.value, -each.votes, each.model.title))
     return [] if better == UNRANKED else found
@@ -65,7 +65,7 @@ def as_cards(rater: Rater, judgments: Sequence[Judgment]) -> list[JSON]:
             {
                 "id": screen.pk,
                 "prompt": subject.text,
-                "models": [named[pk] for pk in screen.shown],
+                "models": [named[pk].for_vote_of(judgment.created) for pk in screen.shown],
                 "said": label_wording.describe(protocol, subject, [judgment.labels]),
                 "counts": not judgment.set_aside,
             }

@@ -1,6 +1,7 @@
 """What a voter is told of the models, once they have voted."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from django.utils.translation import gettext
@@ -16,6 +17,12 @@ class Named(NamedTuple):
     public: bool = False
     #: False for one that is private or gone, and has no code name.
     known: bool = True
+    #: When it got its code name.
+    since: datetime | None = None
+
+    def for_vote_of(self, when: datetime) -> "Named":
+        """Whoever met it earlier was told another name, and must not link the two."""
+        return unknown() if self.since and when < self.since else self
 
 
 def unknown() -> Named:
@@ -25,13 +32,13 @@ def unknown() -> Named:
 def of_models(ids: Collection[int | None]) -> dict[int, Named]:
     rows = Model.objects.filter(pk__in=list(filter(None, ids)), benchmark__public=True)
     found = {}
-    for pk, public, name, title, code in rows.values_list(
-        "pk", "public", "name", "card__title", "code__name"
+    for pk, public, name, title, code, since in rows.values_list(
+        "pk", "public", "name", "card__title", "code__name", "code__since"
     ):
         if public:
             found[pk] = Named(name, title or name, True)
         elif code:
-            found[pk] = Named(code, gettext("%(name)s (a code name)") % {"name": code})
+            found[pk] = Named(code, gettext("%(name)s (a code name)") % {"name": code}, since=since)
     return found
 
 

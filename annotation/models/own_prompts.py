@@ -22,6 +22,8 @@ class OwnPrompt(Job):
         IMAGES_FLAGGED = "images-flagged", "The judge flagged an image"
         DELETED = "deleted"
 
+    #: Their votes have this board beside the arena's, since nobody else can check what they judged.
+    DIMENSION = "own-prompts"
     priority: ClassVar[Priority] = Priority.AWAITED
 
     key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="In its addresses.")

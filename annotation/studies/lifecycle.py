@@ -30,6 +30,7 @@ from annotation.tasks import blindness, image_preparation, planning, shares
 from benchmarks import code_names, former_names, observations
 from benchmarks.files.findings import quoted
 from benchmarks.models import Benchmark, Element, Output, PromptInput, Source
+from imagejury.core import judge_names
 from imagejury.core.errors import UserError
 from imagejury.core.plurals import counted
 
@@ -82,6 +83,7 @@ def draft(
     if is_taken(benchmark, study.name):
         raise UserError(f'The name "{study.name}" is taken. Choose another.')
     check(study)
+    _check_judge(settings)
     inputs = PromptInput.objects.filter(prompt__benchmark=benchmark)
     if study.configured_protocol.needs_inputs and not inputs.exists():
         raise UserError(
@@ -169,6 +171,12 @@ def check(study: Study) -> None:
         raise UserError("Visitors' prompts need an arena in which they choose between two images.")
 
 
+def _check_judge(given: Mapping[str, Any]) -> None:
+    """Only when it is chosen, so that a judge that has gone blocks no other change."""
+    if judge := given.get("screening_judge"):
+        judge_names.check(judge)
+
+
 def change(study: Study, **settings: Any) -> None:
     """Change some of a study's fields and of `scope.CHOICES`. Answers that it has stay.
 
@@ -180,6 +188,7 @@ def change(study: Study, **settings: Any) -> None:
     settings |= {"shared_among": None} if "max_tasks" in settings else {}
     vars(study).update(settings)
     check(study)
+    _check_judge(settings)
     if rescoped := bool(choices or settings.keys() & {"split", "arena", "showcase"}):
         _choose_scope(study, choices)
     with transaction.atomic():

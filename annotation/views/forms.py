@@ -18,6 +18,7 @@ from annotation.studies.settings import OF_ARENAS, SECTIONS, WORDING, StudySetti
 from annotation.views import builder
 from annotation.views.scope_fields import ScopeFields
 from benchmarks.models import Benchmark
+from imagejury.core import judge_names
 from imagejury.core.edits import EditForm
 from imagejury.core.errors import UserError
 from imagejury.core.options import ListOption, Option
@@ -36,6 +37,10 @@ class StudyForm(ScopeFields, StudySettings):
         # An arena is opened as one, and a study does not turn into one.
         for name in ("arena",) if self.instance.arena else OF_ARENAS:
             del self.fields[name]
+        if self.instance.arena:
+            judges = dict.fromkeys(["", *judge_names.names(), self.instance.screening_judge])
+            offered = [(name, name or "None") for name in judges]
+            self.fields["screening_judge"].widget = forms.Select(choices=offered)
 
     def basics(self) -> list[forms.BoundField]:
         return [self[name] for name in self.first if name in self.fields]

@@ -1,6 +1,7 @@
 """What was hidden in a benchmark. These rows outlast the models and outputs that they are about."""
 
 from django.db import models
+from django.utils import timezone
 
 from benchmarks.models.catalogue import Benchmark, Model
 
@@ -22,6 +23,7 @@ class CodeName(models.Model):
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="code_names")
     model = models.OneToOneField(Model, models.SET_NULL, null=True, related_name="code")
     name = models.TextField(blank=True, help_text="Empty once it is taken out or published.")
+    since = models.DateTimeField(default=timezone.now, help_text="When it got this name.")
     tried = models.BooleanField(default=False, help_text="It had a vote while it was private.")
 
 

@@ -8,10 +8,13 @@ print(bench.compare(model, "run-7/step-3000").markdown())
 
 from imagejury_client.benchmark import Benchmark, Prompt
 from imagejury_client.client import Client
+from imagejury_client.comparison import Comparison
 from imagejury_client.connection import ImagejuryError, ImagejuryWarning
+from imagejury_client.curves import Curves
+from imagejury_client.grids import Grid
 from imagejury_client.images import Missing
 from imagejury_client.model import Model
-from imagejury_client.results import Board, Comparison, Table
+from imagejury_client.results import Board, Table
 from imagejury_client.study import Study
 
 __all__ = [
@@ -19,6 +22,8 @@ __all__ = [
     "Board",
     "Client",
     "Comparison",
+    "Curves",
+    "Grid",
     "ImagejuryError",
     "ImagejuryWarning",
     "Missing",

@@ -3,17 +3,23 @@
 import io
 import os
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import PIL.Image
 
+from imagejury_client import background as backgrounds
 from imagejury_client import images, importing, runs, uploads
+from imagejury_client.comparison import Comparison
 from imagejury_client.connection import JSON, Connection, ImagejuryError, turns, warn
+from imagejury_client.curves import Curves
+from imagejury_client.grids import Grid
 from imagejury_client.model import Model, check, name_of
-from imagejury_client.results import Board, Comparison, Table
+from imagejury_client.results import Board, Table
 from imagejury_client.study import Study, with_pictures
 
 #: While votes keep coming a board is never up to date. After so many seconds it is taken as it is.
@@ -40,8 +46,7 @@ class Prompt:
 
     def inputs(self) -> list[PIL.Image.Image]:
         """Download the images to edit."""
-        paths = (urlsplit(url).path.rpartition("/images/")[2] for url in self._inputs)
-        replies = (self._connection.send("GET", f"../../images/{path}") for path in paths)
+        replies = map(self._connection.image, self._inputs)
         return [PIL.Image.open(io.BytesIO(reply.content)) for reply in replies]
 
 
@@ -92,6 +97,7 @@ class Benchmark:
         step: int | None = None,
         private: bool = False,
         config: Mapping[str, Any] | None = None,
+        background: bool = False,
         timeout: float | None = None,
         **card: str,
     ) -> Model:
@@ -101,6 +107,7 @@ class Benchmark:
         for several samples. A generator of such pairs keeps few in memory. It may also be a folder
         or an archive of `<id>.png`. Calling it again after a failure sends only what is missing.
         `config` has the settings that made them, for the model's page and a report's methods.
+        With `background` it returns once they are copied. Any use of the model then waits for it.
         """
         connection, total = self._connection, None
         step = None if step is None else _whole(step)
@@ -110,16 +117,22 @@ class Benchmark:
             total = len(files)
         else:
             files = images.as_files(outputs.items() if hasattr(outputs, "items") else outputs)
-        sent = connection.post(
-            f"{self._path}submissions",
-            model=name,
-            parts=uploads.send(connection, files, total),
-            series=series,
-            step=step,
-            private=private,
-            **({"config": dict(config)} if config else {}),
-            **card,
-        )
+        given: JSON = {"model": name, "series": series, "step": step, "private": private, **card}
+        given |= {"config": dict(config)} if config else {}
+        submit = partial(self._submit, given, total, timeout)
+        if background:
+            upload = backgrounds.start(name, files, submit)
+        else:
+            backgrounds.finish()
+            (upload := Future[JSON]()).set_result(submit(files))
+        return Model(connection, self._path, name, self.info["member"], upload)
+
+    def _submit(
+        self, given: JSON, total: int | None, timeout: float | None, files: uploads.Files
+    ) -> JSON:
+        connection, name = self._connection, given["model"]
+        parts = uploads.send(connection, files, total)
+        sent = connection.post(f"{self._path}submissions", parts=parts, **given)
         path = f"{self._path}submissions/{sent['id']}"
         check(found := connection.until(path, "status", importing.CHECKING, timeout))
         warn(found["warnings"])
@@ -127,7 +140,7 @@ class Benchmark:
             warn([f"Prompts with no output from {name}: {len(missing):,}, as {missing[0]}."])
         if found["status"] == "waiting":
             warn([f"{name} awaits approval by someone who runs {self.slug}: {found['url']}"])
-        return Model(connection, self._path, found["model"], self.info["member"], sent["id"])
+        return found
 
     def generate(self, model: str = "", *, timeout: float | None = None, **recipe: Any) -> JSON:
         """Have the site's workers make a model's missing outputs, and wait.
@@ -153,8 +166,28 @@ class Benchmark:
     def models(self) -> Table:
         return self._rows("models")
 
+    def outputs(self, *models: Model | str, prompts: Iterable[Prompt | str] | None = None) -> Grid:
+        """Of these models, or else of all, prompt by prompt. You must run the benchmark."""
+        names = list(map(name_of, models))
+        keys = [None] if prompts is None else [getattr(each, "id", each) for each in prompts]
+        rows = [row for key in keys for row in self._rows("outputs", model=names, prompt=key)]
+        places = {key: at for at, key in enumerate(dict.fromkeys(row["prompt"] for row in rows))}
+        order = {name: at for at, name in enumerate(names)}
+        rows.sort(key=lambda row: (places[row["prompt"]], order.get(row["model"], 0)))
+        return Grid(self._connection, rows)
+
+    def series(self, name: str = "", *, timeout: float | None = 600) -> Curves:
+        """Each board against the step. By default, of the series that last got a checkpoint."""
+        backgrounds.finish()
+        if not (found := self._fresh("series", "the curves", timeout, {"series": name})["rows"]):
+            raise ImagejuryError(
+                f"{self.slug} has no series. Give `add_model` a series and a step."
+            )
+        return Curves(found[0])
+
     def previous(self, series: str, step: int) -> Model | None:
         """The series' last checkpoint before this step."""
+        backgrounds.finish()
         if not (every := [row for row in self.models() if row["series"] == series]):
             warn([f"{self.slug} has no series {series!r} that you can see."])
         own = [row for row in every if row["step"] < _whole(step)]
@@ -189,14 +222,17 @@ class Benchmark:
         _check_names(filters, BOARD_FILTERS)
         if self.info["member"] if private is None else private:
             filters["view"] = "private"
-        path = f"{self._path}boards/{quote(name, safe='')}"
-        for waited in turns(timeout, f"the board {name}"):
-            reply = self._connection.send("GET", path, params=filters)
+        route = f"boards/{quote(name, safe='')}"
+        return Board(self._fresh(route, f"the board {name}", timeout, filters))
+
+    def _fresh(self, route: str, what: str, timeout: float | None, query: JSON) -> JSON:
+        for waited in turns(timeout, what):
+            reply = self._connection.send("GET", self._path + route, params=query)
             stale = reply.headers.get("Board-Stale") == "true"
             if reply.status_code == 200 and (not stale or waited > FRESH_SECONDS):
                 break
-        warn([f"The board {name} lacks the newest labels."] if stale else [])
-        return Board(reply.json())
+        warn([f"The newest labels are not yet in {what}."] if stale else [])
+        return dict(reply.json())
 
     def scores(self, board: str, model: Model | str | None = None) -> Table:
         return self._rows("scores", board=board, model=model and name_of(model))
@@ -216,7 +252,8 @@ class Benchmark:
             raise TypeError("There is no model to compare with: the first step has no `previous`.")
         margins = [f"{b}={m}" for b, m in margin.items()] if isinstance(margin, Mapping) else margin
         both = {"new": name_of(new), "old": name_of(old)}
-        return Comparison(self._connection.get(f"{self._path}compare", margin=margins, **both))
+        found = self._connection.get(f"{self._path}compare", margin=margins, **both)
+        return Comparison(found, self._connection)
 
     def snapshot(self, board: str, **filters: str) -> JSON:
         """Freeze a public board. The result has its `url` and its `bibtex`."""
@@ -250,8 +287,11 @@ class Benchmark:
 
     # Files
 
-    def import_files(self, path: AnyPath, **how: Any) -> JSON:
-        """Import a folder or a file. `how`: `recipe`, `model`, `append`, `replace`, `dry_run`."""
+    def import_files(self, path: AnyPath | Iterable[str | JSON], **how: Any) -> JSON:
+        """Import a folder, a file or a list of prompts.
+
+        `how`: `recipe`, `model`, `append`, `replace`, `dry_run`.
+        """
         return importing.import_files(self._connection, self._path, path, **how)
 
     def imports(self) -> Table:

@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from imagejury_client import importing
 from imagejury_client.benchmark import Benchmark
-from imagejury_client.connection import Connection
+from imagejury_client.connection import Connection, ImagejuryError
 from imagejury_client.results import Table
 
 
@@ -28,12 +29,33 @@ class Client:
     def benchmark(self, slug: str) -> Benchmark:
         return Benchmark(self._connection, self._connection.get(_path(slug)))
 
-    def create_benchmark(self, slug: str, path: str | os.PathLike[str], **how: Any) -> Benchmark:
-        """Start a private benchmark from files, or add to it. `how` is as for `import_files`."""
+    def create_benchmark(
+        self,
+        slug: str,
+        path: str | os.PathLike[str] | Iterable[str | Mapping[str, Any]],
+        *,
+        exist_ok: bool = False,
+        **how: Any,
+    ) -> Benchmark:
+        """Start a private benchmark from files or a list of prompts. With `exist_ok`, add to it.
+
+        A prompt is a text, or a dict like a row of `prompts.csv`. `how` is as for `import_files`.
+        """
+        if not exist_ok and self._has(slug):
+            advice = f"Open it with `benchmark({slug!r})`, or add to it with `exist_ok=True`."
+            raise ImagejuryError(f"There is already a benchmark {slug!r}. {advice}")
         if how.get("dry_run"):
             raise ValueError("A dry run makes no benchmark. Import the files, and `undo` that.")
         importing.import_files(self._connection, f"{_path(slug)}/", path, **how)
         return self.benchmark(slug)
+
+    def _has(self, slug: str) -> bool:
+        try:
+            return bool(self.benchmark(slug))
+        except ImagejuryError as error:
+            if error.status == 404:
+                return False
+            raise
 
     def standards(self) -> Table:
         return Table(self._connection.rows("standards"))

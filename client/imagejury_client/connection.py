@@ -1,6 +1,7 @@
 """Requests to a site: retried where that may help, and failing with the server's own message."""
 
 import logging
+import threading
 import time
 import uuid
 import warnings
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -35,6 +37,10 @@ class ImagejuryWarning(UserWarning):
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
         warnings.warn(message, ImagejuryWarning, stacklevel=3)
+
+
+def in_foreground() -> bool:
+    return not threading.current_thread().name.startswith("imagejury upload")
 
 
 class _Retry(Retry):
@@ -108,6 +114,11 @@ class Connection:
             if not page.get("next"):
                 return
 
+    def image(self, url: str, size: str = "") -> requests.Response:
+        """From the client's own address for the site, which the site may not know."""
+        name, _, own = urlsplit(url).path.rpartition("/images/")[2].rpartition("/")
+        return self.send("GET", f"../../images/{name}/{size or own}")
+
     def download(self, path: str, target: Path) -> Path:
         draft = target.with_name(f"{target.name}.part")
         try:
@@ -120,7 +131,8 @@ class Connection:
             draft.unlink(missing_ok=True)
 
     def bar(self, what: str, **how: Any) -> Any:
-        return tqdm(desc=what, disable=self._quiet, leave=False, **how)
+        quiet = self._quiet if in_foreground() else True
+        return tqdm(desc=what, disable=quiet, leave=False, **how)
 
     def until(self, path: str, field: str, busy: Iterable[str], timeout: float | None) -> JSON:
         """Ask until a field's value is none of `busy`."""

@@ -1,6 +1,8 @@
 """Imports, from the upload to what the site made of it."""
 
+import json
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +15,30 @@ CHECKING = ("checking", "importing")
 def import_files(
     connection: Connection,
     benchmark: str,
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Iterable[str | Mapping[str, Any]],
     *,
     timeout: float | None = None,
     **how: Any,
 ) -> JSON:
-    files = uploads.in_folder(path := Path(path).expanduser().absolute())
+    files: Sequence[tuple[str, bytes | Path]]
+    if isinstance(path, str | os.PathLike):
+        files, title = uploads.in_folder(own := Path(path).expanduser().absolute()), own.name
+    else:
+        files, title = [("prompts.json", _prompts(path))], "A list of prompts"
     parts = uploads.send(connection, files, len(files))
-    job = connection.post(f"{benchmark}imports", parts=parts, title=path.name, **how)
+    job = connection.post(f"{benchmark}imports", parts=parts, title=title, **how)
     return finished(connection, benchmark, job, timeout)
+
+
+def _prompts(given: Iterable[str | Mapping[str, Any]]) -> bytes:
+    if hasattr(given, "columns") or isinstance(given, Mapping):
+        raise TypeError(
+            'Give a list of texts, or of dicts such as {"id": "a", "prompt": "An owl"}.'
+        )
+    rows = [{"prompt": each} if isinstance(each, str) else dict(each) for each in given]
+    if not rows:
+        raise ValueError("There are no prompts.")
+    return json.dumps(rows).encode()
 
 
 def finished(connection: Connection, benchmark: str, job: JSON, timeout: float | None) -> JSON:

@@ -2,24 +2,43 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from concurrent import futures
+from concurrent.futures import Future
 from typing import Any, Literal
 from urllib.parse import quote
 
 from imagejury_client import importing, runs
 from imagejury_client.connection import JSON, Connection, ImagejuryError, warn
-from imagejury_client.results import Table
+from imagejury_client.grids import Grid
 
 
 class Model:
     def __init__(
-        self, connection: Connection, benchmark: str, name: str, member: bool, submission: int = 0
+        self,
+        connection: Connection,
+        benchmark: str,
+        name: str,
+        member: bool,
+        upload: Future[JSON] | None = None,
     ) -> None:
-        self.name = name
-        self._connection, self._benchmark = connection, benchmark
-        self._member, self._submission = member, submission
+        self._name, self._connection, self._benchmark = name, connection, benchmark
+        self._member, self._upload, self._submission = member, upload, 0
 
     def __repr__(self) -> str:
-        return f"Model({self.name!r})"
+        return f"Model({self._name!r})"
+
+    @property
+    def name(self) -> str:
+        """Like every use of the model, it waits for its upload, and raises that one's error."""
+        self._uploaded(None)
+        return self._name
+
+    def _uploaded(self, timeout: float | None) -> None:
+        if self._upload:
+            if not futures.wait([self._upload], timeout).done:
+                raise TimeoutError(f"After {timeout:g} s, {self._name} is still being uploaded.")
+            found = self._upload.result()
+            self._name, self._submission, self._upload = found["model"], found["id"], None
 
     def log_scores(
         self,
@@ -44,6 +63,7 @@ class Model:
 
         A metric that has failed gives a warning, since the other boards still stand.
         """
+        self._uploaded(timeout)
         if self._submission:
             path, busy = f"{self._benchmark}submissions/{self._submission}", importing.CHECKING
             check(self._connection.until(path, "status", (*busy, "waiting"), timeout))
@@ -55,12 +75,13 @@ class Model:
     def info(self) -> JSON:
         return self._connection.get(self._path)
 
-    def outputs(self) -> Table:
-        return Table(self._connection.rows(f"{self._benchmark}outputs", model=self.name))
+    def outputs(self) -> Grid:
+        rows = self._connection.rows(f"{self._benchmark}outputs", model=self.name)
+        return Grid(self._connection, rows)
 
     def set(self, **changes: Any) -> None:
         """Change its `name`, `public`, `series` and `step`, or its card's fields."""
-        self.name = self._connection.patch(self._path, **changes)["model"]
+        self._name = self._connection.patch(self._path, **changes)["model"]
 
     def merge_into(self, other: "Model | str", *, yes: bool = False) -> JSON:
         path, into = f"{self._benchmark}merge", name_of(other)

@@ -2,7 +2,6 @@
 
 import html
 import math
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,6 @@ from imagejury_client.connection import JSON
 if TYPE_CHECKING:
     import pandas
 
-REGRESSION = 3  # The exit status, as the command `compare` has it.
 _SHOWN = 60
 
 
@@ -82,30 +80,6 @@ class Board(Table):
         facts += ["comparable with published figures"] if said.get("comparable") else []
         facts += ["simulated"] if said.get("simulated") else []
         return ["; ".join(facts), *self.warnings]
-
-
-class Comparison(Table):
-    """Two models on every board. Each row has a `verdict`: better, worse or unclear."""
-
-    def __init__(self, found: JSON) -> None:
-        super().__init__(found["rows"])
-        self.regression: bool = found["regression"]
-        self.url: str = found["url"]
-        self._markdown: str = found["markdown"]
-
-    def markdown(self) -> str:
-        """For a pull request."""
-        return self._markdown
-
-    def fail_on_regression(self) -> None:
-        """If the new model is worse, or no board can tell, print why and exit with status 3."""
-        if self.regression:
-            print(self._markdown, file=sys.stderr)
-            raise SystemExit(REGRESSION)
-
-    __repr__ = _repr_markdown_ = markdown
-
-    _repr_html_ = None  # type: ignore[assignment]  # So that a notebook takes the Markdown.
 
 
 def _text(value: Any) -> str:

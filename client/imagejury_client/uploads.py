@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from imagejury_client.connection import BUSY, Connection, ImagejuryError
+from imagejury_client.connection import BUSY, Connection, ImagejuryError, in_foreground
 
 PART_BYTES = 16 << 20
 #: The site is asked about so many parts, or bytes, at a time. No more are held in memory.
@@ -64,7 +64,8 @@ def _send_missing(connection: Connection, parts: dict[str, bytes]) -> None:
         failures, before = failures if len(missing) == before else 0, len(missing)
         try:
             with ThreadPoolExecutor(THREADS) as pool:
-                list(pool.map(put, missing))
+                # A pool takes no work once the program is ending, which an upload may outlast.
+                list((pool.map if in_foreground() else map)(put, missing))
             return
         except ImagejuryError as error:
             if error.status not in (None, *BUSY) or failures >= connection.retries:

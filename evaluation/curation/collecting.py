@@ -17,7 +17,7 @@ from benchmarks.models import Benchmark
 from evaluation.curation import post_archives, post_images, prompt_texts, reply_trees
 from evaluation.curation.models import Collection, Sample, Stage
 from evaluation.judging import judges
-from imagejury.core import jobs
+from imagejury.core import jobs, judge_names
 from imagejury.core.errors import UserError
 from imagejury.core.inputs import ask
 
@@ -37,7 +37,7 @@ class JudgingChoices:
 
 def new(benchmark: Benchmark, title: str, chosen: JudgingChoices, upload: str = "") -> Collection:
     """An unsaved collection."""
-    settings = asdict(chosen) | {"judge": judges.named(chosen.judge or judges.names()[0]).name}
+    settings = asdict(chosen) | {"judge": judges.named(chosen.judge or judge_names.names()[0]).name}
     return Collection(benchmark=benchmark, title=title, upload=upload, **settings)
 
 

@@ -6,8 +6,7 @@ from benchmarks.former_names import benchmark_slug
 from benchmarks.models import Benchmark
 from evaluation.curation import collecting
 from evaluation.curation.models import Collection, Sample
-from evaluation.judging import judges
-from imagejury.core import inputs
+from imagejury.core import inputs, judge_names
 from imagejury.core.edits import EditForm
 from imagejury.core.inputs import InputForm
 
@@ -19,7 +18,7 @@ class ArchiveForm(InputForm[collecting.JudgingChoices]):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.offer("judge", judges.names())
+        self.offer("judge", judge_names.names())
 
 
 class NewForm(ArchiveForm):
@@ -40,7 +39,7 @@ class AgainForm(EditForm, InputForm[collecting.JudgingChoices]):
     def __init__(self, collection: Collection, data: Any = None) -> None:
         initial = {name: getattr(collection, name) for name in inputs.fields_of(self.takes)}
         super().__init__(data, initial=initial, auto_id=f"again-{collection.pk}-%s")
-        self.offer("judge", dict.fromkeys([*judges.names(), collection.judge]))
+        self.offer("judge", dict.fromkeys([*judge_names.names(), collection.judge]))
 
 
 class ReviewForm(EditForm):

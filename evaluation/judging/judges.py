@@ -1,13 +1,12 @@
 """Reads the judges' settings. They come from the environment alone, so no key is ever stored."""
 
-import os
-import re
 from dataclasses import dataclass, field
 
 from evaluation.judging import variables
+from imagejury.core import judge_names
 from imagejury.core.errors import UserError
+from imagejury.core.judge_names import KRIS, LOCAL
 
-LOCAL, KRIS = "local", "kris"
 LOCAL_WEIGHTS = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
@@ -28,26 +27,9 @@ class JudgeSettings:
     reasoning_effort: str = ""
 
 
-def names() -> list[str]:
-    """List the judges that the admin set up, and then the local one, which needs no setting up."""
-    found = {
-        match[1].lower().replace("_", "-")
-        for name, value in os.environ.items()
-        if value.strip()
-        and (match := re.fullmatch(r"IMAGEJURY_JUDGE_([A-Z0-9_]+)_(URL|WEIGHTS)", name))
-    }
-    if variables.text("KRIS_BENCH_BASE_URL") or variables.text("KRIS_BENCH_API_KEY"):
-        found.add(KRIS)
-    return [*sorted(found - {LOCAL}), LOCAL]
-
-
 def named(name: str) -> JudgeSettings:
     prefix = f"IMAGEJURY_JUDGE_{name.upper().replace('-', '_')}_"
-    if name not in names():
-        raise UserError(
-            f'There is no judge "{name}". Known: {", ".join(names())}. '
-            "An admin adds one by setting IMAGEJURY_JUDGE_<NAME>_URL."
-        )
+    judge_names.check(name)
     image_size = variables.number(prefix + "IMAGE_SIZE", 1024, least=32)
     weights = variables.text(prefix + "WEIGHTS")
     if not variables.text(prefix + "URL") and (weights or name == LOCAL):

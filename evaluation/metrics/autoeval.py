@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from evaluation.judging import judges, reply_parsing
+from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question
 from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Option, Picture, Sample
@@ -16,6 +16,7 @@ from evaluation.metrics.judged import (
     remark,
     request_of,
 )
+from imagejury.core import judge_names
 from imagejury.core.errors import UserError
 
 INSTRUCTIONS = """\
@@ -57,7 +58,7 @@ class AutoEval(Judged):
         )
 
     def default_judge(self) -> str:
-        return ",".join(judges.names()[:-1]) or judges.LOCAL
+        return ",".join(judge_names.names()[:-1]) or judge_names.LOCAL
 
     def judges(self) -> list[str]:
         return list(dict.fromkeys(self.options["judge"].replace(",", " ").split()))

@@ -5,9 +5,9 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any, ClassVar
 
-from evaluation.judging import judges
 from evaluation.judging.questions import Answer, Question, quoted
 from evaluation.metrics.base import Figure, Metric, Option, Picture, Result, Sample
+from imagejury.core import judge_names
 
 Interview = Generator[list[Question], list[Answer], Result]
 
@@ -30,7 +30,7 @@ class Judged(Metric):
         self.options["judge"] = self.options["judge"] or self.default_judge()
 
     def default_judge(self) -> str:
-        return judges.names()[0]
+        return judge_names.names()[0]
 
     def judges(self) -> list[str]:
         return [self.options["judge"], *super().judges()]

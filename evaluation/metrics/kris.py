@@ -5,7 +5,7 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from evaluation.judging import judges, reply_parsing
+from evaluation.judging import reply_parsing
 from evaluation.judging.questions import Question, quoted
 from evaluation.metrics import papers
 from evaluation.metrics.base import OVERALL, Dimension, Figure, Needs, Picture, Sample, Scored
@@ -20,6 +20,7 @@ from evaluation.metrics.judged import (
     remark,
     request_of,
 )
+from imagejury.core import judge_names
 
 RUBRICS = {
     "consistency": """\
@@ -106,7 +107,9 @@ class Kris(Judged):
     )
 
     def default_judge(self) -> str:
-        return judges.KRIS if judges.KRIS in judges.names() else super().default_judge()
+        return (
+            judge_names.KRIS if judge_names.KRIS in judge_names.names() else super().default_judge()
+        )
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"by_category": " ".join(BY_CATEGORY.values())}

@@ -23,10 +23,8 @@ from imagejury.core import jobs
 from imagejury.core.errors import UserError
 from imagejury.core.plurals import counted
 
-#: Their votes have this board beside the arena's, since nobody else can check what they judged.
-DIMENSION = "own-prompts"
 LONGEST = 1000
-#: A flagged prompt costs no budget. This many times a person's budget bounds the judge's work.
+#: A flagged or failed prompt is free for its author, up to this many times their budget.
 TRIES = 4
 _IMAGES = ("picture", "image_a", "image_b")
 
@@ -65,7 +63,8 @@ def of_today(study: Study) -> QuerySet[OwnPrompt]:
 
 def left_for(study: Study, rater: Rater | None) -> int:
     own = of_today(study).filter(rater=rater.pk if rater else 0)
-    used = own.filter(Q(charged=True) | Q(models_asked=False)).count()
+    served = own.exclude(state=OwnPrompt.State.FAILED)
+    used = served.filter(Q(charged=True) | Q(models_asked=False)).count()
     tries = TRIES * study.daily_prompts_a_person - own.count()
     return max(min(study.daily_prompts_a_person - used, tries), 0)
 
@@ -132,8 +131,9 @@ def _suggest(new: OwnPrompt) -> None:
 
 def may_show(own: OwnPrompt) -> bool:
     """Its two images are there, and neither model has been hidden or deleted since."""
-    models = {own.model_a_id, own.model_b_id}
-    return own.outcome == OwnPrompt.Outcome.READY and len(reveal.of_models(models)) == 2
+    models = reveal.of_models({own.model_a_id, own.model_b_id}).values()
+    known = sum(each.for_vote_of(own.created).known for each in models)
+    return own.outcome == OwnPrompt.Outcome.READY and known == 2
 
 
 @transaction.atomic
@@ -149,7 +149,10 @@ def vote(own: OwnPrompt, outcome: str) -> None:
     if study.state != Study.State.CLOSED:
         sides = dict(zip(("model_a_id", "model_b_id"), models, strict=True))
         study.source.preferences.create(
-            dimension=DIMENSION, observer_id=own.rater.observer_id, outcome=outcome, **sides
+            dimension=OwnPrompt.DIMENSION,
+            observer_id=own.rater.observer_id,
+            outcome=outcome,
+            **sides,
         )
         observations.mark_changed([study.source_id])
 

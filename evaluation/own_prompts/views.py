@@ -27,7 +27,7 @@ from imagejury.core.throttle import client_address
 
 PICTURE_MEGABYTES = 15
 SIDE = 1024
-VOTES = {"a": "A is better", "tie": "Tie", "both_bad": "Both are bad", "b": "B is better"}
+VOTES = {"a": "A is better", "tie": "Tie", "both_bad": "Both bad", "b": "B is better"}
 
 
 class AskForm(forms.Form):
@@ -47,7 +47,9 @@ class AskForm(forms.Form):
     consent = forms.BooleanField(label="I have read this and agree to take part.")
 
     def fit(self, study: Study, rater: Rater | None, generates: bool) -> "AskForm":
-        self.fields["offered"].required = not generates
+        if not generates:
+            self.fields["offered"].required = True
+            self.fields["offered"].label = "I agree that it may join this benchmark."
         if study.benchmark.job != Benchmark.Kind.EDITING:
             del self.fields["picture"]
         if rater or not study.consent:
@@ -106,9 +108,10 @@ def _join(request: HttpRequest, study: Study) -> Rater:
 
 
 def _own(request: HttpRequest, name: str, key: UUID) -> OwnPrompt:
+    """Its author can still delete it after the benchmark has turned private."""
     if not (account := voters.account_of(request)):
         raise Http404
-    own = voters.open_to_all(name).own_prompts.exclude(outcome=OwnPrompt.Outcome.DELETED)
+    own = OwnPrompt.objects.filter(study__name=name).exclude(outcome=OwnPrompt.Outcome.DELETED)
     return get_object_or_404(own, key=key, rater__account=account)
 
 
@@ -119,6 +122,8 @@ def own_prompt(request: HttpRequest, name: str, key: UUID) -> HttpResponse:
     if "delete" in request.POST:
         asking.delete(own)
         messages.success(request, "The prompt is deleted.")
+        if not own.study.benchmark.public:
+            return redirect("/")
         return redirect(
             "evaluation:ask" if own.study.visitors_prompts else "annotation:arena", name
         )
@@ -171,6 +176,6 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "voted": every.exclude(vote="").count(),
         "waiting": review.queue(study.benchmark).filter(collection__from_visitors=True).count(),
         "failures": failed.values_list("created", "error")[:5],
-        "board": study.source.board_name(asking.DIMENSION),
+        "board": study.source.board_name(OwnPrompt.DIMENSION),
     }
     return render(request, "annotation/visitors_prompts.html", context)

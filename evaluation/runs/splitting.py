@@ -15,7 +15,7 @@ from evaluation.judging.session import Rehearsal, Session
 from evaluation.metrics.base import Element
 from evaluation.models import Split
 from evaluation.runs import spending
-from imagejury.core import jobs
+from imagejury.core import jobs, judge_names
 from imagejury.core.errors import UserError
 
 SKILLS = (
@@ -34,7 +34,7 @@ MOST_ELEMENTS, MOST_PHRASES = 40, 240  # Servers limit the size of an enum.
 
 
 def start(benchmark: models.Benchmark, judge: str = "", *, budget: int | None = None) -> Split:
-    judge = judges.named(judge or judges.names()[0]).name
+    judge = judges.named(judge or judge_names.names()[0]).name
     if not unsplit(benchmark).exists():
         raise UserError(f"Every prompt of {benchmark.slug} that has a text has its elements.")
     with transaction.atomic():

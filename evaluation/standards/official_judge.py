@@ -18,6 +18,7 @@ from evaluation.metrics.base import Picture, Sample
 from evaluation.metrics.judged import JUDGE, Judged
 from evaluation.pictures import Encoded
 from evaluation.standards.sources import File
+from imagejury.core import judge_names
 from imagejury.core.options import Option
 
 #: In a prompt's `extra`, its text before it was trimmed, as JSON.
@@ -100,7 +101,9 @@ def insisting(
 
 def judge_with(model: str) -> str:
     """The name of a judge that is set up with this model, if there is one."""
-    return next((name for name in judges.names() if is_model(judges.model_of(name), model)), "")
+    return next(
+        (name for name in judge_names.names() if is_model(judges.model_of(name), model)), ""
+    )
 
 
 def is_model(served: str, official: str) -> bool:

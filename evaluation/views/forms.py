@@ -2,11 +2,11 @@ from typing import Any
 
 from django import forms
 
-from evaluation.judging import judges
 from evaluation.metrics.against import TARGETS
 from evaluation.metrics.base import Metric
 from evaluation.models import Run
 from evaluation.runs import ready_sets
+from imagejury.core import judge_names
 from imagejury.core.edits import EditForm
 
 MOST_TOKENS = 10**15
@@ -30,7 +30,7 @@ class BudgetForm(EditForm):
 
 
 class SplitForm(forms.Form):
-    judge = forms.ChoiceField(choices=lambda: [(name, name) for name in judges.names()])
+    judge = forms.ChoiceField(choices=lambda: [(name, name) for name in judge_names.names()])
     budget = budget_field()
 
 
@@ -44,7 +44,7 @@ class ReadySetForm(forms.Form):
     )
     judge = forms.ChoiceField(
         required=False,
-        choices=lambda: [("", "No judge"), *((name, name) for name in judges.names())],
+        choices=lambda: [("", "No judge"), *((name, name) for name in judge_names.names())],
         help_text=f"With a judge, {ready_sets.JUDGED} runs too.",
     )
     budget = budget_field()
@@ -53,7 +53,7 @@ class ReadySetForm(forms.Form):
 class RunForm(forms.Form):
     def __init__(self, metric: type[Metric], *args: Any, admin: bool) -> None:
         super().__init__(*args)
-        defaults, known = metric().options, judges.names()
+        defaults, known = metric().options, judge_names.names()
         self.asks_judges = bool({"judge", "assign"} & defaults.keys())
         for option in metric.takes:
             field: forms.Field = forms.CharField(required=False)

@@ -169,7 +169,7 @@ def _options(args: argparse.Namespace) -> dict[str, str]:
 
 
 def _create(args: argparse.Namespace) -> None:
-    if not (args.protocol or args.preset or args.form or args.like or args.arena):
+    if not (args.protocol or args.preset or args.form or args.like or vars(args).get("arena")):
         args.usage("give --protocol or --preset, or --form, --like or --arena")
     like = lifecycle.named(args.like) if args.like else None
     team = people.team_named(args.team) if args.team else None

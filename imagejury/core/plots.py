@@ -67,9 +67,9 @@ def _names(dots: Sequence[JSON], letter: float, gap: float) -> Iterator[JSON]:
     for dot, (x, y) in zip(dots, places, strict=True):
         name = Truncator(dot["name"]).chars(LONGEST_NAME)
         letters = sum(_WIDTHS.get(east_asian_width(c), 1) + 0.25 * c.isupper() for c in name)
-        width, rises = letter * letters, (0, 0.8 * LINE, -0.8 * LINE) if name else ()
+        width, rises = letter * letters, (0, 0.8, -0.8, 1.3, -1.3) if name else ()
         for rise, left in product(rises, (x > 60, x <= 60)):
-            start, level = x - gap - width if left else x + gap, y + rise
+            start, level = x - gap - width if left else x + gap, y + rise * LINE
             inside = start >= -2 and start + width <= 104 and LINE / 4 <= level <= 103
             if inside and not any(
                 start < end and begin < start + width and abs(level - middle) < reach + LINE / 2

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from annotation.models import Study
+from annotation.models import OwnPrompt, Study
 from benchmarks.visibility import Visible
 from imagejury.core.json_values import JSON
 from leaderboard.boards import catalogue, labels, stored
@@ -59,6 +59,8 @@ class FrontPage:
         ranked = [each for each in self.boards if each[1].rows and each[0].entry.ranks]
         chosen = next((each for each in ranked if each[0].stored.headline), None)
         chosen = chosen or next((each for each in ranked if each[1].summary.official), None)
+        # Nobody else can check what visitors said of their own prompts.
+        ranked = [each for each in ranked if each[0].entry.dimension != OwnPrompt.DIMENSION]
         living = (each for each in ranked if self._is_living(*each))
         return chosen or (None if self.overall else next(chain(living, ranked), None))
 

@@ -170,7 +170,8 @@ def _tabular(part: Part, lines: Sequence[Line]) -> Iterator[str]:
     for published, own in groupby(lines, lambda line: line.published):
         yield r"\midrule"
         if both or published:
-            yield rf"\multicolumn{{{count + 1}}}{{@{{}}l}}{{\emph{{{'Published' if published else 'Our evaluation'}}}}} \\"
+            whose = "Published" if published else "Our evaluation"
+            yield rf"\multicolumn{{{count + 1}}}{{@{{}}l}}{{\emph{{{whose}}}}} \\"
         for line in own:
             figures = (
                 _cell(line.cells[at], w, intervals)

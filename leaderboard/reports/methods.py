@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from bs4 import BeautifulSoup
 
+from annotation.models import OwnPrompt
 from annotation.protocols.base import Words
 from annotation.studies import guidelines
 from benchmarks.models import Model, Source
-from evaluation.own_prompts.asking import DIMENSION as OWN_PROMPTS
 from imagejury.core.plurals import counted
 from leaderboard.rendering import wording
 from leaderboard.reports import metric_methods, study_methods
@@ -37,7 +37,7 @@ def paragraphs(subject: Subject, cited: Bibliography) -> list[Paragraph]:
     parts.append(("Generation", _of_generation(subject)))
     for study in (studies := subject.studies):
         columns = by_source.pop(study.source)
-        own = [each for each in columns if each.entry.dimension != OWN_PROMPTS]
+        own = [each for each in columns if each.entry.dimension != OwnPrompt.DIMENSION]
         said = study_methods.sentences(subject, study, own, cited) if own else []
         said += [
             f"Visitors also cast {_labels(each)} on prompts of their own."
@@ -50,9 +50,8 @@ def paragraphs(subject: Subject, cited: Bibliography) -> list[Paragraph]:
     people = [columns for columns in by_source.values() if columns[0].by_people]
     metrics = [columns[0] for columns in by_source.values() if not columns[0].by_people]
     parts.append(("Human labels", [each for own in people for each in _of_labels(subject, own)]))
-    parts.append(
-        ("Metrics", [s for each in metrics for s in metric_methods.sentences(subject, each, cited)])
-    )
+    said = [s for each in metrics for s in metric_methods.sentences(subject, each, cited)]
+    parts.append(("Metrics", said + metric_methods.of_imported(metrics)))
     parts.append(("Statistics", list(_of_statistics(subject, cited))))
     return list(_without_repeats(parts))
 
@@ -127,7 +126,7 @@ def _settings(model: Model) -> str:
         revision
     )
     said += f" at {str(size).replace('x', '×')}" * bool(size)
-    listed = [f"{counted(samples, 'image')} a prompt"] if isinstance(samples, int) else []
+    listed = [f"{counted(samples, 'image')} per prompt"] if isinstance(samples, int) else []
     listed += [f"seed {seed}"] * (seed is not None)
     for name, value in sorted(rest.items()):
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -174,8 +173,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         )
     if "bradley-terry" in methods:
         yield (
-            f"Votes are fitted with the Bradley–Terry model{cited.cite(BRADLEY_TERRY)}, scaled to a "
-            "mean of 1000 with 400 points for odds of 10 to 1, and a tie counts as half a win."
+            f"Votes are fitted with the Bradley–Terry model{cited.cite(BRADLEY_TERRY)}, scaled to "
+            "a mean of 1000 with 400 points for odds of 10 to 1, and a tie counts as half a win."
         )
     if any(each.side_bias for each in boards):
         yield "The fit allows for a bias towards one side of the screen."
@@ -196,10 +195,11 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     if not any(row.low is not None for each in boards for row in each.rows):
         return
     general = any(wording.audience(each) == "speaks for raters like these" for each in boards)
-    yield f"Standard errors come from leaving out each prompt{', and each rater,' * general} in turn."
+    raters = ", and each rater," * general
+    yield f"Standard errors come from leaving out each prompt{raters} in turn."
     if few := [subject.name_of(c) for c in tested if wording.audience(c.summary).endswith("alone")]:
-        yield f"For {enumerated(few)} the raters are taken as fixed, so the tests hold for them alone."
-    yield f"Models are compared by paired tests, with Holm's correction{cited.cite(HOLM)} for all pairs."
+        yield f"For {enumerated(few)} the raters are taken as fixed, so tests hold for them alone."
+    yield f"Models are compared in pairs, with Holm's correction{cited.cite(HOLM)} for all pairs."
 
 
 def appendix(subject: Subject) -> list[Paragraph]:

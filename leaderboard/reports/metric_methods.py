@@ -1,5 +1,6 @@
 """Two sentences for each metric, and its judge's instructions for the appendix."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from benchmarks.models import PromptInput
@@ -26,9 +27,7 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
     elif details:
         first = f"{title} is an automatic metric{_with(details)}."
     else:
-        each = "one figure a model" if board.method == "as-given" else "a score for each image"
-        each = "choices between images" if board.observed == "preferences" else each
-        return [f"{title} was computed separately, as {each}."]
+        return []  # `of_imported` has these together.
     differences = [each for each in board.differences if not each.startswith(_UNOFFICIAL)]
     if board.comparable:
         return [first, f"Our {title} figures are comparable with published ones."]
@@ -44,6 +43,21 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
     )
     same = f"the same prompts{f' and {same}' if same == 'weights' else f', {same}' * bool(same)}"
     return [first, f"Published {title} figures are comparable only if they use {same}."]
+
+
+def of_imported(columns: list[Column]) -> list[str]:
+    """Of those metrics of which only the scores are known."""
+    alike = defaultdict(list)
+    for column in (c for c in columns if not (c.entry.official or c.metric or _details(c))):
+        votes = column.summary.observed == "preferences"
+        what = "choices between images" if votes else "a score for each image"
+        is_whole = column.summary.method == "as-given"
+        alike["one figure per model" if is_whole else what].append(title_of(column))
+    return [
+        f"{enumerated(own := dict.fromkeys(titles))} {'were' if len(own) > 1 else 'was'} computed "
+        f"separately, as {what}."
+        for what, titles in alike.items()
+    ]
 
 
 def title_of(column: Column) -> str:

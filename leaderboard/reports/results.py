@@ -1,4 +1,4 @@
-"""One table of the chosen boards, with a model in each row: its cells, its marks and its caption."""
+"""The table of results: its cells, marks and caption, and its CSV and Markdown."""
 
 import io
 import math
@@ -233,12 +233,12 @@ def _places(columns: Sequence[Column], subject: Subject) -> dict[Column, int]:
     for each in columns:
         board = each.summary
         known = board.scale and None not in board.scale and not board.official
-        own = each.entry if each.board and not each.by_people else each.by_people
+        own: object = each.entry if each.board and not each.by_people else each.by_people
         own = each.metric or own if each.board and each.entry.dimension == "overall" else own
         scales[board.method == "bradley-terry", tuple(board.scale or ()) if known else own].append(
             each
         )
-    found = {}
+    found: dict[Column, int] = {}
     for same in scales.values():
         boards = [each.summary for each in same]
         places = _usual_places(boards)

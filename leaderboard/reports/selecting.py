@@ -113,4 +113,4 @@ class Selected:
 
 
 def _known(names: set[str]) -> str:
-    return listed(sorted(names), most=30) or "none"
+    return (listed(sorted(names)[:30]) or "none") + ", …" * (len(names) > 30)

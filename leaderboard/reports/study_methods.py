@@ -150,15 +150,15 @@ def _of_raters(study: Study, roles: list[Rater.Role], answers: QuerySet[Judgment
         given = answers.exclude(rater__role=Rater.Role.ADJUDICATOR).values_list("task")
         each = [count for _, count in given.annotate(Count("rater", distinct=True))] or [1]
         least = f"{min(each)} to " * (min(each) < max(each))
-        rests_on += f", with {least}{counted(max(each), 'rater')} a task"
+        rests_on += f", with {least}{counted(max(each), 'rater')} per task"
     said.append(f"{rests_on}.")
     if verdicts:
         said.append(f"An adjudicator gave {verdicts:,} of those, in place of raters who disagreed.")
     whole = counted(round(minutes), "minute") if minutes >= 1 else "under a minute"
-    said.append(f"The median time was {seconds:.1f} s a task, and {whole} a rater.")
+    said.append(f"The median time was {seconds:.1f} s per task, and {whole} per rater.")
     if study.hourly_pay and Rater.Role.INVITED in roles:
         pay = f"{study.hourly_pay} {study.currency}".strip()
-        said.append(f"Raters were paid {pay} an hour.")
+        said.append(f"Raters were paid {pay} per hour.")
     return said
 
 

@@ -8,14 +8,14 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
-from annotation.models import Study
+from annotation.models import OwnPrompt, Study
+from annotation.review import consensus_boards
 from benchmarks import model_cards
 from benchmarks.files.findings import listed
 from benchmarks.models import Benchmark, Observer, Source
 from benchmarks.visibility import PRIVATE, Visible
 from evaluation import metric_registry
 from evaluation.metrics.base import Metric
-from evaluation.own_prompts.asking import DIMENSION as OWN_PROMPTS
 from imagejury.core.errors import UserError
 from leaderboard.boards import computing
 from leaderboard.boards.catalogue import Entry
@@ -78,6 +78,8 @@ class Subject:
         allowed = Benchmark.objects.all() if allowed is None else allowed
         self.choices, self.selected = choices, Selected(first, choices, allowed)
         self.views, self.study = list(self.selected.views.values()), self.selected.study
+        for visible in self.views:
+            consensus_boards.settle(visible.benchmark)
         self._columns: dict[Entry, Column] = {}
         #: The table's whole boards, in order.
         self.columns = list(dict.fromkeys(self._chosen()))
@@ -131,10 +133,7 @@ class Subject:
         ]
 
     def with_titles(self, text: str) -> str:
-        """A warning names models as files do. Names that could be its own words stay."""
-        other = [n for n, t in self.titles.items() if n != t and not re.fullmatch("[a-z]{,4}", n)]
-        names = "|".join(map(re.escape, sorted(other, key=len, reverse=True))) or "(?!)"
-        return re.sub(rf"(?<![\w/-])(?:{names})(?![\w/-])", lambda e: self.titles[e[0]], text)
+        return model_cards.with_titles(text, self.titles)
 
     def _chosen(self) -> Iterator[Column]:
         named = self.selected.boards
@@ -164,7 +163,7 @@ class Subject:
             if not entry.by_people:
                 return entry.ranks and first[entry.source] == entry
             ours = entry.source == study.source if study else entry.ranks
-            return ours and entry.dimension != OWN_PROMPTS
+            return ours and entry.dimension != OwnPrompt.DIMENSION
 
         usual = [
             each for each in every if is_usual(each.entry) or (each.stored.headline and not study)
@@ -175,7 +174,7 @@ class Subject:
         usual.sort(key=lambda each: bool(study) and not each.entry.by_people)
         ranked = (c for each in usual if (c := self._column(visible, each)).summary.rows)
         chosen = study or any(each.stored.headline or each.entry.official for each in usual)
-        leading = [c] if not chosen and (c := self._overall(visible)) else []
+        leading = [whole] if not chosen and (whole := self._overall(visible)) else []
         if len(self.views) > 1 and not study:
             return leading or [c for c in [next(ranked, None)] if c]
         return [*leading, *ranked]

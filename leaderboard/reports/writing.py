@@ -24,7 +24,7 @@ from leaderboard.reports import (
 from leaderboard.reports.results import Results
 from leaderboard.reports.subject import Subject
 
-EXAMPLE = r"""% A paper that has all of this folder. From another folder, add \graphicspath{{FOLDER/}}.
+EXAMPLE = r"""% All of this folder as a paper. Elsewhere, add \graphicspath{{FOLDER/}}.
 \documentclass[COLUMNS]{article}
 \usepackage[textwidth=WIDTHin,textheight=9in,columnsep=0.25in]{geometry}
 \usepackage{booktabs,graphicx,url}
@@ -104,7 +104,9 @@ def write(
 def _to_add(subject: Subject) -> Iterator[str]:
     for benchmark in (each.benchmark for each in subject.views):
         if not markup.Bibliography().cite(benchmark.citation):
-            yield f"{benchmark.slug} is not cited. `benchmark set --citation` takes its BibTeX entry."
+            yield f"{benchmark.slug} is not cited. `benchmark set --citation` takes its BibTeX."
+    for visible in (each for each in subject.views[1:] if each.hidden_models or each.hidden_splits):
+        yield f"What is private or hidden in {visible.benchmark.slug} is left out."
     for study in (each for each in subject.studies if each.hourly_pay and not each.currency):
         yield f"The pay has no currency. Give it with `study set {study.name} --currency USD`."
     for study in (each for each in subject.studies if each.state != "closed"):

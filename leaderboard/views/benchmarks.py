@@ -15,7 +15,7 @@ from benchmarks.visibility import Visible
 from imagejury.core.json_values import JSON
 from imagejury.core.plurals import counted
 from leaderboard.boards import published_rows
-from leaderboard.boards.front_page import FrontPage
+from leaderboard.boards.front_page import ARENA_LEADS_FROM, FrontPage
 from leaderboard.rendering import charts, scatters, tables, wording
 from leaderboard.snapshots import freezing
 from leaderboard.stats.board import Leaderboard
@@ -46,13 +46,14 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def _prominence(front: FrontPage) -> tuple[Any, ...]:
-    """The home page leads with a benchmark that takes votes, or else with the best founded."""
+    """Of those with enough labels, the home page leads with one that takes votes."""
     benchmark, board = front.visible.benchmark, front.leading and front.leading[1]
     by_people = not front.headline or front.headline[0].entry.by_people
     size = board.counts.observations if board else 0
     return (
         benchmark.public,
         not benchmark.simulated,
+        size >= ARENA_LEADS_FROM or not front.headline,
         open_arenas(benchmark).exists(),
         by_people,
         size,
@@ -70,7 +71,8 @@ def _leading(front: FrontPage) -> JSON:
         "benchmark": benchmark,
         "title": title,
         "board": board,
-        "basis": wording.basis(board),
+        "basis": wording.basis(board).partition(";")[0],
+        "titles": {name: str(card) for name, card in cards.items()},
         "table": tables.as_html(board, cards, links, shown, most=HOME_ROWS),
         "link": front.headline and link("board", front.headline[0].entry),
         "arenas": open_arenas(benchmark)[:1],
@@ -84,6 +86,7 @@ def _card(front: FrontPage) -> JSON:
     return {
         "benchmark": visible.benchmark,
         "covers": _covers(visible),
+        "pending": any(each.pending for _, each in front.boards),
         "arenas": open_arenas(visible.benchmark)[:1],
         "size": f"{_size(visible)} · {counted(len(front.labelled), 'board')}",
         "title": title,
@@ -174,6 +177,7 @@ def _headline(request: HttpRequest, front: FrontPage, cards: dict[str, ModelCard
             model_links(visible.benchmark, board.models, query),
             pictures.of_rows(visible, board.models),
         ),
+        "titles": {name: str(card) for name, card in shown.items()},
         "scatters": scatters.scatters(board, shown),
         "description": " ".join(wording.explanation(board)),
         "downloads": [(label, files[form]) for form, label in DOWNLOADS.items()],

@@ -36,10 +36,13 @@ _TEXT = {
 @board_view
 def board(page: BoardPage) -> HttpResponse:
     rows = page.stored.rows
+    level = all(row.rank_best in (1, None) for row in rows)
+    collecting = list(page.summary.pools) == ["arena"] and page.summary.ranks and level
     return page.render(
         "board",
         table=_table(page),
-        scatters=rows and scatters.scatters(page.summary, page.cards),
+        collecting=collecting,
+        scatters=rows and not collecting and scatters.scatters(page.summary, page.cards),
         fair=_fair(page),
         orders=rows
         and rows[0].fair is not None

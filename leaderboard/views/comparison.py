@@ -109,6 +109,7 @@ def _losses(visible: Visible, found: JSON, board: str, new: Model, old: Model) -
     prompts = {p.key: p for p in visible.prompts.filter(key__in=[p["id"] for p in row["prompts"]])}
     ids = [each.pk for each in prompts.values()]
     outputs = outputs_by_cell(visible, ids, [new.pk, old.pk], comparison.SAMPLES_SHOWN)
+    named = set(visible.named_prompts.filter(pk__in=ids).values_list("pk", flat=True))
     rounds: list[JSON] = []
     for lost in (each for each in row["prompts"] if each["id"] in prompts):
         prompt = prompts[lost["id"]]
@@ -117,7 +118,7 @@ def _losses(visible: Visible, found: JSON, board: str, new: Model, old: Model) -
                 "model": model.name,
                 "score": score,
                 "images": [each.image for each in own if each.image],
-                "absent": absence(own[0] if own else None),
+                "absent": prompt.pk in named and absence(own[0] if own else None),
             }
             for model, score in zip((new, old), text.scores_on(lost, row), strict=True)
             for own in [outputs[prompt.pk, model.pk]]

@@ -38,6 +38,10 @@ def compare(page: BoardPage) -> HttpResponse:
     votes = page.summary.observed == "preferences"
     together, by_difference = meetings.between(page, *sides), asked.get("order") == "difference"
     met = together.by_difference if by_difference else together.in_order
+    named = set(
+        page.visible.named_prompts.values_list("pk", flat=True) if page.visible.blind else met
+    )
+    met = met if by_difference else sorted(met, key=lambda pk: pk not in named)
     prompts: Any = Paginator(met, PROMPTS_A_PAGE).get_page(asked.get("page"))
     listed = (_votes if votes else _scores)(page, ids := list(prompts), *sides)
     by_id = page.visible.prompts.in_bulk(ids)
@@ -54,7 +58,7 @@ def compare(page: BoardPage) -> HttpResponse:
         return {
             "model": titles[subject.name],
             "images": [output.image for output in own if output.image],
-            "absent": absence(own[0] if own else None),
+            "absent": prompt.pk in named and absence(own[0] if own else None),
             "said": said,
             "mean": figure(sum(numbers) / len(numbers), 2) if len(numbers) > 1 else None,
         }

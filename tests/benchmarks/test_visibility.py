@@ -232,7 +232,7 @@ def test_figures_rest_on_the_public_part_of_the_latest_version(secrets, client, 
         client, "/api/v1/benchmarks/shapes/agreement?board=ratings"
     )
     assert cli("agreement", "shapes", "--board=ratings", "--format=json").json["rows"][0]["n"] == 30
-    assert "2 models · 23 prompts" in client.get("/").text
+    assert "2 models · 23 prompts" in client.get("/benchmarks/shapes/").text
 
 
 def test_members_and_earlier_versions_still_have_what_is_theirs(secrets, client, admin_client):

@@ -62,6 +62,7 @@ def test_the_table_and_its_filters_work_without_javascript(site_without_worker, 
     expect(models(page)).to_have_text(["alpha", "beta", "gamma"])
     dots = [dot.bounding_box()["x"] for dot in page.locator(".ranking .dot").all()]
     assert dots[0] > dots[1] + 50 > dots[2] + 100
+    page.get_by_text("More", exact=True).click()
     page.get_by_label("Split").select_option("test")
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#board-head")).to_contain_text("48 scores, 4 prompts")

@@ -26,9 +26,10 @@ def test_a_wrong_file_is_seen_on_the_board_and_taken_back(site, page, admin_user
     press(page, "Import")
     expect(page.get_by_role("link", name="Undo")).to_be_visible()
     page.goto(board)
-    expect(page.locator(ranked)).to_have_text(["Alpah", "beta", "alpha"])
+    expect(page.locator(ranked)).to_contain_text(["Alpah", "beta", "alpha"])
 
     page.goto(f"{site.url}/manage/benchmarks/b/")
+    page.get_by_role("link", name="Data", exact=True).click()
     page.get_by_role("link", name="History").click()
     sound(page)
     page.get_by_role("link", name="Undo").first.click()

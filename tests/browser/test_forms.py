@@ -124,6 +124,7 @@ def test_build_a_form_rate_by_keyboard_and_in_spanish_on_a_phone_and_read_its_bo
     assert sorted(
         map(float, page.locator("td.score").evaluate_all("all => all.map(e => e.firstChild.data)"))
     ) == [0.5, 1]
+    page.get_by_text("More", exact=True).click()
     page.get_by_label("Language").select_option("es")
     expect(page.locator(".facts")).to_contain_text("2 scores")
     sound(page)

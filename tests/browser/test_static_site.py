@@ -76,6 +76,7 @@ def test_it_hides_what_the_site_hides_and_works_in_a_browser_without_another_hos
             page.goto(root)
             page.get_by_role("link", name="avt").click()
             page.get_by_role("link", name="Filters, details and downloads").click()
+            page.get_by_text("More", exact=True).click()
             page.get_by_label("Sort by").select_option("Cheapest")
             expect(page.locator(".ranking tbody th").first).to_contain_text("glide")
             page.locator("[data-filter=organisation]").select_option("Zeta")

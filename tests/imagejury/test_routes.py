@@ -67,8 +67,8 @@ ROUTES = {
     **dict.fromkeys(
         ("annotation:arena", "annotation:own-votes", "evaluation:ask"), ((ANYONE, NOBODY), "study")
     ),
-    "evaluation:own-prompt": (({"researcher"}, NOBODY), "study own"),
-    "evaluation:own-image": (({"researcher"}, NOBODY), "study own input"),
+    "evaluation:own-prompt": (({"researcher"}, {"researcher"}), "study own"),
+    "evaluation:own-image": (({"researcher"}, {"researcher"}), "study own input"),
     **dict.fromkeys(
         ("annotation:arena-overview", "evaluation:visitors-prompts"), (MANAGED, "study")
     ),
@@ -190,7 +190,7 @@ WRITERS = {
     ("sign-in", "POST"): OPEN,
     ("ask-for-account", "POST"): OPEN,
     ("evaluation:ask", "POST"): (SIGNED_IN, NOBODY),
-    ("evaluation:own-prompt", "POST"): ({"researcher"}, NOBODY),
+    ("evaluation:own-prompt", "POST"): ({"researcher"}, {"researcher"}),
     ("password", "POST"): (SIGNED_IN, SIGNED_IN),
     ("benchmarks:tokens", "POST"): (SIGNED_IN, SIGNED_IN),
     **{

@@ -158,7 +158,7 @@ class Checks(LabState):
         self.must(found == expected, "the dashboard counts as the board does", found, expected)
         shown = [(label, answer) for label, answer in counting if benchmark.shows(label, View())]
         if shown and not study.arena:
-            text, in_twin = self.twins.both("methods", benchmark.slug, study.name)
+            text, in_twin = self.twins.both("methods", [benchmark.slug], study=study.name)
             count = len({answer for _, answer in shown})
             said = re.search(rf"\b{count} judgments?\b", text)
             self.must(said, "the methods count as the board does", count, text)

@@ -18,11 +18,12 @@ from tests.lab.checks import Checks
 from tests.lab.correcting import Correcting
 from tests.lab.generating import Generating
 from tests.lab.importing import Importing
+from tests.lab.reporting import Reporting
 from tests.lab.reviewing import Reviewing
 from tests.lab.standards import Standards
 
 
-class Lab(Importing, Correcting, Reviewing, Arenas, Standards, Generating, Checks):
+class Lab(Importing, Correcting, Reviewing, Arenas, Reporting, Standards, Generating, Checks):
     pass
 
 

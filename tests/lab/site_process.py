@@ -314,15 +314,16 @@ def labelled_twice():
     return [row for row, count in seen.items() if count > 1]
 
 
-def methods(slug, study):
-    """The methods of a study's public report, without the seconds that its figures take."""
+def methods(slugs, **choices):
+    """A public report's methods and its table, without the seconds that figures take."""
     from benchmarks.permissions import benchmark_named
-    from benchmarks.visibility import Visible
     from imagejury.core.errors import UserError
-    from leaderboard.reports import methods, subject
+    from leaderboard.reports import latex_table, markup, methods, results, subject
 
-    visible = Visible(benchmark_named(slug), member=True)
     try:
-        return methods.paragraphs(subject.Subject(visible, subject.ReportChoices(study)))[0][1]
+        chosen = subject.ReportChoices(benchmarks=slugs[1:], **choices)
+        about = subject.Subject(benchmark_named(slugs[0]), chosen)
+        said = markup.as_markdown(methods.paragraphs(about, markup.Bibliography()))
+        return said + latex_table.as_latex(results.Results(about))
     except UserError:
         return ""

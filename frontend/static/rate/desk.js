@@ -123,6 +123,8 @@ export class Desk {
         this.form = null;
         if (task.qualification || this.session.config.arena) {
           this.held = scene;
+          const chosen = ["left", "right"].indexOf(/** @type {{choice?: string}} */ (answer).choice ?? "");
+          outputs[chosen]?.element.classList.add("chosen");
           for (const button of byId("task").querySelectorAll("button")) button.disabled = true;
         }
         const seconds = Math.min(86_400, (performance.now() - started) / 1000);

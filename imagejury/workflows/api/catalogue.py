@@ -76,6 +76,7 @@ class MergeSerializer(Body):
 
 class OutputSerializer(serializers.Serializer[None]):
     prompt = serializers.CharField()
+    text = serializers.CharField(help_text="The prompt's.")
     model = serializers.CharField()
     sample = serializers.IntegerField()
     state = serializers.CharField(help_text="ok, refused or failed")
@@ -206,19 +207,20 @@ class OutputList(MemberRoute):
 
     @extend_schema(
         operation_id="outputs_list",
-        parameters=[OpenApiParameter(name, str) for name in ("model", "prompt")],
+        parameters=[OpenApiParameter("model", str, many=True), OpenApiParameter("prompt", str)],
         responses=OutputSerializer(many=True),
     )
     def get(self, request: Request, slug: str) -> Response:
         benchmark, asked = self.benchmark(), request.query_params
         outputs = self.visible().widest.outputs.select_related("prompt", "model", "image")
-        if "model" in asked:
-            outputs = outputs.filter(model=former_names.model_named(benchmark, asked["model"]))
+        if models := [former_names.model_named(benchmark, each) for each in asked.getlist("model")]:
+            outputs = outputs.filter(model__in=models)
         if "prompt" in asked:
             outputs = outputs.filter(prompt=former_names.prompt_named(benchmark, asked["prompt"]))
-        return self.paged(outputs.order_by("pk"), self._as_row)
+        return self.paged(outputs.order_by("prompt", "model", "sample"), self._as_row)
 
     def _as_row(self, output: Output) -> JSON:
         image = output.image and self.request.build_absolute_uri(image_url(output.image, "full"))
         place = {"prompt": output.prompt.key, "model": output.model.name, "sample": output.sample}
+        place["text"] = output.prompt.text
         return place | {"state": output.state, "image": image, "withdrawn": output.withdrawn}

@@ -7,6 +7,8 @@ from annotation.models import Scope, Study
 from annotation.review.arena_addresses import allowance
 from annotation.studies import dashboard, lifecycle
 from annotation.tasks import planning, prompt_plans
+from benchmarks.models import Output
+from benchmarks.observations import mark_changed
 from tests.annotation.crowd import Person, Worker, alphabetical
 from tests.factories import add_model, make_benchmark
 
@@ -195,6 +197,32 @@ def test_a_private_model_fights_under_a_code_name_and_counts_once_published(
     assert "2 private variants tried under a code name, 1 published. Pub" in found["warnings"][-1]
     cli("model", "set", "shapes", "next-1", "--private")
     assert len(prompt_plans.arena_models(study)) == 2  # Its old code name does not come back.
+
+
+def test_a_code_name_is_not_put_on_votes_that_told_the_real_one(open_study, cli, client):
+    study = open_study(prompts=6, models=["alpha", "beta"], arena=True, showcase=0)
+    voter = Person(study, invite="")
+    assert "beta" in voter.answer(choice="tie")["titles"]
+    cli("model", "set", "shapes", "beta", "--private", "--code-name", "Hawk")
+    client.cookies[f"rater-{study.pk}-arena"] = voter.token
+    own = client.get(f"/arena/{study.name}/votes/").text
+    assert "a private model" in own and "Hawk" not in own
+
+
+def test_head_to_head_begins_with_the_showcase_and_calls_no_withheld_image_missing(
+    open_study, cli, client
+):
+    study = open_study(prompts=6, arena=True, showcase=1)
+    for output in Output.objects.all():
+        source, _ = study.benchmark.sources.get_or_create(
+            name="r", kind="imported", dimensions={"overall": {"observed": "scores"}}
+        )
+        source.scores.create(output=output, dimension="overall", value=output.pk % 5)
+    mark_changed([source.pk])
+    assert cli("board", "shapes", "--board", "r").code == 0
+    page = client.get("/benchmarks/shapes/boards/r/compare/")
+    assert page.context["rounds"][0]["prompt"].pk == study.scope.showcase_ids[0]
+    assert "No output" not in page.text
 
 
 def test_an_account_is_one_voter_with_its_earlier_votes_and_may_be_required(open_study, client):

@@ -143,7 +143,7 @@ def test_settings_reach_a_report_and_survive_an_export(generate, cli, tmp_path):
     with painting(lambda _: png((90, 120, 30))):
         assert generate("--set", "steps=4", "--score", "psnr").code == 0
     assert cli("report", "shapes", "--output", tmp_path / "r").code == 0
-    assert "new was run with service: an OpenAI-" in (tmp_path / "r/methods.md").read_text()
+    assert "We ran new through an OpenAI-" in (tmp_path / "r/methods.md").read_text()
     cli("export", "shapes", "--output", tmp_path / "e")
     assert cli("import", tmp_path / "e", "--benchmark", "copy").code == 0
     config = {"service": "an OpenAI-compatible server", "samples": 1, "steps": 4}

@@ -13,8 +13,9 @@ from django.test import Client
 
 from annotation.models import OwnPrompt
 from annotation.seating import raters
-from benchmarks.models import Image
+from benchmarks.models import Benchmark, Image
 from evaluation.curation import review
+from evaluation.own_prompts import asking
 from tests import working
 from tests.evaluation.own_prompts.services import arena
 from tests.factories import png
@@ -54,6 +55,7 @@ def test_a_prompt_is_its_authors_alone_and_its_vote_has_a_board_of_its_own(cli, 
     before = Image.objects.count()
     ada.post(page, {"offer": ""})
     assert review.queue(study.benchmark).get().text == "a wise owl"
+    assert "Own prompts" not in Client().get("/").text
     ada.post(page, {"delete": ""})
     assert not review.queue(study.benchmark) and Image.objects.count() == before - 2
     assert ada.get(page).status_code == 404 and ada.get(ASK).context["left"] == 4
@@ -71,7 +73,8 @@ def test_a_prompt_is_its_authors_alone_and_its_vote_has_a_board_of_its_own(cli, 
 def test_nothing_shows_unless_the_judge_allows_it_and_only_requests_cost(cli, text, requests, said):
     with arena(cli) as (study, painter, _):
         images, page = Image.objects.count(), ask(ada := visitor(), text, offered="on")
-        assert ada.get(ASK).context["left"] == 5 - bool(requests)
+        assert ada.get(ASK).context["left"] == 5 - ("images" in said)
+        assert asking.of_today(study).filter(charged=True).count() == bool(requests)
     assert len(painter.requests) == requests and said in ada.get(page).text
     assert ada.get(page + "a").status_code == 404 and Image.objects.count() == images
     ada.post(page, {"vote": "a"})
@@ -130,3 +133,13 @@ def test_erasing_a_voter_or_deleting_the_arena_frees_their_images(cli, admin_cli
     assert Image.objects.count() == before + 2 and not review.queue(study.benchmark)
     assert cli("study", "delete", study.name, "--yes").code == 0
     assert Image.objects.count() == before
+
+
+def test_an_author_deletes_their_prompt_after_the_benchmark_turned_private(cli):
+    with arena(cli) as (study, _, _):
+        page = ask(ada := visitor(), "a wise owl")
+        assert "no judge" in cli("study", "set", study.name, "--screening-judge", "nobody").err
+    Benchmark.objects.update(public=False)
+    assert ada.get(page + "a").status_code == 404
+    assert ada.post(page, {"delete": ""}, follow=True).status_code == 200
+    assert OwnPrompt.objects.get().text == ""

@@ -78,13 +78,13 @@ def test_a_script_needs_no_hidden_field(benchmark, admin_client):
 
 
 def test_a_study_and_its_controls_keep_what_another_tab_saved(benchmark, admin_client, tab):
-    study = lifecycle.create(benchmark, protocol="pairwise", arena=True)
+    study = lifecycle.create(benchmark, protocol="pairwise", share_answers=True)
     path = f"/manage/studies/{study.name}/settings/"
     old = tab(path)
-    admin_client.post(path, tab(path) | {"max_tasks": 5, "arena": ""})
+    admin_client.post(path, tab(path) | {"max_tasks": 5, "share_answers": ""})
     admin_client.post(path, old | {"consent": "Look closely."})
     study.refresh_from_db()
-    assert (study.max_tasks, study.arena, study.consent) == (5, False, "Look closely.")
+    assert (study.max_tasks, study.share_answers, study.consent) == (5, False, "Look closely.")
 
     drawing.draw_all(study)
     control = Control.objects.create(task=study.tasks.first(), labels=[], feedback="Old.")

@@ -137,7 +137,7 @@ def test_checkpoints_join_a_study_only_by_name(nightly, board, cli, admin_client
     with pytest.raises(UserError, match="choose them by name"):
         lifecycle.create(nightly, protocol="pairwise")
     other = add_model(nightly, "other")
-    arena = lifecycle.create(nightly, protocol="pairwise", arena=True)
+    arena = lifecycle.create(nightly, protocol="pairwise", arena=True, showcase=0)
     assert arena.task_count == 24 and "without checkpoints" in scope.in_words(arena)
     form = admin_client.get("/manage/benchmarks/shapes/new-study/?design=pairwise").context["form"]
     assert form.initial["models"] == ["base", "other"]

@@ -2,8 +2,6 @@
 
 import csv
 import re
-import shutil
-import subprocess
 from collections import Counter
 
 import pytest
@@ -13,18 +11,12 @@ from benchmarks.models import Export, Output
 from tests import working
 from tests.annotation.crowd import Worker
 from tests.factories import make_benchmark
-from tests.leaderboard.labels import score, source, vote
+from tests.leaderboard.labels import score, settle, source, vote
+from tests.leaderboard.reports.tex import compiled
 
 pytestmark = pytest.mark.once
 
 OURS, ODD, CHINESE = "ours_v2 & co", r"[50%] {x}^~\#$", "通义万相 ą"
-PAPER = r"""\documentclass[twocolumn]{article}
-\usepackage{booktabs,graphicx}
-\begin{document}
-\input{methods}\input{results}\includegraphics[width=\columnwidth]{wins}
-\nocite{*}\bibliographystyle{plain}\bibliography{references}
-\end{document}
-"""
 
 
 def table(path):
@@ -58,7 +50,7 @@ def test_a_studys_report_has_the_judgments_counts_and_compiles(db, cli, tmp_path
     for fact in (
         "6 prompts",
         "“Which image is better?”",
-        "2 raters took part",
+        "We recruited 2 raters",
         "24 judgments",
         "15.00",
     ):
@@ -66,15 +58,8 @@ def test_a_studys_report_has_the_judgments_counts_and_compiles(db, cli, tmp_path
     page = (tmp_path / "report.html").read_text()
     assert page.count("<img") == 3 and not re.search(r'(src|href)="(?!data:)', page)
 
-    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
-        pytest.skip("Needs TeX: `apt install texlive-latex-recommended poppler-utils`.")
-    (tmp_path / "paper.tex").write_text(PAPER)
-    latex = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"]
-    for command in (latex, ["bibtex", "paper"], latex, ["pdftotext", "paper.pdf"]):
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
-        assert done.returncode == 0, done.stdout[-2000:]
-    text = (tmp_path / "paper.txt").read_text()
-    assert "[50%]" in text and "imagejury snapshot" in " ".join(text.split())
+    text = compiled(tmp_path).text
+    assert "[50%]" in text and "imagejury snapshot" in text
     if "No installed font" not in reported.err:
         assert "通义万相" in text  # From the figure.
 
@@ -91,11 +76,12 @@ def test_warnings_travel_with_every_figure(db, cli, client, tmp_path):
         "results.md",
         "results.csv",
         "wins.csv",
-        "methods.md",
+        "figures.tex",
         "report.html",
     ):
         assert "never met" in (tmp_path / name).read_text(), name
     assert "m ↓" in (tmp_path / "results.md").read_text()
+    settle(benchmark)
     for name in ("embed/", "board.tex", "board.svg"):
         page = client.get(f"/benchmarks/shapes/boards/votes/{name}").text
         assert "groups" in page, name
@@ -103,12 +89,12 @@ def test_warnings_travel_with_every_figure(db, cli, client, tmp_path):
 
 def test_the_page_has_a_worker_write_it_and_a_private_model_must_be_asked_for(judged, admin_client):
     judged.ranked_models.filter(name="alpha").update(public=False)
-    asked = {"ours": "alpha", "pick": "extremes", "count": 2, "seed": 0}
-    for private in ({}, {"private": "on"}):
-        admin_client.post("/manage/benchmarks/shapes/report/", asked | private)
-        working.finish(Export.objects.last())
-    refused, made = Export.objects.order_by("pk")
-    assert "alpha is private" in refused.error and made.state == "done"
+    asked = {"ours": "alpha", "pick": "extremes", "count": 2, "seed": 0, "width": 6.5}
+    page = "/manage/benchmarks/shapes/report/"
+    assert "alpha is private" in admin_client.post(page, asked).text
+    admin_client.post(page, asked | {"private": "on"})
+    working.finish(Export.objects.get())
+    assert Export.objects.get().state == "done"
 
 
 def test_a_report_replaces_only_an_earlier_report_and_leaves_none_of_it(db, cli, tmp_path):

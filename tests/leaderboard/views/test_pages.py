@@ -119,7 +119,7 @@ def test_while_raters_may_judge_an_image_no_page_names_its_model(judged, client)
     study = open_study(judged)
     pages = crawl(client, judged)
     pictured = {address for address, text in pages.items() if "/images/" in text}
-    assert {address.partition("?")[0] for address in pictured} == {"/", BASE + "gallery/"}
+    assert {address.partition("?")[0] for address in pictured} == {BASE + "gallery/"}
     gallery = pages[BASE + "gallery/"]
     assert "still judging" in gallery and not re.search("alpha|beta|gamma", gallery)
     by_hash = Image.objects.filter(pk__in=judged.prompts.get(key="p0").outputs.values("image"))

@@ -1,0 +1,89 @@
+"""A researcher's notebook, and uploads that go on beside training."""
+
+import subprocess
+import sys
+import threading
+
+import nbformat
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from nbclient import NotebookClient
+
+from imagejury_client import Client, ImagejuryError, ImagejuryWarning, uploads
+from tests.processes import ROOT, environment
+
+pytestmark = pytest.mark.once
+
+CELLS = [
+    """
+import os, numpy as np
+from imagejury_client import Client
+
+texts = [f"{n} <red> squares" for n in range(14)]
+bench = Client(os.environ["URL"], os.environ["TOKEN"]).create_benchmark("night", texts)
+for step in (1, 2):
+    images = {p.id: np.full((9, 9, 3), 9 * n + step) for n, p in enumerate(bench.prompts())}
+    model = bench.add_model(f"s{step}", images, series="run", step=step, background=True)
+    model.log_scores("hps", {key: 5 - step * n / 9 for n, key in enumerate(images)})
+""",
+    "model.outputs()",
+    "bench.outputs('s2', 's1')",
+    "bench.compare(model, bench.previous('run', 2)).lost()",
+    "bench.series()",
+]
+
+
+def test_a_notebook_shows_grids_and_curves(site, token):
+    book = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
+    env = environment(URL=site.url, TOKEN=token(), PYTHONPATH=str(ROOT / "client"))
+    NotebookClient(book, timeout=120).execute(env=env)
+    one, both, lost, curves = (
+        BeautifulSoup(cell.outputs[-1].data["text/html"], "html.parser") for cell in book.cells[1:]
+    )
+    assert len({each["src"] for each in one.select('img[src^="data:image/"]')}) == 14
+    assert one.figcaption.text == "0 <red> squares"
+    assert len(both.select("img")) == 24 and "The first 24 of 28" in both.text
+    assert [each.text for each in both.div.select("figcaption")] == ["s2", "s1"]
+    assert lost.b.text == "13 <red> squares"
+    assert [each.text for each in lost.div.select("figcaption")] == ["s2: 2.11", "s1: 3.56"]
+    assert len(curves.select("circle")) == 2 and "hps" in curves.text.lower()
+
+
+def test_a_name_is_not_taken_twice_by_mistake(site, token):
+    client = Client(site.url, token())
+    client.create_benchmark("b", [{"id": "a", "prompt": "an owl", "category": "birds"}])
+    with pytest.raises(ImagejuryError, match="already a benchmark"):
+        client.create_benchmark("b", ["a cup"])
+    bench = client.create_benchmark("b", [{"id": "c", "prompt": "a cup"}], exist_ok=True)
+    assert [(p.id, p.categories) for p in bench.prompts()] == [("a", ("birds",)), ("c", ())]
+
+
+def test_training_may_change_its_arrays_and_hears_of_a_failure(site, token, monkeypatch):
+    bench = Client(site.url, token()).create_benchmark("b", [{"id": "a", "prompt": "an owl"}])
+    go, send, pixels = threading.Event(), uploads.send, np.zeros((8, 8, 3), "uint8")
+    monkeypatch.setattr(uploads, "send", lambda *given: go.wait() and send(*given))
+    model = bench.add_model("first", {"a": pixels}, background=True)
+    pixels += 9
+    with pytest.raises(TimeoutError, match="still being uploaded"):
+        model.wait(timeout=0)
+    go.set()
+    second = bench.add_model("second", {"a": pixels})
+    assert len({row["image"] for row in bench.outputs(model, second)}) == 2
+    with pytest.warns(ImagejuryWarning, match="upload of third failed"):
+        third = bench.add_model("third", {"zebra": pixels}, background=True)
+        with pytest.raises(ImagejuryError, match="zebra"):
+            third.wait()
+
+
+def test_a_script_does_not_end_before_its_upload(site, token):
+    client = Client(site.url, secret := token())
+    bench = client.create_benchmark("b", [{"id": "a", "prompt": "an owl"}])
+    script = (
+        "import sys, PIL.Image, imagejury_client as c\n"
+        "bench = c.Client(*sys.argv[1:]).benchmark('b')\n"
+        "bench.add_model('last', {'a': PIL.Image.new('RGB', (8, 8))}, background=True)"
+    )
+    env = environment(PYTHONPATH=str(ROOT / "client"))
+    subprocess.run([sys.executable, "-c", script, site.url, secret], env=env, check=True)
+    assert len(bench.model("last").outputs()) == 1

@@ -1,0 +1,130 @@
+"""A report over three benchmarks, as an author pastes it into a two-column paper."""
+
+import csv
+import re
+from collections import Counter
+
+import pytest
+from django.contrib.auth.models import User
+
+from annotation.studies import lifecycle
+from benchmarks.models import Export
+from tests import working
+from tests.annotation.crowd import Worker
+from tests.evaluation.judge_servers import model_of, scripted
+from tests.evaluation.standards import made_up
+from tests.evaluation.standards.conftest import add, bring, folder  # noqa: F401
+from tests.evaluation.standards.test_results import detected
+from tests.factories import make_benchmark
+from tests.leaderboard.labels import judged_benchmark, score, source
+from tests.leaderboard.reports.tex import compiled
+
+pytestmark = pytest.mark.once
+
+OURS, RIVAL = (f"flux-kontext-finetune-lr1e-4-rank{n}-synthetic-captions" for n in (64, 128))
+MODELS = (OURS, RIVAL, "stabilityai/stable-diffusion-3.5-large-turbo", "gpt_image_1")
+METRICS = ("psnr", "ssim", "color-shift", "autoeval", "viescore")
+
+
+def rows(folder):  # noqa: F811
+    with (folder / "results.csv").open(encoding="utf-8") as file:
+        return {row["model"]: row for row in csv.DictReader(file)}
+
+
+def judge(request):
+    grade = 9 - model_of(request.images[-1])
+    if "[[" in request.system + request.text:
+        return f"[[{grade}]]"
+    schema = request.body["response_format"]["json_schema"]["schema"]
+    return dict.fromkeys(schema["properties"], grade)
+
+
+def test_three_benchmarks_fit_a_two_column_paper(add, bring, cli, tmp_path):  # noqa: F811
+    add("geneval", made_up.GENEVAL)
+    for name, correct in ((OURS, ([1, 1], [1, 0], [1, 1])), (RIVAL, ([1, 0], [0, 0], [1, 0]))):
+        assert bring({"results.jsonl": detected(*correct)}, "--model", name).code == 0
+    judged_benchmark(MODELS)
+    edits = make_benchmark("edits", models=MODELS, prompts=8, editing=True)
+    cli("benchmark", "set", "edits", "--name", "Everyday Photo Edits, Second Collection")
+    terms = {"hourly_pay": 15, "currency": "EUR", "consent": "I take part of my own will."}
+    study = lifecycle.create(edits, protocol="pairwise", against=OURS, **terms)
+    for worker in (Worker(study, consent=True), Worker(study, consent=True)):
+        while worker.lease:
+            worker.answer(choice=("left", "right", "left", "tie")[len(worker.had) % 4])
+    with scripted(judge):
+        for metric in METRICS:
+            assert cli("evaluate", "edits", "--metric", metric, "--wait").code == 0
+    boards = ["b/geneval", "shapes/votes", f"edits/{study.name}", *(f"edits/{m}" for m in METRICS)]
+    flags = [word for each in boards for word in ("--board", each)]
+    out = tmp_path / "paper"
+    done = cli("report", "b", *flags, "--by-category", "--ours", OURS, "--output", out)
+    assert done.code == 0, done.err
+    assert [name for name in rows(out)[OURS] if name in boards] == boards
+    assert "IF-XL (published)" in rows(out)
+    methods = (out / "methods.md").read_text()
+    assert "15.00 EUR per hour" in methods and "informed consent" in methods
+    assert max(Counter(re.split(r"(?<=\.) ", methods)).values()) == 1
+    paper = compiled(out)
+    assert paper.complaints == [] and paper.smallest_type >= 7
+    assert "part 2 of" in paper.text and "[?]" not in paper.text
+    assert f"vs{RIVAL}" in paper.text.replace(" ", "")
+
+
+def test_only_the_best_is_bold_and_the_choices_are_kept(db, cli, tmp_path):
+    benchmark = judged_benchmark()
+    cli("report", "shapes", "--board", "distance", "--board", "ratings", "--output", tmp_path)
+    lines = (tmp_path / "results.md").read_text().splitlines()
+    assert [(line.count("**"), line.count("<u>")) for line in lines[2:5]] == [
+        (4, 0),
+        (0, 2),
+        (0, 0),
+    ]
+    before = rows(tmp_path)
+    score(source(benchmark, "ratings"), "gamma", "p0", 5, rater="late")
+    assert cli("report", "shapes", "--again", "--output", tmp_path).code == 0
+    assert list(rows(tmp_path)["gamma"]) == list(before["gamma"])
+    assert rows(tmp_path)["gamma"]["ratings"] > before["gamma"]["ratings"]
+
+
+def test_an_earlier_checkpoint_has_its_row_on_every_board(db, cli, tmp_path):
+    judged_benchmark()
+    for step, name in enumerate(("beta", "gamma")):
+        assert cli("model", "set", "shapes", name, "--series", "run", "--step", step).code == 0
+    assert cli("report", "shapes", "--ours", "beta", "--output", tmp_path).code == 0
+    assert all(rows(tmp_path)["beta"][name] for name in ("votes", "ratings", "distance"))
+
+
+def test_an_older_snapshot_is_not_cited(db, cli, tmp_path):
+    benchmark = judged_benchmark()
+    for cited in (True, False):
+        cli("snapshot", "shapes", "--board", "ratings") if cited else None
+        cli("report", "shapes", "--board", "ratings", "--output", tmp_path)
+        assert ("snapshot" in (tmp_path / "references.bib").read_text()) == cited
+        score(source(benchmark, "ratings"), "gamma", "p0", 5, rater="late")
+
+
+def test_imported_figures_of_whole_models_are_called_what_they_are(bring, cli, tmp_path):  # noqa: F811
+    figures = "model,FID ↓\na,12.5\nb,9.25\nc,30\n"
+    assert bring({"model_scores.csv": figures}).code == 0
+    assert cli("report", "b", "--output", tmp_path / "paper").code == 0
+    table = (tmp_path / "paper/results.md").read_text()
+    assert re.findall(r"\*\*(.*?)\*\*", table) == ["9.25"] and "Bradley" not in table
+
+
+def test_the_page_previews_and_reaches_only_benchmarks_that_one_runs(db, client):
+    benchmark, other = judged_benchmark(), make_benchmark("other")
+    score(source(other, "secret"), "alpha", "p0", 3)
+    lead = User.objects.create_user("lead", is_staff=True)
+    benchmark.members.add(lead)
+    client.force_login(lead)
+    page = "/manage/benchmarks/shapes/report/"
+    usual = {"pick": "random", "count": 2, "seed": 0, "width": 6.5}
+    for wrong, said in (
+        ({"board": "other/secret"}, "You run no benchmark"),
+        ({"prompts": "p99"}, "no prompt has the id"),
+    ):
+        assert said in client.post(page, usual | wrong).text and not Export.objects.exists()
+    client.post(page, usual | {"board": "shapes/distance"})
+    working.finish(job := Export.objects.get())
+    assert job.options["board"] == ["shapes/distance"]
+    assert Export.objects.get().state == "done"
