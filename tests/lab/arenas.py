@@ -26,14 +26,10 @@ class Arenas(Rating):
         if not (study and (voter := self._join(benchmark, study, visitor=True))):
             return given.ok
         self._sit(benchmark, study, voter, 8)
-        pages = self.twins.both("request", voter.browser, "GET", f"/arena/{study.name}/votes/")
-        same = pages[0] == pages[1] or HUSH in benchmark.slug or self._was_secret(benchmark)
-        self.must(same, "a voter's own page is the same in the twin", *pages)
+        page = self.send(voter.browser, "GET", f"/arena/{study.name}/votes/").text
+        named = [m.name for m in benchmark.models if not m.public and f">{m.name}<" in page]
+        self.must(not named, "a voter's own page names no private model", named)
         return True
-
-    @staticmethod
-    def _was_secret(benchmark):
-        return any(each.public and HUSH in each.name for each in benchmark.models)
 
     @action
     def bring_a_prompt(self, benchmark):
@@ -45,7 +41,8 @@ class Arenas(Rating):
         self.api(own, "PATCH", f"/models/{SECRET_MODEL}", {"code_name": "owl"}).json  # noqa: B018
         budget = self.pick([1, 2])
         settings = {"name": name, "arena": True, "visitors_prompts": True, "daily_prompts": budget}
-        self.api(own, "POST", "/studies", settings | {"screening_judge": "scripted"}).json  # noqa: B018
+        settings["screening_judge"], path = "scripted", f"/api/v1/benchmarks/{own.slug}/studies"
+        self.twins.do("with_a_judge", own.owner, "POST", path, settings).json  # noqa: B018
         offers, pages = self.sometimes(), []
         for text in ("1 gore", f"2 {HUSH} bats", "3 bats"):
             form = {"text": text} | ({"offered": "on"} if offers and HUSH not in text else {})

@@ -96,7 +96,8 @@ def _install_a_generator():
 
     registry._SERVICES.known()["flat"] = Flat
     os.environ.update(
-        IMAGEJURY_GENERATOR_LAB_SERVICE="flat", IMAGEJURY_GENERATOR_LAB_CONCURRENCY="1"
+        IMAGEJURY_GENERATOR_LAB_SERVICE="flat",
+        IMAGEJURY_GENERATOR_LAB_CONCURRENCY="1",
     )
 
 
@@ -265,6 +266,14 @@ def judge_a_form(slug, study, board, answer):
     flags = ["--set", f"study={study}", "--judge", "scripted", "--name", board, "--wait"]
     with scripted(lambda _: answer):
         return command("evaluate", slug, "--metric", "form", *flags)
+
+
+def with_a_judge(*arguments, **options):
+    """A request that names the judge, which exists only while it runs."""
+    from tests.evaluation.judge_servers import scripted
+
+    with scripted(lambda _: ""):
+        return request(*arguments, **options)
 
 
 def bring_a_prompt(who, study, form):
