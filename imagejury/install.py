@@ -3,17 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import django
 from django.apps import apps
-from django.core.management import call_command
-from django.core.management.sql import emit_post_migrate_signal
 from django.db import OperationalError, connection
 from django.db.migrations import Migration
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
-from imagejury.core import locks
 from imagejury.core.errors import UserError
 
 
@@ -28,6 +25,16 @@ def start_django() -> None:
 
 
 def migrate() -> None:
+    """Its files' names show at once that there is nothing to do, as is usual."""
+    applied = MigrationRecorder(connection).applied_migrations()
+    files = ((a, Path(a.path, "migrations").glob("[0-9]*.py")) for a in apps.get_app_configs())
+    if all((app.label, path.stem) in applied for app, own in files for path in own):
+        return
+    from django.core.management import call_command
+    from django.db.migrations.executor import MigrationExecutor
+
+    from imagejury.core import locks
+
     with locks.held("migrate"):
         executor = MigrationExecutor(connection)
         plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
@@ -39,6 +46,8 @@ def migrate() -> None:
 
 def _create_tables(recorder: MigrationRecorder, migrations: list[Migration]) -> None:
     """Make a new database as it is today. SQLite would rebuild a table for each past change."""
+    from django.core.management.sql import emit_post_migrate_signal
+
     recorder.ensure_schema()
     with connection.schema_editor() as editor:
         for model in apps.get_models():

@@ -111,7 +111,8 @@ def _label(
         row.problem(f"dimension is {quoted(name)}. Use {', '.join(dimensions)}.")
         return None
     if votes:
-        a, b, winner = vote_tables.read_vote(row)
+        a, b = row.need("model_a"), row.need("model_b")
+        winner = vote_tables.winner_in(row, a, b)
         left, right = _output(former, row, a), _output(former, row, b)
         if left == right and not row.faulty:
             row.problem("model_a and model_b are the same.")

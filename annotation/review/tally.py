@@ -31,7 +31,7 @@ from annotation.protocols.base import Protocol
 from annotation.protocols.labels import Item, by_item
 from annotation.review import counting, facets
 from benchmarks.models import Output
-from imagejury.core import bulk_insert, queue
+from imagejury.core import bulk_rows, queue
 from imagejury.core.bulk_delete import batches
 from imagejury.core.json_values import JSON
 from imagejury.core.models import QueueEntry
@@ -223,7 +223,7 @@ def _store_facets(study: Study, tasks: list[int], found: set[tuple[str, int]]) -
     for some in batches(had[each] for each in had.keys() - found):
         Facet.objects.filter(pk__in=some).delete()
     new = [(study.pk, *each) for each in sorted(found - had.keys())]
-    bulk_insert.insert(Facet, ("study_id", "key", "judgment_id"), new)
+    bulk_rows.insert(Facet, ("study_id", "key", "judgment_id"), new)
 
 
 def _store_scores(scores: dict[int, list[list[Any]]]) -> None:

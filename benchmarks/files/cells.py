@@ -80,6 +80,8 @@ def number(value: object, mark_in_use: Callable[[], str | None] | None = None) -
     """
     if isinstance(value, int | float):
         return None if value != value else _finite(value, value)
+    if type(value) is str and _PLAIN_NUMBER.fullmatch(value) and not _EITHER_MARK.fullmatch(value):
+        return _finite(float(value), value)
     cell = unicodedata.normalize("NFKC", text(value)).replace("−", "-")
     if cell.casefold() in _MISSING:
         return None

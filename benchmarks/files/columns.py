@@ -1,6 +1,7 @@
 """Whole columns of a table at Arrow's speed, for commands that read a million rows."""
 
 from array import array
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -20,11 +21,53 @@ ARROW_FROM_BYTES = 1 << 20
 class Column:
     """A column in which row i holds `values[codes[i]]`.
 
-    Values are distinct, and "" is an empty cell.
+    In one that `read_columns` gives, the values are distinct texts, and "" is an empty cell.
     """
 
     codes: NDArray[np.int32]
-    values: list[str]
+    values: list[Any]
+
+    @classmethod
+    def of(cls, values: Iterable[Any]) -> "Column":
+        return cls((codes := Codes()).of(values), list(codes))
+
+    def take(self, rows: Any) -> "Column":
+        return Column(self.codes[rows], self.values)
+
+    def compact(self) -> "Column":
+        """With only the values that a row has, in the order of their codes."""
+        flags = np.zeros(len(self.values), bool)
+        flags[self.codes] = True
+        if flags.all():
+            return self
+        values = list(map(self.values.__getitem__, np.flatnonzero(flags).tolist()))
+        return Column((np.cumsum(flags, dtype=np.int32) - 1)[self.codes], values)
+
+    def mapped(self, function: Callable[[Any], Any]) -> "Column":
+        used = self.compact()
+        return Column(used.codes, list(map(function, used.values)))
+
+    def as_array(self) -> NDArray[np.object_]:
+        used = self.compact()
+        return np.fromiter(used.values, object, len(used.values))[used.codes]
+
+    def as_list(self) -> list[Any]:
+        return list(self.as_array().tolist())
+
+    def is_none(self) -> NDArray[np.bool_]:
+        used = self.compact()
+        return np.array([each is None for each in used.values], bool)[used.codes]
+
+
+class Codes(dict[Any, int]):
+    """Numbers values from 0, in the order in which they are first asked for."""
+
+    def __missing__(self, value: Any) -> int:
+        code = self[value] = len(self)
+        return code
+
+    def of(self, values: Iterable[Any]) -> NDArray[np.int32]:
+        return np.fromiter(map(self.__getitem__, values), np.int32)
 
 
 def read_columns(table: "Table") -> dict[str, Column]:

@@ -30,6 +30,14 @@ def parquet_header(path: Path, name: str, flatten: bool = False) -> list[str]:
         ]
 
 
+def is_flat(path: Path, name: str) -> bool:
+    """Whether each cell is one number or text."""
+    tests = (pa.types.is_primitive, pa.types.is_string, pa.types.is_large_string)
+    with open_parquet(path, name) as file:
+        kinds = (e.value_type if pa.types.is_dictionary(e) else e for e in file.schema_arrow.types)
+        return all(any(test(kind) for test in tests) for kind in kinds)
+
+
 def parquet_rows(path: Path, name: str, flatten: bool = False) -> Iterator[tuple[Any, ...]]:
     with open_parquet(path, name) as file:
         for index in range(file.num_row_groups):

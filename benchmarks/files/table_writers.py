@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from benchmarks.files import cells
+from benchmarks.files.columns import Column
 
 Columns = Mapping[str, str]
 """Each column's type: text, whole, number, texts, image or images."""
@@ -24,7 +25,7 @@ class TableWriter(Protocol):
 def open_writer(path: Path, columns: Columns) -> TableWriter:
     if path.suffix == ".parquet":
         return _ParquetWriter(path, columns)
-    return _CsvWriter(path, columns) if path.suffix == ".csv" else _TextWriter(path)
+    return CsvWriter(path, columns) if path.suffix == ".csv" else _TextWriter(path)
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
@@ -41,7 +42,11 @@ def flattened(value: Any) -> Any:
     return int(value) if whole else value
 
 
-class _CsvWriter:
+def _cell(value: Any) -> str:
+    return cells.escape(flattened(value))
+
+
+class CsvWriter:
     def __init__(self, path: Path, columns: Columns) -> None:
         self.columns = columns
         self.file = path.open("w", encoding="utf-8", newline="")
@@ -49,7 +54,11 @@ class _CsvWriter:
         self.writer.writerow(columns)
 
     def add(self, record: Mapping[str, Any]) -> None:
-        self.writer.writerow([cells.escape(flattened(record.get(c))) for c in self.columns])
+        self.writer.writerow([_cell(record.get(name)) for name in self.columns])
+
+    def add_many(self, given: Mapping[str, Column]) -> None:
+        texts = (given[name].mapped(_cell).as_list() for name in self.columns)
+        self.writer.writerows(zip(*texts, strict=True))
 
     def close(self) -> None:
         self.file.close()

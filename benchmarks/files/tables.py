@@ -16,7 +16,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -24,12 +25,13 @@ from benchmarks.files import cells, limits, nesting
 from benchmarks.files.broken_rows import rejoined
 from benchmarks.files.encodings import detect_encoding, open_text
 from benchmarks.files.findings import Report, listed, quoted, refusal
-from benchmarks.files.grids import Grid, csv_grids, sheet_grids
+from benchmarks.files.grids import Grid, Rows, csv_grids, sheet_grids
 from benchmarks.files.json_files import json_records, looks_like_json
 from benchmarks.files.rows import Row
 from imagejury.core.errors import InputError
 
 if TYPE_CHECKING:
+    from benchmarks.files.blocks import Block
     from benchmarks.files.columns import Column
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson", ".json", ".txt")
@@ -115,15 +117,60 @@ class Table:
         elif self.kind == "json":
             yield from self._json_rows()
         else:
-            from benchmarks.files.parquet import arrow_rows, parquet_rows
-
-            read = (
-                arrow_rows if self.kind == "arrow" else partial(parquet_rows, flatten=self._flatten)
-            )
+            flat = partial(_parquet().parquet_rows, flatten=self._flatten)
+            read = _parquet().arrow_rows if self.kind == "arrow" else flat
             for number, values in enumerate(read(self.path, self.name), 1):
                 yield Row(self, number, values, self.columns, self.header)
         if self._raises:
             self.report.raise_problems()
+
+    def in_blocks(self) -> "Iterator[Block | Row]":
+        """Its rows in blocks, as long as none of them needs a closer look, and then one by one."""
+        from benchmarks.files.blocks import ROWS, Block
+
+        rows: Rows
+        if self.kind == "csv" and self.grid and not self.is_qualtrics:
+            below = self.grid.rows(_BelowHeaderReport(self.report, self.header_row))
+            rows = dropwhile(lambda row: row[0] <= self.header_row, below)
+        elif self.kind == "parquet" and _parquet().is_flat(self.path, self.name):
+            rows = enumerate(_parquet().parquet_rows(self.path, self.name), 1)
+        else:
+            yield from self
+            return
+        # The last row is held back, since a short one that follows is told by its pattern.
+        waiting = list(islice(rows, ROWS))
+        while len(filled := list(filter(itemgetter(1), waiting))) > 1:
+            lines, values = zip(*filled, strict=True)
+            if waiting[-1][0] - waiting[0][0] >= len(waiting):
+                break  # A row could not be read.
+            if self.grid and not self._are_ordinary(lines[0], values):
+                break
+            yield Block(self, lines[:-1], values[:-1], self.columns, self.header)
+            waiting = [*waiting[lines[-1] - waiting[0][0] :], *islice(rows, ROWS)]
+        rest = chain(waiting, rows)
+        if self.grid:
+            yield from self._grid_rows(self.grid, self.report, rest)
+        else:
+            yield from (Row(self, *row, self.columns, self.header) for row in rest)
+        if self._raises:
+            self.report.raise_problems()
+
+    def _are_ordinary(self, first_line: int, rows: Sequence[Sequence[str]]) -> bool:
+        """Whether `_grid_rows` would pass each on as it is."""
+        lead = next(index for index, name in enumerate(self.header) if name)
+        if set(map(len, rows)) != {len(self.header)}:
+            return False
+        leading = set(map(itemgetter(lead), rows))
+        if any(TOTAL.fullmatch(text) for text in map(cells.text, leading)):
+            return False
+        doubted = {x for x in leading if cells.text(x) in ("", "```", "\x1a", self.header[lead])}
+        some = [(0, row) for row in rows if row[lead] in doubted] if doubted else []
+        for number, row in [(first_line, rows[0]), *some]:
+            if self._is_not_data([cells.text(each) for each in row], number):
+                return False
+        unnamed = (index for index, name in enumerate(self.header) if not name)
+        self._fills_unnamed_column |= any(any(map(itemgetter(at), rows)) for at in unnamed)
+        return True
 
     def columnar(self) -> "dict[str, Column]":
         """Each named column that the file has, as codes into its distinct texts."""
@@ -205,14 +252,10 @@ class Table:
             if start.startswith(magic):
                 raise refusal(self.name, cause)
         if start.startswith(b"PAR1"):
-            from benchmarks.files.parquet import parquet_header
-
-            self.header = parquet_header(self.path, self.name, self._flatten)
+            self.header = _parquet().parquet_header(self.path, self.name, self._flatten)
             return "parquet"
         if start.startswith(b"\xff" * 4):
-            from benchmarks.files.parquet import open_arrow
-
-            with open_arrow(self.path, self.name) as batches:
+            with _parquet().open_arrow(self.path, self.name) as batches:
                 self.header = batches.schema.names
             return "arrow"
         if start.startswith(b"PK\x03\x04"):
@@ -292,12 +335,12 @@ class Table:
                 twice = quoted(self.header[index])
                 raise refusal(self.name, f"has two columns named {twice}. Remove one.", row)
 
-    def _grid_rows(self, grid: Grid, report: Report) -> Iterator[Row]:
+    def _grid_rows(self, grid: Grid, report: Report, rest: Rows | None = None) -> Iterator[Row]:
         header, columns, width = self.header, self.columns, len(self.header)
         lead = next(index for index, name in enumerate(header) if name)
         unnamed = [index for index, name in enumerate(header) if not name]
         totals: Row | None = None
-        rows, longest = grid.rows(_BelowHeaderReport(report, self.header_row)), 0
+        rows, longest = rest or grid.rows(_BelowHeaderReport(report, self.header_row)), 0
         if grid.separator:
             cause = "was joined with the next, since a cell without quotes holds a line break."
             rows = rejoined(rows, self.header_row, partial(report.warn, self.name, cause))
@@ -391,6 +434,12 @@ class Table:
                     key: key in located or self._fields.get(key, False) for key in keys
                 }
             yield Row(self, number, list(record.values()), columns, keys)
+
+
+def _parquet() -> Any:
+    from benchmarks.files import parquet  # Arrow takes long to load.
+
+    return parquet
 
 
 class _BelowHeaderReport(Report):

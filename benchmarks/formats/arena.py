@@ -32,6 +32,6 @@ class Arena(Format):
             if not case.votes or (" " in case.prompt.key and not case.prompt.text):
                 continue
             text = case.take_prompt("text").text
-            for vote in case.take_votes(bool):
-                record = plain_writer.vote_fields(vote) | {"prompt_id": vote.prompt, "prompt": text}
+            for vote in plain_writer.as_rows(case.take_votes(bool)):
+                record = vote | {"prompt_id": vote["prompt"], "prompt": text}
                 export.add(export.single_file or "votes.csv", _COLUMNS, record)

@@ -47,7 +47,7 @@ class Flat(Format):
                     "sample": output.sample,
                     "image": "" if export.single_file else image,
                 }
-                rows += [plain_writer.score_fields(score) | base for score in scores] or [base]
+                rows += [score | base for score in plain_writer.as_rows(scores)] or [base]
             for row in rows or [{}]:
                 record = row | {"prompt_id": prompt.key, "prompt": prompt.text}
                 export.add(export.single_file or "table.csv", _COLUMNS, record)

@@ -2,16 +2,17 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells, paths, tables
+from benchmarks.files.blocks import Distinct
 from benchmarks.files.findings import quoted, refusal
 from benchmarks.files.json_files import json_object
 from benchmarks.files.rows import Row
-from benchmarks.formats.base import vote_tables
+from benchmarks.formats.base import label_blocks, vote_tables
 from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.output_folders import is_image, names_a_prompt, outputs_in
 from benchmarks.formats.base.reading import Reading
@@ -20,7 +21,6 @@ from benchmarks.formats.base.records import (
     OutputRecord,
     PromptRecord,
     Record,
-    ScoreRecord,
     SourceRecord,
 )
 from benchmarks.formats.base.row_records import prompt_in, score_in, structured_fields, vote_of
@@ -342,16 +342,30 @@ class _FolderReader:
                 yield OutputRecord(key, model, sample, image, state, name, extra, row.where)
 
     def _votes(self, path: Path) -> Iterator[Record]:
-        reading = self.reading
-        for row in _open_votes(reading, path):
-            self._check_models(row, row.text("model_a"), row.text("model_b"))
-            sides = vote_tables.read_vote(row, reading.meanings)
+        reading, table = self.reading, _open_votes(self.reading, path)
+        if not reading.in_columns or reading.notes.statuses:
+            return self._vote_rows(table)
+
+        def winner(row: Row) -> str:
+            return vote_tables.winner_in(row, "", "", reading.meanings)
+
+        columns = label_blocks.votes(reading, self._model, winner)
+        columns.subjects["prompt"] = Distinct("prompt"), self._prompt_of_vote
+        return columns.read(table.in_blocks(), self._vote_rows)
+
+    def _vote_rows(self, rows: Iterable[Row]) -> Iterator[Record]:
+        for row in rows:
+            a, b = self._model(row, "model_a"), self._model(row, "model_b")
+            winner = vote_tables.winner_in(row, a, b, self.reading.meanings)
             samples = row.whole("sample_a"), row.whole("sample_b")
-            key = self._key(row.text("prompt"))
-            if not row.faulty and (vote := vote_of(reading, row, key, *sides, *samples)):
-                if key and "prompts" not in self.tables and not reading.known.prompts:
-                    yield PromptRecord(key, where=row.where)
-                yield vote
+            if not row.faulty and (vote := vote_of(self.reading, row, "", a, b, winner, *samples)):
+                yield vote._replace(prompt=(yield from self._prompt_of_vote(row)))
+
+    def _prompt_of_vote(self, row: Row) -> Generator[Record, None, str]:
+        key = self._key(row.text("prompt"))
+        if key and "prompts" not in self.tables and not self.reading.known.prompts:
+            yield PromptRecord(key, where=row.where)
+        return key
 
     def _key(self, written: str) -> str:
         """A label names its prompt by the id or else, if no other prompt has it, by the text."""
@@ -359,23 +373,31 @@ class _FolderReader:
             return written
         return self.reading.index.with_text(written) or written
 
-    def _scores(self, path: Path, required: list[str]) -> Iterator[ScoreRecord]:
+    def _scores(self, path: Path, required: list[str]) -> Iterator[Record]:
         optional = [f for f in [*SERIES_FIELDS, *SCORE_FIELDS] if f not in required]
-        for row in self.reading.table(path, required, optional, _LABEL_ALIASES):
-            if "metric" in required:
+        table = self.reading.table(path, required, optional, _LABEL_ALIASES)
+        if not self.reading.in_columns:
+            return self._score_rows(table)
+        columns = label_blocks.scores(self.reading, self._model)
+        columns.fields["prompt"] = Distinct("prompt"), lambda row: self._key(row.need("prompt"))
+        if "metric" in required:
+            columns.only_where("metric", Row.need)
+        return columns.read(table.in_blocks(), self._score_rows)
+
+    def _score_rows(self, rows: Iterable[Row]) -> Iterator[Record]:
+        for row in rows:
+            if "metric" in row.table.required:
                 row.need("metric")
-            key, model = self._key(row.need("prompt")), row.need("model")
-            self._check_models(row, model)
+            key, model = self._key(row.need("prompt")), self._model(row, "model")
             if score := score_in(self.reading, row, key, model, row.whole("sample")):
                 yield score
 
-    def _check_models(self, row: Row, *models: str) -> None:
-        for model in models:
-            if model and self.models is not None and model not in self.models:
-                there = ", ".join(sorted(self.models)[:20]) or "none"
-                row.problem(
-                    f"the model {quoted(model)} has no folder under outputs/. Models: {there}."
-                )
+    def _model(self, row: Row, column: str) -> str:
+        model = row.need(column)
+        if model and self.models is not None and model not in self.models:
+            there = ", ".join(sorted(self.models)[:20]) or "none"
+            row.problem(f"the model {quoted(model)} has no folder under outputs/. Models: {there}.")
+        return model
 
 
 def _says_more(reading: Reading, folder: Path, models_at: int | None) -> bool:

@@ -27,6 +27,7 @@ from benchmarks.formats.base.folder import SUPPLEMENT
 from benchmarks.formats.base.interface import Format
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
+    Labels,
     OutputRecord,
     Picture,
     PromptRecord,
@@ -161,6 +162,8 @@ def records(reading: Reading, name: str, reader: Reader | None = None) -> Iterat
                 kind = type(record)
                 if kind is ScoreRecord or kind is VoteRecord:
                     labels += 1
+                elif isinstance(record, Labels):
+                    labels += len(record)
                 elif isinstance(record, PromptRecord):
                     reading.prompts.add(record.key)
                     reading.index.add(record.key, record.text, [i.name for i in record.inputs])
@@ -184,11 +187,13 @@ def write(
 ) -> list[str]:
     """Write an export into an empty folder. Returns what a user should know about it."""
     rest = plain_writer.PlainWriter("" if name == "plain" else f"{SUPPLEMENT}/")
-    export = Export(folder, contents, rest, single_file)
+    export = Export(folder, contents, rest, single_file, with_labels=name != "plain")
     try:
         format_named(name).write(export)
         for _ in export.cases():  # The cases that a writer never asked for must not be lost.
             pass
+        for labels in contents.labels if name == "plain" else ():
+            rest.labels(export, labels)
         if scores := contents.model_scores:
             rest.written["models' scores"] = len(scores)
             model_scores.write(export, [] if single_file else scores, rest.prefix)

@@ -31,11 +31,11 @@ def run(args: argparse.Namespace) -> None:
     ):
         board_flags.show(published, args)
         return
-    entry = refresh.settled_entry(args.slug, args.board)
+    board = refresh.settled_board(benchmark, args.board, Selection.of(vars(args)))
+    entry = board.boards.entry
     others = [each.name for each in catalogue.entries(entry.source.benchmark) if each != entry]
     if args.board is None and others:
         print(f"This is {entry.name}. Other boards: {', '.join(others)}.", file=sys.stderr)
-    board = computing.fresh(entry, Selection.of(vars(args)))
     if not board.selection.private and not board.arrays.public[board.arrays.counted].all():
         board_flags.warn("Private models and hidden splits are left out. --private includes them.")
     if earlier := board.facts.get("earlier_steps"):

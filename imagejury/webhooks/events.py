@@ -1,6 +1,7 @@
 """Words what the apps below signal. No message names a rater, or the model behind an image.
 
 Each receiver has a savepoint, so that a fault in it does not undo what it tells of.
+Every command loads this file, so some of its imports are late.
 """
 
 from typing import Any
@@ -9,7 +10,6 @@ from django.db import transaction
 from django.urls import reverse
 
 from annotation.models import Assignment, Study
-from annotation.studies import lifecycle
 from benchmarks.models import Import, Submission
 from evaluation.models import Run
 from imagejury.core.plurals import counted
@@ -65,6 +65,8 @@ def study_finished(study: Study, why: str, settled: bool, **_: Any) -> None:
 
     One that settles has finished too, which a webhook is told only if it takes no `study.settled`.
     """
+    from annotation.studies import lifecycle
+
     for event in [Event.STUDY_SETTLED] * settled + [Event.STUDY_FINISHED]:
         webhooks = listening(study.benchmark_id, event)
         if webhooks and study.state != Study.State.CLOSED:

@@ -24,9 +24,10 @@ def standing_in() -> Iterator[None]:
     stale = stale.exclude(source__kind=Source.Kind.STUDY, source__boards=None)
     for benchmark in Benchmark.objects.filter(pk__in=stale.values("source__benchmark")):
         from imagejury.workflows.importing.saving import totals
-        from leaderboard.boards import refresh
 
         if totals(benchmark)["observations"] <= MOST_SETTLED:
+            from leaderboard.boards import refresh
+
             refresh.settle(benchmark)
 
 

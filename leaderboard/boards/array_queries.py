@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from benchmarks.models import ModelScore, Output, Preference, Score, Source
 from benchmarks.visibility import narrowed
+from imagejury.core import bulk_rows
 from leaderboard.boards.catalogue import Entry
 
 Rows = NDArray[np.void]
@@ -40,7 +41,8 @@ def fetch(rows: QuerySet[Any], **columns: Any) -> Rows:
     """Read rows into a record array, by id. `value` is a float, and the rest are integers."""
     names = ["id", *columns]
     dtype = np.dtype([(name, float if name == "value" else np.int64) for name in names])
-    found = np.fromiter(rows.values_list("pk", *columns.values()).iterator(20_000), dtype)
+    parts = bulk_rows.read(rows.values_list("pk", *columns.values()))
+    found = np.concatenate([np.empty(0, dtype), *(np.array(part, dtype) for part in parts)])
     return found[np.argsort(found["id"], kind="stable")]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import islice, product
 from typing import Any
@@ -21,6 +21,7 @@ from imagejury.core.live import announcements
 from imagejury.core.models import QueueEntry
 from leaderboard.boards import (
     catalogue,
+    computing,
     sharpening,
     steering,
 )
@@ -49,22 +50,23 @@ def turn(lease: queue.Lease, entry: QueueEntry) -> bool:
     return True
 
 
-def settle(benchmark: Benchmark) -> None:
+def settle(benchmark: Benchmark, seen: Callable[[Computation], None] = lambda _: None) -> None:
     """Refresh all boards now. Metrics go first, since other boards may use their scores."""
     consensus_boards.settle(benchmark)
     boards = Board.objects.filter(source__benchmark=benchmark)
     outdated = boards.exclude(visibility=catalogue.visibility(benchmark))
     mark_changed(set(outdated.values_list("source", flat=True)))
     for source in sorted(benchmark.sources.all(), key=lambda s: s.kind != Source.Kind.METRIC):
-        refresh(source.pk, hurry=False)
+        for whole in refresh(source.pk, hurry=False):
+            seen(whole)
 
 
-def refresh(source_id: int, *, hurry: bool = True) -> None:
+def refresh(source_id: int, *, hurry: bool = True) -> list[Computation]:
     """Store the source's boards if it has changes. In a hurry, filtered ones may have to wait."""
     changes = list(StaleMark.objects.filter(source=source_id).values_list("pk", flat=True))
     source = Source.objects.select_related("benchmark").filter(pk=source_id).first()
     if not changes or source is None:
-        return
+        return []
     steering.prepare(source)
     # Read before the observations, so that the stamp never claims more than the board holds.
     stamp = {"as_of": timezone.now(), "visibility": catalogue.visibility(source.benchmark)}
@@ -98,6 +100,7 @@ def refresh(source_id: int, *, hurry: bool = True) -> None:
         if changed and source.kind == Source.Kind.METRIC:
             mark_changed(_leaning_on(source))
     announcements.announce(source.benchmark_id)
+    return wholes
 
 
 def _leaning_on(metric: Source) -> set[int]:
@@ -194,3 +197,13 @@ def settled_entry(slug: str, name: str | None) -> catalogue.Entry:
     benchmark = permissions.benchmark_named(slug)
     settle(benchmark)
     return catalogue.named(benchmark, name)
+
+
+def settled_board(benchmark: Benchmark, name: str | None, selection: Selection) -> Computation:
+    """As `settled_entry`, and computed from the labels that were read for that."""
+    consensus_boards.settle(benchmark)
+    entry, own = catalogue.named(benchmark, name), list[Computation]()
+    settle(benchmark, lambda whole: own.extend([whole] * (whole.boards.entry == entry)))
+    if not own:
+        return computing.fresh(entry, selection)
+    return own[0] if own[0].selection == selection else own[0].boards.select(selection)

@@ -91,7 +91,7 @@ def _install_a_generator():
         name = "flat"
 
         def make(self, orders):
-            colour = (orders[0].seed % 256, int(orders[0].text[0]), 99)
+            colour = (orders[0].seed % 200, int(orders[0].text[0]), 99)
             return [Made.of(PIL.Image.new("RGB", (8, 8), colour))]
 
     registry._SERVICES.known()["flat"] = Flat

@@ -57,8 +57,8 @@ def connect(url):
 
 
 @contextmanager
-def new_database():
-    server, name = os.environ["DATABASE_URL"], f"perf_import_{os.getpid()}"
+def new_database(name="import"):
+    server, name = os.environ["DATABASE_URL"], f"perf_{name}_{os.getpid()}"
     with connect(server) as connection, connection.cursor() as cursor:
         cursor.execute(f"CREATE DATABASE {name}")
         try:

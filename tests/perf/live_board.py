@@ -52,7 +52,7 @@ def fill(study, judgments):
     from annotation.seating import raters
     from annotation.tasks import drawing
     from benchmarks.models import Output, Preference
-    from imagejury.core import bulk_insert
+    from imagejury.core import bulk_rows
 
     crowd, rng = [raters.join(study)[0] for _ in range(RATERS)], random.Random(0)
     model = dict(Output.objects.values_list("pk", "model"))
@@ -90,7 +90,7 @@ def fill(study, judgments):
                     | {"output_a_id": a, "output_b_id": b, "outcome": outcome}
                 )
         for table, own in rows.items():
-            bulk_insert.insert(table, list(own[0]), [tuple(row.values()) for row in own])
+            bulk_rows.insert(table, list(own[0]), [tuple(row.values()) for row in own])
     study.tasks.filter(position__lte=tasks[-1][3]).update(taken=F("quota"), judged=F("quota"))
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")

@@ -32,7 +32,7 @@ OF_A_BOARD = [
 def fill():
     from benchmarks import observations
     from benchmarks.models import Output, Preference, Prompt, Score
-    from imagejury.core import bulk_insert
+    from imagejury.core import bulk_rows
     from tests.leaderboard.labels import observer, source
 
     benchmark, rng = large_benchmark("large", PROMPTS, MODELS), np.random.default_rng(0)
@@ -45,7 +45,7 @@ def fill():
     common = ["source_id", "observer_id", "dimension", "active"]
     values = (rng.normal(3, 1, len(rows)) + rows[:, 2] / MODELS).round().tolist()
     scores = zip(rows[:, 0].tolist(), values, strict=True)
-    bulk_insert.insert(
+    bulk_rows.insert(
         Score,
         [*common, "output_id", "value", "state"],
         [(ratings, raters[pk % 20], "overall", True, pk, value, "ok") for pk, value in scores],
@@ -54,7 +54,7 @@ def fill():
     b = (a + rng.integers(1, MODELS, size=VOTES)) % MODELS
     outcome = np.where(rng.random(VOTES) < 0.5 + (a - b) / 100, "a", "b")
     columns = (rng.choice(raters, VOTES), rng.choice(prompts, VOTES), models[a], models[b], outcome)
-    bulk_insert.insert(
+    bulk_rows.insert(
         Preference,
         [*common, "prompt_id", "model_a_id", "model_b_id", "outcome", "category"],
         [
@@ -62,7 +62,7 @@ def fill():
             for r, *rest in zip(*(c.tolist() for c in columns), strict=True)
         ],
     )
-    bulk_insert.analyse(Prompt, Output, Score, Preference)
+    bulk_rows.analyse(Prompt, Output, Score, Preference)
     observations.mark_all_changed(benchmark)
     return benchmark
 

@@ -24,7 +24,7 @@ def insert(model, rows):
     """Rows are dictionaries of columns. The other columns get their defaults."""
     from django.db import connection
 
-    from imagejury.core import bulk_insert
+    from imagejury.core import bulk_rows
 
     rest = [
         e for e in model._meta.concrete_fields if e.attname not in rows[0] and not e.primary_key
@@ -35,7 +35,7 @@ def insert(model, rows):
         for value in [each.get_default()]
     ]
     columns = [*rows[0], *(each.column for each in rest)]
-    bulk_insert.insert(model, columns, [(*row.values(), *usual) for row in rows])
+    bulk_rows.insert(model, columns, [(*row.values(), *usual) for row in rows])
 
 
 def fill(judgments):

@@ -2,11 +2,17 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Sequence
+from operator import methodcaller
+
+import numpy as np
 
 from benchmarks.files import paths, table_writers
+from benchmarks.files.columns import Column
 from benchmarks.formats.base.records import (
     RATINGS,
     VOTES,
+    Labels,
     OutputRecord,
     Picture,
     PromptRecord,
@@ -31,19 +37,26 @@ PREFERENCES = _columns(
 )
 
 
-def vote_fields(vote: VoteRecord) -> dict[str, object]:
-    names = ("model_a", "model_b", "winner", "prompt", "category", "sample_a", "sample_b")
-    return {name: getattr(vote, name) for name in names} | series_fields(vote.series, VOTES)
+def as_rows(records: Sequence[ScoreRecord] | Sequence[VoteRecord]) -> list[dict[str, object]]:
+    """Each label's cells, for a format that has the plain one's columns."""
+    given = _label_columns(Labels.of(records)) if records else {}
+    names = [name for name in given if name in {*PREFERENCES, *HUMAN_SCORES, *METRIC_SCORES}]
+    rows = zip(*(given[name].as_list() for name in names), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def score_fields(score: ScoreRecord) -> dict[str, object]:
-    failure = "failed" if score.applicable else "not-applicable"
-    return {
-        **{name: getattr(score, name) for name in ("prompt", "model", "sample", "value")},
-        **series_fields(score.series, RATINGS),
-        "element": join_element(score.element) if score.element else "",
-        "state": failure if score.value is None else "",
-    }
+def _label_columns(labels: Labels) -> dict[str, Column]:
+    given, votes = dict(labels.columns), labels.kind is VoteRecord
+    named = given["series"].mapped(lambda each: series_fields(each, VOTES if votes else RATINGS))
+    for name in ("board", "metric", "dimension", "rater", "version"):
+        given[name] = named.mapped(methodcaller("get", name))
+    if not votes:
+        given["element"] = given["element"].mapped(lambda each: join_element(each) if each else "")
+        failure = np.where(given["applicable"].as_array().astype(bool), 1, 2)
+        given["state"] = Column(
+            failure * given["value"].is_none(), ["", "failed", "not-applicable"]
+        )
+    return given
 
 
 def description(contents: Contents) -> str:
@@ -71,12 +84,22 @@ class PlainWriter:
         samples = Counter(output.model for output in case.outputs)
         for output in case.outputs:
             self._output(export, output, several=samples[output.model] > 1 or output.sample > 0)
-        for score in case.scores:
-            human = score.series.human
-            name, columns = ("ratings", HUMAN_SCORES) if human else ("scores", METRIC_SCORES)
-            self._add(export, name, columns, score_fields(score))
-        for vote in case.votes:
-            self._add(export, "votes", PREFERENCES, vote_fields(vote))
+        human = case.take_scores(lambda each: each.series.human)
+        for some in (human, case.scores, case.votes):
+            if some:
+                self.labels(export, Labels.of(some))
+
+    def labels(self, export: Export, labels: Labels) -> None:
+        """They are all people's, or all metrics'."""
+        if not len(labels):
+            return
+        series = labels.columns["series"]
+        human = series.values[series.codes[0]].human
+        table, columns = ("ratings", HUMAN_SCORES) if human else ("scores", METRIC_SCORES)
+        table, columns = ("votes", PREFERENCES) if labels.kind is VoteRecord else (table, columns)
+        self.written[table] += len(labels)
+        if not export.single_file:
+            export.add_many(f"{self.prefix}{table}.csv", columns, _label_columns(labels))
 
     def _add(
         self, export: Export, table: str, columns: table_writers.Columns, record: dict

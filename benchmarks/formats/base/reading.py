@@ -68,6 +68,8 @@ class Reading:
         self.notes = Notes()
         # The keys of the stored prompts, and of those read so far.
         self.prompts = set(self.known.prompts)
+        #: Whether whoever takes the records takes `Labels` too.
+        self.in_columns = False
         self.used_model = False
         self.title = paths.shown(self.single_file.stem if self.single_file else self.root.name)
         self.source_name = self.name(self.single_file) if self.single_file else self.title

@@ -2,10 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.files.columns import Column
 
 OVERALL = "overall"
 RATINGS = "ratings"
@@ -166,8 +170,51 @@ class ModelScoreRecord(NamedTuple):
     where: Where = NOWHERE
 
 
+@dataclass(frozen=True)
+class Labels:
+    """Many scores or votes, as a column for each field of their record.
+
+    `where` is the column `file`, and `rows`, in which 0 is none. No element may also be "".
+    """
+
+    kind: type[ScoreRecord] | type[VoteRecord]
+    columns: dict[str, Column]
+    rows: Sequence[int]
+
+    @classmethod
+    def of(cls, records: Sequence[Any]) -> "Labels":
+        kind = type(records[0])
+        fields = dict(zip(kind._fields, zip(*records, strict=True), strict=True))
+        fields["file"], rows = zip(*fields.pop("where"), strict=True)
+        columns = {name: Column.of(values) for name, values in fields.items()}
+        return cls(kind, columns, [row or 0 for row in rows])
+
+    @classmethod
+    def in_file(
+        cls, kind: Any, columns: dict[str, Column], file: str, rows: Sequence[int]
+    ) -> "Labels":
+        own = {name: column for name, column in columns.items() if name in kind._fields}
+        return cls(kind, own | {"file": Column(np.zeros(len(rows), np.int32), [file])}, rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def records(self) -> Iterator[Any]:
+        fields: dict[str, Any] = {name: each.as_list() for name, each in self.columns.items()}
+        fields["where"] = zip(fields["file"], (row or None for row in self.rows), strict=True)
+        fields["element"] = (each or None for each in fields.get("element", ()))
+        return map(self.kind, *map(fields.__getitem__, self.kind._fields))
+
+
 Record = (
-    About | PromptRecord | OutputRecord | SourceRecord | ScoreRecord | VoteRecord | ModelScoreRecord
+    About
+    | PromptRecord
+    | OutputRecord
+    | SourceRecord
+    | ScoreRecord
+    | VoteRecord
+    | ModelScoreRecord
+    | Labels
 )
 
 

@@ -67,17 +67,20 @@ def series_in(reading: Reading, row: Row, default: str) -> Series:
     return Series(source, True, dimension, judge)
 
 
-def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> ScoreRecord | None:
+def value_in(reading: Reading, row: Row) -> float | None:
     meant = reading.meanings.of(row.text("value")) if reading.meanings else None
-    if meant == SKIP:
-        reading.report.leave_row(row.table.name, SKIPPED, row.line)
-        return None
-    series = series_in(reading, row, RATINGS)
     raw = row.raw("value")
     if type(raw) is str and raw[1:]:
         numbered = _NUMBERED.fullmatch(raw)
         raw = numbered[1] if numbered else _YES_OR_NO.get(raw, raw)
-    value = row.as_number(meant or raw, "value")
+    return row.as_number(meant or raw, "value")
+
+
+def score_in(reading: Reading, row: Row, key: str, model: str, sample: int) -> ScoreRecord | None:
+    if reading.meanings and reading.meanings.of(row.text("value")) == SKIP:
+        reading.report.leave_row(row.table.name, SKIPPED, row.line)
+        return None
+    series, value = series_in(reading, row, RATINGS), value_in(reading, row)
     state, label = row.text("state"), row.text("element")
     if row.faulty:
         return None
@@ -114,14 +117,18 @@ def vote_of(
         report.warn(file, "sets a model against itself: left out.", row.line)
         report.leave_row(file, "votes of an output against itself", row.line, times)
         return None
-    series = series_in(reading, row, VOTES)
-    if not vote_tables.was_blind(row):
-        apart = NOT_BLIND if series.dimension == OVERALL else f"{series.dimension}.{NOT_BLIND}"
-        series = series._replace(dimension=apart)
-        board = f"{series.source}.{apart}"
-        report.warn(file, f"its votes that were not blind are kept apart on {board}.")
-    category = row.text("category")
+    series, category = series_of_vote(reading, row), row.text("category")
     return VoteRecord(series, key, a, b, winner, row.where, sample_a, sample_b, category)
+
+
+def series_of_vote(reading: Reading, row: Row) -> Series:
+    series = series_in(reading, row, VOTES)
+    if vote_tables.was_blind(row):
+        return series
+    apart = NOT_BLIND if series.dimension == OVERALL else f"{series.dimension}.{NOT_BLIND}"
+    cause = f"its votes that were not blind are kept apart on {series.source}.{apart}."
+    reading.report.warn(row.table.name, cause)
+    return series._replace(dimension=apart)
 
 
 def answers_in(row: Row, column: str, answers: Sequence[Any]) -> Iterator[Row]:

@@ -14,7 +14,7 @@ from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table, leave_unread_columns
 from benchmarks.formats.base.answers import SKIP, WINNERS, Meanings, flag_spelled, winner_spelled
 
-__all__ = ["WINNERS", "VoteColumns", "open_votes", "read_vote", "read_votes", "winner_spelled"]
+__all__ = ["WINNERS", "VoteColumns", "open_votes", "read_votes", "winner_spelled"]
 
 # Some logs have a column of 0 and 1 for each outcome instead of `winner`.
 FLAGS = {"winner_model_a": "model_a", "winner_model_b": "model_b", "winner_tie": "tie"}
@@ -65,16 +65,14 @@ def open_votes(
     return table
 
 
-def read_vote(row: Row, meanings: Meanings | None = None) -> tuple[str, str, str]:
-    """Read the two models and one of `WINNERS`, or `SKIP`. Check `row.faulty` afterwards."""
-    a, b = row.need("model_a"), row.need("model_b")
+def winner_in(row: Row, a: str, b: str, meanings: Meanings | None = None) -> str:
+    """One of `WINNERS`, or `SKIP`. Check `row.faulty` afterwards."""
     if "winner" not in row.columns:
-        return a, b, flagged_winner(row)
-    written = row.text("winner")
-    winner = winner_of(written, a, b, meanings) or ""
+        return flagged_winner(row)
+    winner = winner_of(written := row.text("winner"), a, b, meanings) or ""
     if not winner:
         row.problem(unknown_winner(written))
-    return a, b, winner
+    return winner
 
 
 def flagged_winner(row: Row) -> str:
@@ -124,7 +122,7 @@ def read_votes(path: Path, report: Report | None = None) -> VoteColumns:
     models = sorted({*columns["model_a"].values, *columns["model_b"].values})
     winner = _plain_winners(columns.get("winner"), models) if report_was_clean else None
     if winner is None:
-        written = [read_vote(row)[2] for row in table]
+        written = [winner_in(row, row.need("model_a"), row.need("model_b")) for row in table]
         report.raise_problems()
         winner = np.array([WINNERS.index(each) for each in written], np.int8)
     place = {model: index for index, model in enumerate(models)}

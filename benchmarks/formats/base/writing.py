@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from benchmarks.files import paths, table_writers
+from benchmarks.files.columns import Column
 from benchmarks.formats.base.records import (
     About,
+    Labels,
     ModelScoreRecord,
     OutputRecord,
     Picture,
@@ -67,7 +69,10 @@ class Contents:
     about: About
     sources: dict[str, SourceRecord]
     dimensions: dict[str, set[str]]
-    cases: Iterator[Case]
+    #: Call it once, with whether they should hold their labels.
+    cases: Callable[[bool], Iterator[Case]]
+    #: All of them, for after the cases that hold none.
+    labels: Iterator[Labels]
     model_scores: list[ModelScoreRecord] = dataclasses.field(default_factory=list)
 
 
@@ -83,29 +88,40 @@ class Export:
         contents: Contents,
         leftovers: Callable[["Export", Case], None],
         single_file: str = "",
+        *,
+        with_labels: bool = True,
     ) -> None:
         self.folder, self.contents, self.single_file = folder, contents, single_file
         self.tables: dict[str, table_writers.Columns] = {}
         self.images_left_out = 0
         self._leftovers = leftovers
         self._sinks: dict[str, table_writers.TableWriter] = {}
-        self._cases = self._each_case()
+        self._cases = self._each_case(with_labels)
 
     def cases(self) -> Iterator[Case]:
         """Return the cases not yet seen. What a writer leaves of one is written before the next."""
         return self._cases
 
-    def _each_case(self) -> Iterator[Case]:
-        for case in self.contents.cases:
+    def _each_case(self, with_labels: bool) -> Iterator[Case]:
+        for case in self.contents.cases(with_labels):
             yield case
             self._leftovers(self, case)
 
     def add(self, name: str, columns: table_writers.Columns, record: Mapping[str, Any]) -> None:
         """Add a record to a table, which is made on first use."""
+        self._sink(name, columns).add(record)
+
+    def add_many(self, name: str, columns: table_writers.Columns, given: dict[str, Column]) -> None:
+        """Add rows to a CSV table."""
+        sink = self._sink(name, columns)
+        assert isinstance(sink, table_writers.CsvWriter)
+        sink.add_many(given)
+
+    def _sink(self, name: str, columns: table_writers.Columns) -> table_writers.TableWriter:
         if name not in self._sinks:
             self._sinks[name] = table_writers.open_writer(self._path(name), columns)
             self.tables[name] = columns
-        self._sinks[name].add(record)
+        return self._sinks[name]
 
     def put_text(self, name: str, text: str) -> None:
         self._path(name).write_text(text, encoding="utf-8", newline="")

@@ -139,7 +139,7 @@ def _table(reading: Reading, layout: Layout, split: str, ids_start_again: bool) 
     if not layout.is_key:
         before = len(reading.notes.unknown_answers)
         subjects = Subjects(reading, layout, split, ids_start_again)
-        yield from (vote_rows if layout.compares else score_rows).read(subjects, layout.rows(table))
+        yield from (vote_rows if layout.compares else score_rows).read(subjects, table)
         if "image" in layout.has and not layout.has & {"id", "prompt"}:
             doubts.suggest_image_patterns(reading, layout)
         _advise_on_answers(reading, layout, list(reading.notes.unknown_answers)[before:])

@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from benchmarks.files.rows import Row
 from benchmarks.formats.base import row_records
 from benchmarks.formats.base.prompt_index import text_key
 from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import OutputRecord, Picture, PromptRecord
+from benchmarks.formats.base.records import OutputRecord, Picture, PromptRecord, Record
 from benchmarks.formats.mapping import category_ids, contents, model_names, trees
 from benchmarks.formats.mapping.patterns import PROMPT_FIELDS, Found, Pattern
 from benchmarks.formats.mapping.table_layout import Layout
@@ -56,6 +57,21 @@ class Subjects:
         self._first_inputs: dict[str, str] = {}
         self.ids_start_again = ids_start_again and "category" in self.has
 
+    def fit_columns(self, fields: set[str]) -> bool:
+        """Whether the table can be read by columns, which know only these fields."""
+        return self.reading.in_columns and self.has <= fields and not self.reading.notes.statuses
+
+    def introduce_prompt(self, row: Row) -> Generator[Record, None, str]:
+        key, prompt = self.prompt(row, {})
+        yield from [prompt] if prompt and not row.faulty else []
+        return key
+
+    @cached_property
+    def prompt_fields(self) -> tuple[str, ...]:
+        """Those on which a row's prompt rests, where it has no details."""
+        has_category = not self.compares or self.ids_start_again
+        return ("id", "prompt", "split", *["category"] * has_category)
+
     def said_by(self, row: Row, image: Any) -> Found:
         """What the patterns read from the name of a row's image."""
         if not self.patterns:
@@ -76,8 +92,7 @@ class Subjects:
         """Return the prompt's key, and its record if the row adds to what is known of it."""
         if said or self.has_details:
             return self._prompt(row, said)
-        own = "" if self.compares and not self.ids_start_again else row.text("category")
-        mark = hash((row.text("id"), row.text("prompt"), row.text("split"), own))
+        mark = hash(tuple(map(row.text, self.prompt_fields)))
         if known := self._keys.get(mark):
             return known, None
         key, prompt = self._prompt(row, said)

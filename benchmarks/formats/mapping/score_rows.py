@@ -1,13 +1,16 @@
 """A table whose rows are prompts, outputs, scores or rankings."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from benchmarks.files import cells, limits
+from benchmarks.files.blocks import Distinct
 from benchmarks.files.findings import quoted
 from benchmarks.files.rows import Row
-from benchmarks.formats.base import row_records, statuses
+from benchmarks.files.tables import Table
+from benchmarks.formats.base import label_blocks, row_records, statuses
 from benchmarks.formats.base.records import OVERALL, VOTES, OutputRecord, Record, VoteRecord
 from benchmarks.formats.mapping import contents, fields
 from benchmarks.formats.mapping.row_subjects import Subjects
@@ -15,7 +18,28 @@ from benchmarks.formats.mapping.row_subjects import Subjects
 _MOST_RANKED = 200
 
 
-def read(subjects: Subjects, rows: Iterable[Row]) -> Iterator[Record]:
+def read(subjects: Subjects, table: Table) -> Iterator[Record]:
+    plain = subjects.has >= {"model", "value"} and not subjects.reading.options.parts
+    if not (plain and subjects.fit_columns(label_blocks.OF_SCORES)) or subjects.patterns:
+        return _rows(subjects, subjects.layout.rows(table))
+
+    def introduce_output(row: Row) -> Generator[Record, None, bool]:
+        key, _ = subjects.prompt(row, {})
+        yield subjects.output(row, key, row.text("model"), None, {}, "sample")
+        return True
+
+    columns = label_blocks.scores(subjects.reading, Row.need)
+    for name in ("id", "prompt", "rater"):
+        columns.only_where(name, lambda row, name: not fields.SUMMARY.fullmatch(row.text(name)))
+    columns.only_where("model", lambda row, name: _listed(row, name) is None)
+    columns.only_where("value", lambda row, name: contents.several(row.raw(name)) is None)
+    columns.subjects["prompt"] = Distinct(*subjects.prompt_fields), subjects.introduce_prompt
+    outputs = Distinct(*subjects.prompt_fields, "model", "sample")
+    columns.subjects["output"] = outputs, introduce_output
+    return columns.read(subjects.layout.in_blocks(table), partial(_rows, subjects))
+
+
+def _rows(subjects: Subjects, rows: Iterable[Row]) -> Iterator[Record]:
     labelled = "value" in subjects.has
     for row in rows:
         if labelled and _sums_up(row):

@@ -1,13 +1,15 @@
 """Which column of a table holds what, and its rows as one label each."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from benchmarks.files import cells
+from benchmarks.files.blocks import Block
 from benchmarks.files.findings import Report, listed, quoted
 from benchmarks.files.rows import Row
 from benchmarks.files.tables import Table
@@ -81,11 +83,24 @@ class Layout:
     def open(self, report: Report) -> Table:
         return open_table(self.path, self.name, self.sheet, self.aliases, report)
 
-    def rows(self, table: Table) -> Iterator[Row]:
+    def in_blocks(self, table: Table) -> Iterator[Block | Row]:
+        """As `rows`, with blocks of them where a row has one part and needs no more than that."""
+        if self.where or self.choices or self.rows_are_people or len(self.parts) > 1:
+            yield from self.rows(table)
+            return
+        for kind, items in groupby(table.in_blocks(), type):
+            some: Any = items
+            if kind is Block:
+                (columns,), constants = self._plans(table.header, {})
+                yield from (replace(each, columns=columns, constants=constants) for each in some)
+            else:
+                yield from self.rows(table, some)
+
+    def rows(self, table: Table, some: Iterable[Row] | None = None) -> Iterator[Row]:
         """Yield a row for each part of each row, whose columns are the fields."""
         own: Sequence[str] | None = None
         people, has = _People(self), self.has
-        for row in table:
+        for row in some or table:
             if row.header is not own:
                 own, header = row.header, [*row.header, *self.choices]
                 # A JSON record far down may bring a field that the first ones lack.

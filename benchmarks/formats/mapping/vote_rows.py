@@ -1,12 +1,15 @@
 """A table whose rows set two outputs against each other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from itertools import repeat
 
 from benchmarks.files import cells, limits
+from benchmarks.files.blocks import Distinct
 from benchmarks.files.findings import Report, quoted, refusal
 from benchmarks.files.rows import Row
-from benchmarks.formats.base import row_records, vote_tables
+from benchmarks.files.tables import Table
+from benchmarks.formats.base import label_blocks, row_records, vote_tables
 from benchmarks.formats.base.records import Record
 from benchmarks.formats.mapping import contents
 from benchmarks.formats.mapping.patterns import Found
@@ -17,11 +20,37 @@ _SHARES = {1.0: "model_a", 0.0: "model_b", 0.5: "tie"}
 _MOST_COUNTED = 100_000
 
 
-def read(subjects: Subjects, rows: Iterable[Row]) -> Iterator[Record]:
-    reading, has_images = subjects.reading, bool(subjects.has & {"image_a", "image_b"})
-    known = set(reading.known.models)
+def read(subjects: Subjects, table: Table) -> Iterator[Record]:
     if "votes_a" in subjects.has:
         _check_total(subjects)
+    known = set(subjects.reading.known.models)
+    if not subjects.fit_columns(label_blocks.OF_VOTES) or subjects.patterns:
+        return _rows(subjects, known, subjects.layout.rows(table))
+
+    def winner(row: Row) -> str:
+        return next((each for _, each, _ in _answers(subjects, row, "", "")), "")
+
+    def introduce_models(row: Row) -> Generator[Record, None, bool]:
+        _note_new(subjects, known, row, row.text("model_a"), row.text("model_b"))
+        yield from ()
+        return True
+
+    columns = label_blocks.votes(subjects.reading, Row.need, winner)
+    columns.subjects["prompt"] = Distinct(*subjects.prompt_fields), subjects.introduce_prompt
+    for side in ("model_a", "model_b") if known else ():
+        columns.subjects[f"new {side}"] = Distinct(side), introduce_models
+    return columns.read(subjects.layout.in_blocks(table), partial(_rows, subjects, known))
+
+
+def _note_new(subjects: Subjects, known: set[str], row: Row, *models: str) -> None:
+    for model in set(models) - known if known else ():
+        known.add(model)
+        cause = f"the model {quoted(model)} is new to this benchmark."
+        subjects.reading.report.warn(row.table.name, cause, row.line)
+
+
+def _rows(subjects: Subjects, known: set[str], rows: Iterable[Row]) -> Iterator[Record]:
+    reading, has_images = subjects.reading, bool(subjects.has & {"image_a", "image_b"})
     said_a: Found = {}
     said_b: Found = {}
     for row in rows:
@@ -35,10 +64,7 @@ def read(subjects: Subjects, rows: Iterable[Row]) -> Iterator[Record]:
             continue
         if prompt:
             yield prompt
-        for model in {a, b} - known if known else ():
-            known.add(model)
-            cause = f"the model {quoted(model)} is new to this benchmark."
-            reading.report.warn(row.table.name, cause, row.line)
+        _note_new(subjects, known, row, a, b)
         sides = [("a", a, said_a), ("b", b, said_b)] if has_images else []
         for place, (side, model, said) in enumerate(sides):
             image = row.raw(f"image_{side}")

@@ -20,7 +20,8 @@ from django.utils import timezone
 
 from benchmarks.images import originals, trash
 from benchmarks.models import Image
-from imagejury.core import locks, output_files
+from imagejury.core import bulk_rows, locks, output_files
+from imagejury.core.bulk_delete import batches
 from imagejury.core.errors import UserError
 from imagejury.core.plurals import counted
 from imagejury.ops.models import Install
@@ -138,14 +139,14 @@ def _consistent_read() -> Iterator[None]:
 
 def _write_table(archive: zipfile.ZipFile, name: str, model: type[Model]) -> dict[str, Any]:
     columns = [field.attname for field in model._meta.concrete_fields]
-    everything, count = model._base_manager.order_by("pk").values_list("pk", *columns), 0
+    everything, count = model._base_manager.order_by("pk").values_list(*columns), 0
     encode = json.JSONEncoder(default=_as_text, separators=(",", ":")).encode
+    is_plain = all(map(bulk_rows.is_plain, model._meta.concrete_fields))
+    parts = bulk_rows.read(everything) if is_plain else batches(everything.iterator(), ROWS_AT_ONCE)
     with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as file:
-        rows = list(everything[:ROWS_AT_ONCE])
-        while rows:
-            file.write("".join(encode(row[1:]) + "\n" for row in rows).encode())
+        for rows in parts:
+            file.write("\n".join([*map(encode, rows), ""]).encode())
             count += len(rows)
-            rows = list(everything.filter(pk__gt=rows[-1][0])[:ROWS_AT_ONCE])
     return {"columns": columns, "rows": count}
 
 

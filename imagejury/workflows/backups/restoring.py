@@ -1,11 +1,12 @@
 """Checks a backup, and loads it into an empty install."""
 
 import hashlib
+import io
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,18 +21,19 @@ from django.db.models import Model
 
 from benchmarks.images import originals
 from imagejury import install
-from imagejury.core import locks
+from imagejury.core import bulk_rows, locks
 from imagejury.core.errors import UserError
 from imagejury.webhooks import outbox
 from imagejury.workflows.backups import (
     DAMAGE,
     FORMAT,
     MANIFEST,
-    ROWS_AT_ONCE,
     Progress,
     next_ids,
     tables,
 )
+
+BYTES_AT_ONCE = 1 << 20
 
 
 def check(path: Path, progress: Progress) -> dict[str, Any]:
@@ -43,7 +45,10 @@ def check(path: Path, progress: Progress) -> dict[str, Any]:
             raise UserError(f"{path.name} is from a later release. Upgrade imagejury first.")
         for name, facts in manifest["tables"].items():
             with archive.open(f"tables/{name}.jsonl") as file:
-                if (count := sum(1 for _ in file)) != facts["rows"]:
+                count = sum(
+                    part.count(b"\n") for part in iter(partial(file.read, BYTES_AT_ONCE), b"")
+                )
+                if count != facts["rows"]:
                     raise ValueError(f"{name} has {count} rows of {facts['rows']}")
         media = _media(archive)
         if len(media) != manifest["files"]:
@@ -138,22 +143,10 @@ def _schema_of(migrations: list[tuple[str, str]]) -> dict[str, type[Model]]:
 
 def _load(archive: zipfile.ZipFile, table: str, model: type[Model], columns: list[str]) -> None:
     by_name = {field.attname: field for field in model._meta.concrete_fields}
-    fields = [by_name[name] for name in columns]
-    names = ", ".join(f'"{each.column}"' for each in fields)
-    marks = f"({', '.join(['%s'] * len(fields))})"
-    insert = f'INSERT INTO "{table}" ({names}) VALUES'
-    with archive.open(f"tables/{table}.jsonl") as file, connection.cursor() as cursor:
-        database = cursor.db
-        while lines := list(islice(file, ROWS_AT_ONCE)):
-            rows = [
-                [
-                    field.get_db_prep_save(field.to_python(value), database)
-                    for field, value in zip(fields, json.loads(line), strict=True)
-                ]
-                for line in lines
-            ]
-            if database.vendor == "postgresql":
-                values = ", ".join([marks] * len(rows))
-                cursor.execute(f"{insert} {values}", [value for row in rows for value in row])
-            else:
-                cursor.executemany(f"{insert} {marks}", rows)
+    with io.BufferedReader(archive.open(f"tables/{table}.jsonl")) as file:  # type: ignore[type-var]
+        while lines := file.readlines(BYTES_AT_ONCE):
+            values = zip(*json.loads(b"[" + b",".join(lines) + b"]"), strict=True)
+            given: dict[str, Sequence[Any]] = dict(zip(columns, values, strict=True))
+            for name in (each for each in columns if not bulk_rows.is_plain(by_name[each])):
+                given[name] = list(map(by_name[name].to_python, given[name]))
+            bulk_rows.insert_columns(model, given)

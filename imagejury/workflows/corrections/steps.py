@@ -15,7 +15,7 @@ from benchmarks.models import Benchmark
 from evaluation import corrections as runs
 from evaluation import new_outputs
 from evaluation.curation import unused_images
-from imagejury.core import bulk_insert
+from imagejury.core import bulk_rows
 from imagejury.core.errors import UserError
 from imagejury.webhooks.models import Webhook
 from imagejury.workflows import write_lock
@@ -69,4 +69,4 @@ def carry_out(removal: Removal) -> None:
 def tidy(removal: Removal) -> None:
     removal.delete_leftovers()
     unused_images.free(removal.images)
-    bulk_insert.check_keys()
+    bulk_rows.check_keys()

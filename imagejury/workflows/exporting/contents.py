@@ -1,18 +1,21 @@
 """A stored benchmark as the plain records that the formats write, a few prompts at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
-from django.db.models import QuerySet
+import numpy as np
+from django.db.models import Max, QuerySet
 
 from benchmarks import model_cards, pseudonyms
 from benchmarks.corrections.restatements import BENCHMARK_TEXTS
 from benchmarks.files import cells
+from benchmarks.files.columns import Column
 from benchmarks.formats.base.records import (
     About,
-    ElementRecord,
+    Labels,
     ModelScoreRecord,
     OutputRecord,
     PromptRecord,
@@ -22,20 +25,31 @@ from benchmarks.formats.base.records import (
     VoteRecord,
 )
 from benchmarks.formats.base.writing import Case, Contents
-from benchmarks.models import Observer, Output, Prompt, Score, Source, StandardCopy, Version
+from benchmarks.models import (
+    Element,
+    Observer,
+    Output,
+    Prompt,
+    PromptInput,
+    Score,
+    Source,
+    StandardCopy,
+    Version,
+)
 from benchmarks.prompt_downloads import picture
 from benchmarks.visibility import Visible
+from imagejury.core import bulk_rows
 
-_PROMPTS = 100
-_VOTES = 5000
+_PROMPTS, _PROMPTS_ALONE = 100, 900
+_LABELS = 50_000
 _WINNERS = {"a": "model_a", "b": "model_b"}
 
 
 def contents(visible: Visible, progress: Callable[[int, int], None] = lambda *_: None) -> Contents:
     reader = _Reader(visible)
     whole = [each for rows in reader.model_scores.values() for each in rows]
-    cases = reader.cases(progress)
-    return Contents(reader.about(), reader.records(), reader.dimensions, cases, whole)
+    cases, labels = partial(reader.cases, progress), reader.labels()
+    return Contents(reader.about(), reader.records(), reader.dimensions, cases, labels, whole)
 
 
 class _Reader:
@@ -48,6 +62,9 @@ class _Reader:
         if not visible.private:
             for pk, name in pseudonyms.by_observer(benchmark).items():
                 self.observers[pk] = [name, ""]
+        #: By id, the prompts that have been read. What came later is left out with its labels.
+        self.keys: dict[int | None, str] = {None: ""}
+        self.last_output = Output.objects.aggregate(last=Max("pk"))["last"] or 0
         self.scores, self.votes, self.dimensions, self.model_scores = {}, {}, {}, {}
         for source in benchmark.sources.order_by("pk"):
             scores = visible.scores(source)
@@ -109,45 +126,53 @@ class _Reader:
             for s in sorted({*self.scores, *self.votes, *self.model_scores}, key=lambda s: s.pk)
         }
 
-    def cases(self, progress: Callable[[int, int], None]) -> Iterator[Case]:
+    def cases(self, progress: Callable[[int, int], None], with_labels: bool) -> Iterator[Case]:
         prompts = self.visible.prompts.order_by("pk").select_related("reference", "mask")
-        prompts = prompts.prefetch_related("categories", "inputs__image", "elements")
         done, total, last = 0, prompts.count(), 0
-        while batch := list(prompts.filter(pk__gt=last)[:_PROMPTS]):
-            yield from self._cases(batch)
+        size = _PROMPTS if with_labels else _PROMPTS_ALONE
+        while batch := list(prompts.filter(pk__gt=last)[:size]):
+            cases = self._cases(batch)
+            for labels in self.labels(prompt__in=batch) if with_labels else ():
+                for each in labels.records():
+                    case = cases[each.prompt]
+                    (case.votes if labels.kind is VoteRecord else case.scores).append(each)
+            yield from cases.values()
             done, last = done + len(batch), batch[-1].pk
             progress(done, total)
-        for source in self.votes:
-            loose = (vote for _, vote in self._votes(source, {None: ""}, prompt=None))
-            while votes := list(islice(loose, _VOTES)):
-                yield Case(PromptRecord(""), votes=votes)
+        for labels in self.labels(prompt=None) if with_labels else ():
+            yield Case(PromptRecord(""), votes=list(labels.records()))
 
-    def _cases(self, prompts: list[Prompt]) -> Iterator[Case]:
-        cases = {}
-        elements: dict[int, ElementRecord] = {}
+    def _cases(self, prompts: list[Prompt]) -> dict[str, Case]:
+        self.keys |= {prompt.pk: prompt.key for prompt in prompts}
+        own = {"prompt__in": prompts}
+        links = Prompt.categories.through.objects.filter(**own)
+        categories = _by_prompt(links.values_list("prompt", "category__name"))
+        named = Element.objects.filter(**own).order_by("position")
+        elements = _by_prompt(
+            (row[0], row[1:]) for row in named.values_list("prompt", "text", "skill")
+        )
+        given = PromptInput.objects.filter(**own).select_related("image").order_by("position")
+        inputs = _by_prompt((each.prompt_id, picture(each.image)) for each in given)
         # A format's own fields may be labels too: relevance judgments, or raters' flags.
-        hidden = self.visible.hidden_splits
+        cases, hidden = {}, self.visible.hidden_splits
         for prompt in prompts:
-            own = {e.pk: (e.text, e.skill) for e in prompt.elements.all()}
             record = PromptRecord(
                 prompt.key,
                 prompt.text,
                 prompt.split,
                 prompt.explanation,
-                categories=sorted(category.name for category in prompt.categories.all()),
-                elements=list(own.values()),
-                inputs=[picture(each.image) for each in prompt.inputs.all()],
+                categories=sorted(categories[prompt.pk]),
+                elements=elements[prompt.pk],
+                inputs=inputs[prompt.pk],
                 reference=picture(prompt.reference) if prompt.reference else None,
                 mask=picture(prompt.mask) if prompt.mask else None,
                 extra={} if prompt.split in hidden else prompt.extra,
             )
-            cases[prompt.pk] = Case(record)
-            elements |= own
-        outputs = {}
-        stored = Output.objects.filter(prompt__in=prompts).select_related("image")
+            cases[prompt.key] = Case(record)
+        stored = Output.objects.filter(**own, pk__lte=self.last_output).select_related("image")
         for output in stored.order_by("prompt_id", "model_id", "sample"):
             if model := self.models.get(output.model_id):
-                case = cases[output.prompt_id]
+                case = cases[self.keys[output.prompt_id]]
                 shown = self.visible.private or not output.withdrawn
                 image = picture(output.image) if output.image and shown else None
                 extra = {} if case.prompt.split in hidden else output.extra
@@ -155,44 +180,46 @@ class _Reader:
                     extra.pop("reason", None)
                 place = case.prompt.key, model.name, output.sample
                 case.outputs.append(OutputRecord(*place, image, output.state, output.name, extra))
-                outputs[output.pk] = case, place
-        fields = ("output_id", "observer_id", "dimension", "element_id", "value", "state")
-        for source, scores in self.scores.items():
-            rows = scores.filter(output__prompt__in=prompts).values_list(*fields)
-            for output_id, observer, dimension, element, value, state in rows:
-                # An output that came while the export ran is left out with its scores.
-                if output_id in outputs and (element is None or element in elements):
-                    case, place = outputs[output_id]
-                    series = self._series(source, dimension, observer)
-                    score = ScoreRecord(series, *place, value, element=elements.get(element))
-                    case.scores.append(
-                        score._replace(applicable=state != Score.State.NOT_APPLICABLE)
-                    )
-        keys: dict[int | None, str] = {prompt.pk: prompt.key for prompt in prompts}
-        for source in self.votes:
-            for prompt_id, vote in self._votes(source, keys, prompt__in=prompts):
-                cases[prompt_id].votes.append(vote)
-        yield from cases.values()
+        return cases
 
-    def _votes(
-        self, source: Source, keys: dict[int | None, str], **where: Any
-    ) -> Iterator[tuple[int, VoteRecord]]:
-        fields = ["prompt_id", "observer_id", "dimension", "model_a_id", "model_b_id", "outcome"]
-        fields += ["category", "output_a__sample", "output_b__sample"]
-        rows = self.votes[source].filter(**where).values_list(*fields)
-        for prompt, observer, dimension, a, b, outcome, category, *samples in rows.iterator():
-            if a in self.models and b in self.models:
-                vote = VoteRecord(
-                    self._series(source, dimension, observer),
-                    keys[prompt],
-                    self.models[a].name,
-                    self.models[b].name,
-                    _WINNERS.get(outcome, outcome),
-                    sample_a=samples[0] or 0,
-                    sample_b=samples[1] or 0,
-                    category=category,
-                )
-                yield prompt, vote
+    def labels(self, **prompts: Any) -> Iterator[Labels]:
+        """Of the prompts that have been read, or of some, as in `prompt__in=…`."""
+        chosen = {f"output__{name}": value for name, value in prompts.items()}
+        for source, scores in self.scores.items() if prompts != {"prompt": None} else ():
+            fields = {name: f"output__{name}" for name in ("prompt", "model", "sample")}
+            fields |= {"value": "value", "state": "state"}
+            fields |= {"text": "element__text", "skill": "element__skill"}
+            rows = scores.filter(**chosen, output__lte=self.last_output)
+            for read in self._columns(source, rows, fields):
+                elements = zip(read.pop("text").as_list(), read.pop("skill").as_list(), strict=True)
+                read["element"] = Column.of(elements).mapped(lambda x: "" if x[0] is None else x)
+                read["applicable"] = read["state"].mapped(lambda x: x != Score.State.NOT_APPLICABLE)
+                yield Labels.in_file(ScoreRecord, read, "", [0] * len(read["value"].codes))
+        for source, votes in self.votes.items():
+            fields = {
+                name: name for name in ("prompt", "model_a", "model_b", "outcome", "category")
+            }
+            fields |= {f"sample_{side}": f"output_{side}__sample" for side in "ab"}
+            for read in self._columns(source, votes.filter(**prompts), fields):
+                read["winner"] = read["outcome"].mapped(lambda x: _WINNERS.get(x, x))
+                read |= {n: read[n].mapped(lambda x: x or 0) for n in ("sample_a", "sample_b")}
+                yield Labels.in_file(VoteRecord, read, "", [0] * len(read["winner"].codes))
+
+    def _columns(
+        self, source: Source, rows: QuerySet[Any], fields: dict[str, str]
+    ) -> Iterator[dict[str, Column]]:
+        """With the series, and with names in the place of prompts' and models' ids."""
+        names = {pk: model.name for pk, model in self.models.items()}
+        query = rows.values_list(*fields.values(), "dimension", "observer")
+        for part in bulk_rows.read(query, _LABELS):
+            read = {n: Column.of(map(itemgetter(at), part)) for at, n in enumerate(fields)}
+            read["series"] = Column.of(map(itemgetter(-2, -1), part)).mapped(
+                lambda each: self._series(source, *each)
+            )
+            named = {n: read[n].mapped(names.get) for n in fields if n.startswith("model")}
+            named["prompt"] = read["prompt"].mapped(self.keys.get)
+            kept = ~np.any([each.is_none() for each in named.values()], axis=0)
+            yield {name: each.take(kept) for name, each in (read | named).items()}
 
     def _series(self, source: Source, dimension: str, observer: int | None) -> Series:
         if observer is not None and observer not in self.observers:
@@ -207,6 +234,13 @@ def _labels(source: Source) -> dict[str, Any]:
     fields = ("dimension", "title", "description", "order", "weight", "headline")
     rows: Any = source.labels.order_by("dimension").values(*fields)
     return {row.pop("dimension"): row for row in rows}
+
+
+def _by_prompt(rows: Iterable[tuple[int, Any]]) -> defaultdict[int, list[Any]]:
+    found = defaultdict(list)
+    for prompt, value in rows:
+        found[prompt].append(value)
+    return found
 
 
 def _keys(prompts: QuerySet[Prompt]) -> list[str]:

@@ -34,7 +34,7 @@ class Found:
             stage.count("prompts"),
             tuple(sorted(set(stage.models()))),
             stage.count("pictures"),
-            stage.count("scores") + stage.count("votes") + len(stage.model_scores),
+            stage.labels + len(stage.model_scores),
             tuple(sorted({each.dimension if each.human else each.source for each in stage.series})),
         )
 

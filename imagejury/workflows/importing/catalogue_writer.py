@@ -27,7 +27,7 @@ from benchmarks.models import (
     Source,
 )
 from evaluation import corrections as runs
-from imagejury.core import bulk_insert
+from imagejury.core import bulk_rows
 from imagejury.core.errors import UserError
 from imagejury.workflows.corrections import hiding
 from imagejury.workflows.importing.stage import Stage, element_label, element_of
@@ -251,7 +251,7 @@ class CatalogueWriter:
         for prompt, label in (each for each in staged if each not in known):
             last[prompt] = last.get(prompt, -1) + 1
             new.append((prompt, last[prompt], *element_of(label), self.record.pk))
-        bulk_insert.insert(Element, ("prompt_id", "position", "text", "skill", "added_by"), new)
+        bulk_rows.insert(Element, ("prompt_id", "position", "text", "skill", "added_by"), new)
         now = stored()
         self.db.executemany(
             "UPDATE elements SET id = ? WHERE rowid = ?",
@@ -272,12 +272,10 @@ class CatalogueWriter:
         new, changes, restated, reimaged = [], [], [], []
         for key, model, sample, picture, state, name, extra, file, row in rows:
             place, image = (ids[key], self.models[model], sample), self._image(picture)
-            if (output := stored.get(place)) is None:
-                new.append(
-                    (*place, image, state or "ok", name or "", extra or "{}", self.record.pk)
-                )
-                continue
             extra = extra and json.loads(extra)
+            if (output := stored.get(place)) is None:
+                new.append((*place, image, state or "ok", name or "", extra or {}, self.record.pk))
+                continue
             said = restatements.stated(
                 {"image_id": image, "state": state, "name": name, "extra": extra}
             )
@@ -290,7 +288,7 @@ class CatalogueWriter:
                     self._check_replacement(output, key, model, file, row)
                     reimaged.append(output.pk)
         columns = ("prompt_id", "model_id", "sample", *restatements.OUTPUT_COLUMNS, "added_by")
-        bulk_insert.insert(Output, columns, new)
+        bulk_rows.insert(Output, columns, new)
         restatements.set_outputs(changes)
         Restatement.objects.bulk_create(restated)
         self._set_aside(reimaged)

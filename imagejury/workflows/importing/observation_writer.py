@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import groupby
+from itertools import chain, groupby, islice
 from operator import or_
 from typing import Any
 
@@ -23,28 +23,30 @@ from benchmarks import pseudonyms
 from benchmarks.files.findings import quoted
 from benchmarks.formats.base.records import OVERALL, RATINGS, Series, SourceRecord
 from benchmarks.models import ImportRecord, Observer, Preference, Score, Source
-from imagejury.core import bulk_insert
+from imagejury.core import bulk_rows
 from imagejury.core.bulk_delete import batches
 from imagejury.workflows.importing.stage import Stage
+from imagejury.workflows.importing.stored_ids import StoredIds
 
 _BATCH = 10_000
 
 Rows = list[tuple[Any, ...]]
-Insert = Callable[[Any, Sequence[str], Rows], None]
+Columns = dict[str, Sequence[Any]]
+Insert = Callable[[Any, Columns], None]
 
 
 @dataclass(frozen=True)
 class _Kind:
-    """How scores or votes are stored.
-
-    `query` selects `identity`, `content` and `rest`, in order.
-    """
+    """How scores or votes are stored."""
 
     model: type[Score] | type[Preference]
     identity: tuple[str, ...]
     content: tuple[str, ...]
     rest: tuple[str, ...]
-    query: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.identity, *self.content, *self.rest)
 
 
 _SCORES = _Kind(
@@ -52,23 +54,12 @@ _SCORES = _Kind(
     ("source_id", "observer_id", "dimension", "output_id", "element_id"),
     ("value", "state"),
     (),
-    """SELECT source, observer, dimension, outputs.id, elements.id, value, scores.state FROM scores
-    CROSS JOIN series ON series.number = scores.series
-    CROSS JOIN outputs USING (prompt, model, sample)
-    LEFT JOIN elements ON elements.prompt = scores.prompt AND label = element""",
 )
 _VOTES = _Kind(
     Preference,
     ("source_id", "observer_id", "dimension", "prompt_id", "model_a_id", "model_b_id"),
     ("outcome", "category"),
     ("output_a_id", "output_b_id"),
-    """SELECT source, observer, dimension, prompts.id, ma.id, mb.id, replace(winner, 'model_', ''),
-    category, oa.id, ob.id FROM votes
-    CROSS JOIN series ON series.number = votes.series
-    CROSS JOIN models ma ON ma.name = model_a CROSS JOIN models mb ON mb.name = model_b
-    LEFT JOIN prompts ON key = votes.prompt
-    LEFT JOIN outputs oa ON (oa.prompt, oa.model, oa.sample) = (votes.prompt, model_a, sample_a)
-    LEFT JOIN outputs ob ON (ob.prompt, ob.model, ob.sample) = (votes.prompt, model_b, sample_b)""",
 )
 
 
@@ -80,44 +71,45 @@ class ObservationWriter:
         #: The ids of the stored labels that the files supersede, and of those that they have too.
         self.stale = {kind.model: array("q") for kind in (_SCORES, _VOTES)}
         self.repeated = {kind.model: array("q") for kind in (_SCORES, _VOTES)}
-        self.db.execute("CREATE TABLE models (name PRIMARY KEY, id)")
-        self.db.executemany("INSERT INTO models VALUES (?, ?)", models.items())
-        self.db.execute(
-            "CREATE TABLE series (number INTEGER PRIMARY KEY, source, observer, dimension)"
-        )
+        self._models = models
 
     def prepare(self) -> None:
         """Store the sources and the observers."""
-        observers = self._observers()
-        self.db.executemany(
-            "INSERT INTO series VALUES (?, ?, ?, ?)",
-            [
-                (
-                    number,
-                    self._source(series).pk,
-                    observers.get(_observer_key(series)),
-                    series.dimension,
-                )
-                for series, number in self.stage.series.items()
-            ],
-        )
+        observers, every = self._observers(), list(self.stage.series)
+        #: By a series' code, its stored values.
+        self._of_series: dict[str, list[Any]] = {
+            "source_id": [self._source(series).pk for series in every],
+            "observer_id": [observers.get(_observer_key(series)) for series in every],
+            "dimension": [series.dimension for series in every],
+        }
 
     def write(
         self,
         progress: Callable[[int], None],
-        insert: Insert = bulk_insert.insert,
+        insert: Insert = bulk_rows.insert_columns,
         *,
         active: bool = True,
     ) -> None:
         """Pass the labels that are new to `insert`, a batch at a time."""
-        stamp = active, self.record.pk
-        for kind in (_SCORES, _VOTES):
-            columns = (*kind.identity, *kind.content, *kind.rest, "active", "added_by")
-            for source in self.sources.values():
-                for batch in self._new_batches(kind, source):
-                    insert(kind.model, columns, [row + stamp for row in batch])
-                    self.added += len(batch)
-                    progress(len(batch))
+        for kind, labels in ((_SCORES, self.stage.scores), (_VOTES, self.stage.votes)):
+            ids = StoredIds(self.stage, labels, self._models, self._of_series)
+            for source in self.sources.values() if labels.count else ():
+                own = {each for each in self.stage.series if each.source == source.name}
+                parts = (
+                    part[at : at + _BATCH]
+                    for part in labels.parts(series=own)
+                    for at in range(0, len(part), _BATCH)
+                )
+                for batch in self._new_batches(kind, source, map(ids.columns, parts)):
+                    count = len(batch["source_id"])
+                    stamp: Columns = {
+                        "active": [int(active)] * count,
+                        "added_by": [self.record.pk] * count,
+                    }
+                    insert(kind.model, batch | stamp)
+                    bulk_rows.check_keys()
+                    self.added += count
+                    progress(count)
 
     def activate(self) -> None:
         """Make the labels count that were written as not yet active."""
@@ -190,39 +182,47 @@ class ObservationWriter:
         Observer.objects.bulk_create(new, batch_size=1000)
         return stored()
 
-    def _new_batches(self, kind: _Kind, source: Source) -> Iterator[Rows]:
-        query = f"{kind.query} WHERE source = {source.pk}"
-        if not self.db.execute(f"{query} LIMIT 1").fetchone():
+    def _new_batches(
+        self, kind: _Kind, source: Source, staged: Iterator[Columns]
+    ) -> Iterator[Columns]:
+        if not (first := next(staged, None)):
             return
+        staged = chain([first], staged)
         stored = kind.model.objects.filter(source=source, active=True)
         ours = source.kind == Source.Kind.STUDY or stored.filter(origin__isnull=False).exists()
-        rows: Iterator[Any] = self.db.execute(query)
         if stored.exists() and (ours or not self.stage.reading.options.append):
-            rows = self._new_rows(
-                kind, source, query, stored, array("q") if ours else self.stale[kind.model]
+            stale = array("q") if ours else self.stale[kind.model]
+            rows = batches(self._new_rows(kind, source, staged, stored, stale), _BATCH)
+            staged = (
+                dict(zip(kind.columns, zip(*each, strict=True), strict=True)) for each in rows
             )
-        for batch in batches(rows, _BATCH):
+        for batch in staged:
             if ours:
                 self._refuse(source, "belongs to a study or a metric run on this install")
                 return
             yield batch
 
     def _new_rows(
-        self, kind: _Kind, source: Source, query: str, stored: Any, stale: "array[int]"
+        self,
+        kind: _Kind,
+        source: Source,
+        given: Iterator[Columns],
+        stored: Any,
+        stale: "array[int]",
     ) -> Iterator[Any]:
         """Yield the staged rows that are not stored, and add to `stale` the ids they supersede.
 
         It sorts the stored and the staged rows together, and compares those of one identity.
         """
-        columns = [*kind.identity, *kind.content, *kind.rest]
+        columns, marks = kind.columns, ", ".join("?" * len(kind.columns))
         compared = len(kind.identity) + len(kind.content)
         self.db.execute("DROP TABLE IF EXISTS compared")
         self.db.execute(f"CREATE TABLE compared ({', '.join(columns)}, added_by, id)")
-        self.db.executemany(
-            f"INSERT INTO compared VALUES ({', '.join('?' * (len(columns) + 2))})",
-            stored.values_list(*columns, "added_by", "pk").iterator(_BATCH),
-        )
-        self.db.execute(f"INSERT INTO compared ({', '.join(columns)}) {query}")
+        for some in bulk_rows.read(stored.values_list(*columns, "added_by", "pk")):
+            self.db.executemany(f"INSERT INTO compared VALUES ({marks}, ?, ?)", some)
+        for batch in given:
+            values = zip(*(batch[name] for name in columns), strict=True)
+            self.db.executemany(f"INSERT INTO compared VALUES ({marks}, NULL, NULL)", values)
         by_people, replace = source.kind != Source.Kind.METRIC, self.stage.reading.options.replace
         adds_unnamed = kind is _SCORES and by_people and not replace
         same_files = self._same_files(compared, stored) if adds_unnamed else set()
@@ -276,12 +276,11 @@ class ObservationWriter:
         return same | {added_by for added_by in theirs if shared[added_by] == ours}
 
     def _refuse(self, source: Source, why: str) -> None:
-        numbers = [n for series, n in self.stage.series.items() if series.source == source.name]
-        for table in ("scores", "votes"):
-            query = f"SELECT file, row FROM {table} WHERE series = ? LIMIT 1"
-            if where := self.db.execute(query, numbers[-1:]).fetchone():
+        own = [series for series in self.stage.series if series.source == source.name]
+        for labels in (self.stage.scores, self.stage.votes):
+            for ((file, row),) in islice(labels.rows(series=own[-1:]), 1):
                 cause = f"the board {quoted(source.name)} {why}. Give this one another name."
-                self.stage.problem(where[0], where[1], cause)
+                self.stage.report.problem(file, cause, row)
 
 
 def _of_same_outputs(stored: dict[Any, Rows], outputs: tuple[Any, ...]) -> Rows:

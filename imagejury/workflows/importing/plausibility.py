@@ -3,12 +3,14 @@
 Each check yields the place and the cause of what it finds, and may note an idea for mending it.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+import numpy as np
+
+from benchmarks.files.columns import Column
 from benchmarks.files.findings import listed, quoted
 from benchmarks.formats import registry
 from benchmarks.formats.base.records import OVERALL, Where
@@ -18,6 +20,7 @@ from evaluation.standards import registry as standards
 from imagejury.core.plurals import counted
 from imagejury.workflows.importing import repeated_labels
 from imagejury.workflows.importing.stage import Stage
+from imagejury.workflows.importing.staged_labels import groups
 
 Findings = Iterator[tuple[Where, str]]
 
@@ -89,7 +92,7 @@ def may_be_advised(stage: Stage) -> bool:
     # Models that never meet may as well be categories.
     shared = "SELECT 1 FROM outputs GROUP BY prompt HAVING count(DISTINCT model) > 1 LIMIT 1"
     (models,) = stage.db.execute("SELECT count(DISTINCT model) FROM outputs").fetchone()
-    return models < 2 or bool(stage.db.execute(shared).fetchone() or stage.count("votes"))
+    return models < 2 or bool(stage.db.execute(shared).fetchone() or stage.votes.count)
 
 
 def _prompts(stage: Stage) -> Findings:
@@ -123,7 +126,7 @@ def _prompts(stage: Stage) -> Findings:
 def _other_than_the_standard(stage: Stage, benchmark: Benchmark | None) -> Findings:
     """Another scorer's result, or a log, can pass for a list of prompts."""
     reading = stage.reading
-    brings = stage.count("outputs") or stage.count("votes") or stage.model_scores
+    brings = stage.count("outputs") or stage.votes.count or stage.model_scores
     if brings or reading.options.replace or not (standard := standards.of_benchmark(benchmark)):
         return
     stored = reading.known.prompts
@@ -140,7 +143,7 @@ def _models(stage: Stage) -> Findings:
     if reading.notes.took_title_as_model and reading.title in new:
         new.remove(reading.title)
         generic = not reading.single_file and model_names.GENERIC.fullmatch(reading.title)
-        if generic or len(every) > 1 or stage.count("scores"):
+        if generic or len(every) > 1 or stage.scores.count:
             doubts.suggest_models(reading, reader.survey(reading).usable)
             yield (
                 ("", None),
@@ -171,23 +174,24 @@ def _missing_images(stage: Stage, benchmark: Benchmark | None) -> Findings:
     stored = Output.objects.filter(model__benchmark=benchmark.pk if benchmark else 0)
     here = set(stored.values_list("prompt__key", "model__name", "sample"))
     query = (
-        "SELECT prompt, model, sample, series, picture, scores.file, scores.row FROM scores"
-        " JOIN outputs USING (prompt, model, sample) WHERE value IS NOT NULL"
-        " AND coalesce(outputs.state, 'ok') = 'ok'"
+        "SELECT picture FROM outputs WHERE (prompt, model, sample) = (?, ?, ?)"
+        " AND coalesce(state, 'ok') = 'ok'"
     )
+    bare: dict[tuple[str, ...], Where] = {}
     # A set may have a board for models of another kind, whose outputs are no images.
-    sources = [series.source for series in stage.series]
-    with_images, without = set(), dict[tuple[str, ...], tuple[str, int, int]]()
-    for *place, series, picture, file, row in db.execute(query):
-        if picture:
-            with_images.add(sources[series])
-        elif tuple(place) not in here:
-            without.setdefault(tuple(place), (sources[series], file, row))
-    bare = [(place, at) for place, at in without.items() if at[0] in with_images]
-    labelled = (
-        "SELECT model FROM scores UNION SELECT model_a FROM votes UNION SELECT model_b FROM votes"
-    )
-    judged = {name for (name,) in db.execute(labelled)}
+    for source in dict.fromkeys(series.source for series in stage.series):
+        own = {each for each in stage.series if each.source == source}
+        has_images, without = False, dict[tuple[str, ...], Where]()
+        for *place, where in stage.scores.firsts(
+            "prompt", "model", "sample", valued=True, series=own
+        ):
+            for (picture,) in db.execute(query, place):
+                has_images |= bool(picture)
+                without |= {} if picture or tuple(place) in here else {tuple(place): where}
+        bare |= {
+            place: where for place, where in without.items() if has_images and place not in bare
+        }
+    judged = set(stage.scores.codes("model"))
     unseen = judged - pictured - stage.reading.known.models
     if unseen and pictured - judged:
         yield (
@@ -197,9 +201,9 @@ def _missing_images(stage: Stage, benchmark: Benchmark | None) -> Findings:
             "spell their names alike.",
         )
     elif bare:
-        (key, model, _), (_, file, row) = bare[0]
+        (key, model, _), where = next(iter(bare.items()))
         yield (
-            stage.where(file, row),
+            where,
             f"scores {quoted(model)} on the prompt {quoted(key)}, which has no image while other "
             f"outputs have. That holds for {counted(len(bare), 'output')}. Add the images, or "
             "correct the names.",
@@ -220,30 +224,37 @@ def _other_inputs(stage: Stage) -> Findings:
 
 def _values(stage: Stage) -> Findings:
     """People's scores that are times, ids or counts. A metric may measure such things."""
-    numbers = {number: series for series, number in stage.series.items() if series.human}
-    query = (
-        "SELECT series, file, min(row), min(value), max(value) FROM scores WHERE value IS NOT NULL"
-        " AND series IN (SELECT value FROM json_each(?)) GROUP BY 1, 2"
-    )
+    ends: dict[tuple[str, str], tuple[float, float]] = {}
+    dimensions = Column.of(series.dimension for series in stage.series)
+    for part in stage.scores.parts(series={each for each in stage.series if each.human}):
+        part = part[~np.isnan(part["value"])]
+        part["series"] = dimensions.codes[part["series"]]
+        firsts, group = groups(part, ["series", "file"])
+        lows, highs = part["value"][firsts], part["value"][firsts]
+        np.minimum.at(lows, group, part["value"])
+        np.maximum.at(highs, group, part["value"])
+        for first, low, high in zip(part[firsts], lows.tolist(), highs.tolist(), strict=True):
+            key = stage.where(first["file"], None)[0], dimensions.values[first["series"]]
+            least, most = ends.get(key, (low, high))
+            ends[key] = min(low, least), max(high, most)
     seen = set()
-    for number, file, row, low, high in stage.db.execute(query, [json.dumps(list(numbers))]):
-        where, dimension = stage.where(file, row), numbers[number].dimension
-        columns = stage.reading.notes.rating_columns.get(where[0], [])
+    for (file, dimension), (low, high) in ends.items():
+        columns = stage.reading.notes.rating_columns.get(file, [])
         name = columns[0] if dimension == OVERALL and len(columns) == 1 else dimension
         kind = fields.other_quantity(name) if high > 1 else ""
         kind = kind or "a time or an id" * (high > _LARGEST_RATING)
         if fields.RANK.fullmatch(name) and not stage.reading.options.better:
             cause = f"{quoted(name)} seems to hold ranks. Say which is better, with --better lower."
-            yield (where[0], None), cause
+            yield (file, None), cause
         if name in seen or not (kind or low in _NO_ANSWER):
             continue
         seen.add(name)
         if kind:
             cause = f"{quoted(name)} would be people's score, but it seems to be {kind}."
-            yield (where[0], None), f"{cause} Name the right column with --column value=…."
+            yield (file, None), f"{cause} Name the right column with --column value=…."
         else:
             stage.reading.notes.suggest(("means", f"{low:g}=skip"))
             yield (
-                (where[0], None),
+                (file, None),
                 f"has the score {low:g}, which survey tools write for no answer.",
             )

@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.files import pixels
 from benchmarks.formats import registry
 from benchmarks.formats.base.reading import Reading
-from benchmarks.formats.base.records import OVERALL
+from benchmarks.formats.base.records import OVERALL, Series
 from benchmarks.formats.table_previews import preview_tables
 from imagejury.core.errors import InputError
 from imagejury.workflows.importing import history
@@ -75,7 +75,7 @@ def counts(stage: Stage) -> dict[str, int]:
         "prompts": stage.count("prompts"),
         "models": len(set(stage.models())),
         "outputs": stage.count("outputs"),
-        "observations": stage.count("scores") + stage.count("votes") + len(stage.model_scores),
+        "observations": stage.labels + len(stage.model_scores),
     }
 
 
@@ -122,8 +122,7 @@ def _text(stage: Stage, key: str) -> str:
     return stage.reading.index.texts.get(key, "")
 
 
-def _in_words(stage: Stage, number: int, key: str | None, said: str) -> str:
-    series = next(islice(stage.series, number, None))
+def _in_words(stage: Stage, series: Series, key: str, said: str) -> str:
     who = (
         series.source
         if not series.human
@@ -139,16 +138,18 @@ def _in_words(stage: Stage, number: int, key: str | None, said: str) -> str:
 
 
 def _votes_in_words(stage: Stage) -> Iterator[str]:
-    query = "SELECT series, prompt, model_a, sample_a, model_b, sample_b, winner FROM votes LIMIT ?"
-    for series, key, a, sample_a, b, sample_b, winner in stage.db.execute(query, (_LABELS,)):
+    fields = ("series", "prompt", "model_a", "sample_a", "model_b", "sample_b", "winner")
+    for series, key, a, sample_a, b, sample_b, winner, _ in islice(
+        stage.votes.rows(*fields), _LABELS
+    ):
         if a == b:
             a, b = f"sample {sample_a}", f"sample {sample_b} of {b}"
         yield _in_words(stage, series, key, _OUTCOMES[winner].format(a=a, b=b))
 
 
 def _scores_in_words(stage: Stage) -> Iterator[str]:
-    query = "SELECT series, prompt, model, value FROM scores LIMIT ?"
-    for series, key, model, value in stage.db.execute(query, (_LABELS,)):
+    scores = stage.scores.rows("series", "prompt", "model", "value")
+    for series, key, model, value, _ in islice(scores, _LABELS):
         said = f"gave {model} {'no score' if value is None else format(value, 'g')}"
         yield _in_words(stage, series, key, said)
 

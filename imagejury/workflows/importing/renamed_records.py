@@ -7,6 +7,7 @@ from dataclasses import replace
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
     About,
+    Labels,
     ModelScoreRecord,
     OutputRecord,
     PromptRecord,
@@ -30,7 +31,7 @@ def renamed(records: Iterator[Record], former: FormerNames, reading: Reading) ->
     against_itself: list[str] = []
     # By what a label of a merged model is of, those under each spelling.
     spelt: dict[object, dict[Names, list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for given in records:
+    for given in _singly_where_renamed(records, former, joined):
         record, names = _renamed(given, former), _models(given)
         if isinstance(given, OutputRecord):
             if given.model in former.models:
@@ -56,6 +57,19 @@ def renamed(records: Iterator[Record], former: FormerNames, reading: Reading) ->
         count = f"{len(against_itself):,}"
         report.warn(against_itself[0], f"votes between merged models are left out: {count}.")
         report.leave(against_itself[0], f"votes between merged models: {count}")
+
+
+def _singly_where_renamed(
+    records: Iterator[Record], former: FormerNames, joined: set[str]
+) -> Iterator[Record]:
+    touched = {*former.models, *former.prompts, *former.sources, *joined}
+    for record in records:
+        if isinstance(record, Labels):
+            used = (value for each in record.columns.values() for value in each.compact().values)
+            names = (name for x in used for name in (x if isinstance(x, Series) else [x]))
+            yield from [record] if touched.isdisjoint(names) else record.records()
+        else:
+            yield record
 
 
 def _models(record: Record) -> Names:
@@ -85,6 +99,8 @@ def _renamed(record: Record, former: FormerNames) -> Record:
         return old._replace(source=former.sources.get(old.source, old.source), observer=observer)
 
     match record:
+        case Labels():
+            return record
         case ScoreRecord():
             key, name, sample = place(record.model, record.prompt, record.sample)
             return record._replace(

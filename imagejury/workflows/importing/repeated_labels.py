@@ -2,52 +2,65 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.files import paths
 from benchmarks.files.findings import quoted
-from benchmarks.formats.base.records import Where
+from benchmarks.formats.base.records import Series, Where
 from benchmarks.formats.mapping.model_names import COPY
 from imagejury.workflows.importing.stage import Stage
+from imagejury.workflows.importing.staged_labels import Part, StagedLabels
 
-_LABELS = {
-    "scores": "series, prompt, model, sample, coalesce(element, ''), coalesce(value, '')",
-    "votes": "series, coalesce(prompt, ''), model_a, model_b, sample_a, sample_b, winner",
-}
 # Fewer unnamed labels than these can be another person's, who happens to agree.
 _FEWEST, _BEYOND_CHANCE = 4, 30
 _SAMPLED = 20_000
 
 
 def find(stage: Stage) -> Iterator[tuple[Where, str]]:
-    for table in _LABELS if len(stage.files) > 1 else ():
-        yield from _copies(stage, table)
+    for labels in (stage.scores, stage.votes) if len(stage.files) > 1 else ():
+        yield from _copies(stage, labels)
     yield from _scored_twice(stage)
 
 
-def _copies(stage: Stage, table: str) -> Iterator[tuple[Where, str]]:
+def _hashes(part: Part) -> NDArray[np.uint64]:
+    mixed = np.zeros(len(part), np.uint64)
+    for name in sorted(set(part.dtype.names or ()) - {"file", "row", "category", "applicable"}):
+        mixed ^= part[name].astype(float).view(np.uint64)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return mixed
+
+
+def _copies(stage: Stage, labels: StagedLabels) -> Iterator[tuple[Where, str]]:
     """A file is a copy if the others have all its labels. Its first label rules out most."""
-    db, label, reading = stage.db, _LABELS[table], stage.reading
-    files = db.execute(f"SELECT file, count(*), min(rowid) FROM {table} GROUP BY 1").fetchall()
-    if len(files) < 2:
+    reading, counts, firsts = stage.reading, Counter[int](), dict[int, tuple[int, int]]()
+    for part in labels.parts():
+        files, places, sizes = np.unique(part["file"], return_index=True, return_counts=True)
+        counts.update(dict(zip(files.tolist(), sizes.tolist(), strict=True)))
+        own = zip(_hashes(part[places]).tolist(), part["series"][places].tolist(), strict=True)
+        firsts = dict(zip(files.tolist(), own, strict=True)) | firsts
+    if len(firsts) < 2:
         return
-    query = f"SELECT {label} FROM {table} WHERE rowid = ?"
-    firsts = {file: db.execute(query, [first]).fetchone() for file, _, first in files}
-    wanted, holders = set(firsts.values()), Counter[tuple[object, ...]]()
-    holders.update(
-        {row for row in db.execute(f"SELECT file, {label} FROM {table}") if row[1:] in wanted}
-    )
-    shared = Counter(row[1:] for row in holders)
+    wanted, holders = np.array([label for label, _ in firsts.values()], np.uint64), set[Any]()
+    for part in labels.parts():
+        held = part[np.isin(_hashes(part), wanted)]
+        holders.update(zip(_hashes(held).tolist(), held["file"].tolist(), strict=True))
+    shared = Counter(label for label, _ in holders)
     names, series = list(stage.files), list(stage.series)
     copies: list[int] = []
     sure = True
-    for file, count, _ in sorted(files, key=lambda f: (not COPY.search(names[f[0]]), -f[1], -f[0])):
-        named = bool(series[firsts[file][0]].observer)
-        if shared[firsts[file]] < 2 or (count < _FEWEST and not named):
+    for file in sorted(counts, key=lambda f: (not COPY.search(names[f]), -counts[f], -f)):
+        count, named = counts[file], bool(series[firsts[file][1]].observer)
+        if shared[firsts[file][0]] < 2 or (count < _FEWEST and not named):
             continue
-        without = ", ".join(map(str, [*copies, file]))
-        others = f"SELECT {label} FROM {table} WHERE file NOT IN ({without})"
-        own = f"SELECT {label} FROM {table} WHERE file = {file}"
-        if not db.execute(f"{own} EXCEPT {others} LIMIT 1").fetchone():
+        alone = np.concatenate([_hashes(part) for part in labels.parts(file={names[file]})])
+        for part in labels.parts(file=set(names) - {names[each] for each in (*copies, file)}):
+            alone = alone[~np.isin(alone, _hashes(part))]
+        if not len(alone):
             copies.append(file)
             sure &= named or count >= _BEYOND_CHANCE or bool(COPY.search(names[file]))
             yield (
@@ -64,22 +77,23 @@ def _copies(stage: Stage, table: str) -> Iterator[tuple[Where, str]]:
 
 def _scored_twice(stage: Stage) -> Iterator[tuple[Where, str]]:
     """Now and then a rater is asked again. Where that is usual, two things were taken for one."""
-    series, first_rows = list(stage.series), dict[tuple[object, ...], int]()
-    repeats: dict[int, list[tuple[int, int, int, str, str]]] = {}
-    counts: Counter[int] = Counter()
-    query = "SELECT file, series, prompt, model, sample, element, row FROM scores LIMIT ?"
-    for *subject, row in stage.db.execute(query, [_SAMPLED]):
-        file, number, key, model = subject[:4]
-        if series[number].observer:
+    first_rows: dict[tuple[object, ...], int] = {}
+    repeats: dict[str, list[tuple[int, int, Series, str, str]]] = {}
+    counts: Counter[str] = Counter()
+    scores = stage.scores.rows("file", "series", "prompt", "model", "sample", "element")
+    for *subject, element, (_, row) in islice(scores, _SAMPLED):
+        file, series, key, model = subject[:4]
+        subject.append(element or None)
+        if series.observer:
             counts[file] += 1
             if (earlier := first_rows.setdefault(tuple(subject), row)) != row:
-                repeats.setdefault(file, []).append((earlier, row, number, key, model))
+                repeats.setdefault(file, []).append((earlier, row, series, key, model))
     for file, found in repeats.items():
-        earlier, row, number, key, model = found[0]
+        earlier, row, series, key, model = found[0]
         if len(found) > 1 and 4 * len(found) >= counts[file]:
             yield (
-                stage.where(file, row),
-                f"{quoted(series[number].observer)} scores {quoted(model)} on the prompt "
+                (file, row),
+                f"{quoted(series.observer)} scores {quoted(model)} on the prompt "
                 f"{quoted(key)} in row {earlier} too, and {len(found):,} rows are such repeats. If "
                 "they are of other images or questions, name the column that says which, as "
                 "in --column sample=… or --column dimension=….",

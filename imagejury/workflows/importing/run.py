@@ -128,6 +128,7 @@ def _gather(
         table = reading.table(path, ["model"], model_cards.FIELDS, model_cards.ALIASES)
         reading.cards = model_cards.read(table)
     format, records = standards.read(stage, None if record_filter else benchmark)
+    reading.in_columns = not (record_filter or stage.official)
     if benchmark:
         records = renamed_records.renamed(records, FormerNames(benchmark), reading)
     stage.gather(
@@ -154,7 +155,7 @@ def _check(
     if len(models) > limits.MODELS:
         cause = f"would make over {limits.MODELS:,} models, the limit. Check that the "
         report.problem(name, f"{cause}column or folder of models is the right one.")
-    something = stage.count("prompts") or stage.count("votes") or stage.model_scores
+    something = stage.count("prompts") or stage.votes.count or stage.model_scores
     if not (something or stage.about.standard or report.problems):
         report.problem(name, "holds no prompts, outputs or labels.")
     if unknown := sorted(reading.cards.keys() - models):

@@ -1,12 +1,16 @@
 """Matches staged labels to images whose sample numbers are seeds, and so need not start from 0."""
 
-import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
+import numpy as np
 from django.db.models import Q
 
 from benchmarks.files.findings import listed, quoted
 from benchmarks.models import Benchmark, Output
 from imagejury.workflows.importing.stage import Stage
+from imagejury.workflows.importing.staged_labels import Part
 
 _TELLING = {"sample", "sample_a", "seed"}
 _SIDES = (
@@ -21,32 +25,38 @@ def match_labels(stage: Stage, benchmark: Benchmark | None) -> None:
 
     It leaves alone a prompt and model that have no image, or only one as sample 0.
     """
-    if not ((stage.count("scores") or stage.count("votes")) and _list_samples(stage, benchmark)):
+    if not (stage.labels and _list_samples(stage, benchmark)):
         return
     # A table with such a column tells the samples apart, whether or not the column was read.
     tables = (each for each in stage.reading.tables if _TELLING & {*map(str.lower, each.header)})
-    telling = [stage.files.get(each.name, -1) for each in tables]
-    by_number = " UNION ".join(f"SELECT {m} FROM {table} WHERE {k} > 0" for table, m, k in _SIDES)
-    stage.db.execute(f"CREATE TABLE numbered AS {by_number}")
-    for table, model, sample in _SIDES:
-        own = f"FROM known WHERE known.prompt = {table}.prompt AND known.model = {table}.{model}"
-        missing = (
-            f"EXISTS (SELECT 1 {own} AND pictured AND known.sample > 0)"
-            f" AND NOT EXISTS (SELECT 1 {own} AND known.sample = {table}.{sample})"
-        )
-        stage.db.execute(
-            f"UPDATE {table} SET {sample} = (SELECT min(known.sample) {own})"
-            f" WHERE {model} NOT IN numbered AND {missing} AND ("
-            f"(SELECT count(DISTINCT sample) {own}) = 1"
-            " OR file NOT IN (SELECT value FROM json_each(?)))",
-            [json.dumps(telling)],
-        )
-        there = f"(SELECT group_concat(DISTINCT known.sample) {own})"
-        query = f"SELECT prompt, {model}, {sample}, file, row, {there} FROM {table} WHERE {missing}"
-        for key, name, number, file, row, had in stage.db.execute(f"{query} LIMIT 20").fetchall():
-            cause = f"{quoted(name)} has no sample {number} for the prompt {quoted(key)}."
-            advice = "A column `sample` says which is meant."
-            stage.problem(file, row, f"{cause} It has {listed(had.split(','))}. {advice}")
+    telling = {each.name for each in tables}
+    sides = [(getattr(stage, kind), model, sample) for kind, model, sample in _SIDES]
+    later = {number for number in stage.scores.codes("sample") if number}
+    numbered = {
+        name
+        for labels, model, sample in sides
+        for name, _ in labels.firsts(model, **{sample: later})
+    }
+    query = "SELECT sample, max(pictured) FROM known WHERE prompt = ? AND model = ? GROUP BY 1"
+    for labels, model, sample in sides:
+        fields, moved, faults = ("prompt", model, sample, "file"), [], 0
+        for key, name, number, file, (_, row) in labels.firsts(*fields):
+            had = dict(stage.db.execute(query, [key, name]))
+            if number in had or not any(each and pictured for each, pictured in had.items()):
+                continue
+            if name not in numbered and (len(had) == 1 or file not in telling):
+                moved.append((key, name, number, file, labels.codes(sample)[min(had)] + 1))
+            elif (faults := faults + 1) <= 20:
+                cause = f"{quoted(name)} has no sample {number} for the prompt {quoted(key)}."
+                advice = "A column `sample` says which is meant."
+                stage.report.problem(file, f"{cause} It has {listed(had)}. {advice}", row)
+        if moved:
+            labels.change(partial(_move, labels.lookup(moved, fields), fields))
+
+
+def _move(find: Callable[..., Any], fields: tuple[str, ...], part: Part) -> None:
+    found = find(*(part[name] for name in fields))
+    part[fields[2]] = np.where(found, found - 1, part[fields[2]])
 
 
 def _list_samples(stage: Stage, benchmark: Benchmark | None) -> bool:

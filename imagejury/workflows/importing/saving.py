@@ -21,7 +21,7 @@ from benchmarks.models import (
     Score,
 )
 from evaluation import new_outputs
-from imagejury.core import bulk_insert
+from imagejury.core import bulk_rows
 from imagejury.core.errors import Problem
 from imagejury.core.plurals import counted
 from imagejury.workflows import write_lock
@@ -93,14 +93,14 @@ def save(
     )
     with write_lock.exclusive():
         unfinished.clear()
-        if write_lock.in_batches(stage.count("scores") + stage.count("votes"), dry_run=dry_run):
+        if write_lock.in_batches(stage.labels, dry_run=dry_run):
             summary = saving.in_batches()
         else:
             summary = saving.at_once()
     if not dry_run and stage.reading.cards:
         model_cards.store(saving.record.benchmark, stage.reading.cards)
     if not dry_run and sum(summary.added.values()) >= _MANY_ROWS:
-        bulk_insert.analyse(Model, Prompt, Element, Output, Score, Preference)
+        bulk_rows.analyse(Model, Prompt, Element, Output, Score, Preference)
     progress("Saving", saving.total, saving.total)
     # Send it even if nothing is new: an earlier run may have been killed just before this line.
     if not dry_run and (stage.count("pictures") or stage.count("elements")):
@@ -121,7 +121,7 @@ class _Saving:
     def __post_init__(self) -> None:
         """Do what needs no lock."""
         stage, self.done = self.stage, 0
-        self.total = sum(map(stage.count, ("prompts", "outputs", "scores", "votes")))
+        self.total = stage.count("prompts") + stage.count("outputs") + stage.labels
         self.models = stage.models()
         # The line gets its job at the end, or a second try could not have one.
         self.job, self.record.job = self.record.job, None
@@ -149,9 +149,8 @@ class _Saving:
             self.labels.write(self._advance, lambda *_: None)
             return self._summary()
         try:
-            self.labels.write(
-                self._advance, write_lock.short_transaction()(bulk_insert.insert), active=False
-            )
+            insert = write_lock.short_transaction()(bulk_rows.insert_columns)
+            self.labels.write(self._advance, insert, active=False)
             summary = self._summary()
             with transaction.atomic():
                 self.labels.activate()
@@ -173,7 +172,7 @@ class _Saving:
         staged_images.register(stage, stored=not self.dry_run)
         self.catalogue = catalogue_writer.CatalogueWriter(record, stage)
         self.catalogue.write(self.models, self._advance)
-        bulk_insert.check_keys()
+        bulk_rows.check_keys()
         catalogue_writer.describe(record, stage, created)
         version_writer.write(record, stage)
         standards.write(record, stage, was_empty=not self.before["prompts"])

@@ -13,7 +13,7 @@ def warn_of(stage: Stage, benchmark: Benchmark) -> None:
         fields = json.loads(encoded)
         categories.update(fields["categories"])
         splits.add(fields["split"])
-    categories.update(name for (name,) in stage.db.execute("SELECT DISTINCT category FROM votes"))
+    categories.update(stage.votes.codes("category"))
     series = stage.series
     kinds = {
         "models": (stage.models(), benchmark.ranked_models.values_list("name")),

@@ -1,21 +1,25 @@
-"""Holds an import's records in a temporary SQLite file until all of them are known to be sound."""
+"""Holds an import's records in temporary files until all of them are known to be sound."""
 
 import json
 import os
 import sqlite3
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
-from operator import itemgetter
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.files import limits
+from benchmarks.files.columns import Codes, Column
 from benchmarks.files.findings import quoted
 from benchmarks.formats.base.reading import Reading
 from benchmarks.formats.base.records import (
     About,
     ElementRecord,
+    Labels,
     ModelScoreRecord,
     OutputRecord,
     Picture,
@@ -28,6 +32,7 @@ from benchmarks.formats.base.records import (
     Where,
 )
 from imagejury.workflows.importing.scales import Scales
+from imagejury.workflows.importing.staged_labels import StagedLabels
 
 # `id` is the row's id in the real database, once it has one. `file` indexes `Stage.files`.
 _SCHEMA = """
@@ -38,9 +43,6 @@ CREATE TABLE prompts (key UNIQUE, fields, file, row, id);
 CREATE TABLE elements (prompt, label, id, UNIQUE (prompt, label));
 CREATE TABLE outputs (prompt, model, sample, picture, state, name, extra, file, row, id,
                       UNIQUE (prompt, model, sample));
-CREATE TABLE scores (series, prompt, model, sample, element, value, state, file, row);
-CREATE TABLE votes (series, prompt, model_a, model_b, sample_a, sample_b, winner, category,
-                    file, row);
 """
 _BATCH = 5000
 _BETWEEN = "\0"  # Safe as a separator, because cells are stripped of NULs.
@@ -62,10 +64,12 @@ class Stage:
         self.db.executescript(_SCHEMA)
         self.about = About()
         self.sources: dict[str, SourceRecord] = {}
-        self.series: dict[Series, int] = {}
+        codes = defaultdict[str, Codes](Codes)
+        self.scores = StagedLabels(ScoreRecord, reading.scratch / "stage.scores", codes)
+        self.votes = StagedLabels(VoteRecord, reading.scratch / "stage.votes", codes)
+        self.series, self.files = codes["series"], codes["file"]
         self.model_scores: list[ModelScoreRecord] = []
         self.scales = Scales()
-        self.files: dict[str, int] = {}
         self._names: list[str] = []
         #: By key, a row that gave the prompt other input files; the first ones, and its own.
         self.other_inputs: dict[str, tuple[Where, list[int], list[int]]] = {}
@@ -73,40 +77,42 @@ class Stage:
         self.doubted = False
         #: Whether the scores are an official scorer's, which count even outside their scale.
         self.official = False
-        self._scores: list[tuple[Any, ...]] = []
-        self._votes: list[tuple[Any, ...]] = []
 
     def gather(self, records: Iterable[Record], progress: Callable[[int], None]) -> None:
         takers: dict[type, Callable[[Any], None]] = {
-            ScoreRecord: self._score,
-            VoteRecord: self._vote,
+            ScoreRecord: self.scores.add,
+            VoteRecord: self.votes.add,
+            Labels: lambda x: (self.votes if x.kind is VoteRecord else self.scores).add_many(x),
             OutputRecord: self._output,
             PromptRecord: self._prompt,
             SourceRecord: lambda source: self.sources.update({source.name: source}),
             About: self._about,
             ModelScoreRecord: self._model_score,
         }
-        count = 0
-        for count, record in enumerate(records, 1):
+        count = shown = 0
+        for record in records:
             takers[type(record)](record)
-            if count % _BATCH == 0:
+            count += len(record) if type(record) is Labels else 1
+            if count - shown >= _BATCH:
                 self._flush()
-                progress(count)
+                progress(shown := count)
         self._flush()
         progress(count)
+        self._note_scales()
         self._check_references()
+
+    @property
+    def labels(self) -> int:
+        return self.scores.count + self.votes.count
 
     def count(self, table: str) -> int:
         return int(self.db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
     def models(self) -> list[str]:
-        query = (
-            "SELECT DISTINCT model FROM outputs UNION SELECT DISTINCT model_a FROM votes"
-            " UNION SELECT DISTINCT model_b FROM votes"
-        )
+        outputs = (name for (name,) in self.db.execute("SELECT DISTINCT model FROM outputs"))
         named = [name for name in self.about.models if 0 < len(name) <= limits.NAME_CHARACTERS]
         named += dict.fromkeys(each.model for each in self.model_scores)
-        return [*named, *(name for (name,) in self.db.execute(query))]
+        return [*named, *sorted({*outputs, *self.votes.codes("model")})]
 
     def problem(self, file: int, row: int | None, cause: str) -> None:
         self.report.problem(list(self.files)[file], cause, row)
@@ -117,7 +123,7 @@ class Stage:
         return self._names[file], row
 
     def _where(self, where: Where) -> tuple[int, int | None]:
-        return self.files.setdefault(where[0], len(self.files)), where[1]
+        return self.files[where[0]], where[1]
 
     def _check_length(self, where: Where, what: str, *names: str) -> None:
         for name in names:
@@ -203,88 +209,79 @@ class Stage:
             (*key, picture, output.state, output.name or None, extra, *self._where(output.where)),
         )
 
-    def _series(self, series: Series, where: Where) -> int:
-        number = self.series.get(series)
-        if number is None:
-            names = (series.source, series.dimension, series.observer, series.version)
-            self._check_length(where, "the name", *names)
-            number = self.series[series] = len(self.series)
-        return number
-
-    def _score(self, score: ScoreRecord) -> None:
-        series, prompt, model, sample, value, where, element, applicable = score
-        state = "ok" if value is not None else "failed" if applicable else "not-applicable"
-        label = element_label(element) if element else None
-        number, file = self.series.get(series), self.files.get(where[0])
-        if number is None or file is None:  # Two calls for each of millions of scores would show.
-            number, file = self._series(series, where), self._where(where)[0]
-        self._scores.append((number, prompt, model, sample, label, value, state, file, where[1]))
+    def _check_series(self, series: Series, where: Where) -> None:
+        names = (series.source, series.dimension, series.observer, series.version)
+        self._check_length(where, "the name", *names)
 
     def _model_score(self, score: ModelScoreRecord) -> None:
         self._check_length(score.where, "the name", score.model)
         series = Series(score.metric, human=False)
-        self._series(series, score.where)
+        self._check_series(series, score.where)
+        self.series.of([series])
         self.scales.add([((series.source, series.dimension), score.value, 1)])
         self.model_scores.append(score)
-
-    def _vote(self, vote: VoteRecord) -> None:
-        series, prompt, a, b, winner, where, sample_a, sample_b, category = vote
-        sides = (prompt or None, a, b, sample_a, sample_b)
-        self._votes.append(
-            (self._series(series, where), *sides, winner, category, *self._where(where))
-        )
 
     def scores_outside(
         self, board: tuple[str, str], low: float, high: float
     ) -> Iterator[tuple[Where, float]]:
         """Yield the place and the value of a board's first scores outside a range."""
-        numbers = [n for each, n in self.series.items() if (each.source, each.dimension) == board]
-        query = (
-            "SELECT file, row, value FROM scores WHERE value NOT BETWEEN ? AND ?"
-            " AND series IN (SELECT value FROM json_each(?)) LIMIT 20"
-        )
-        for file, row, value in self.db.execute(query, (low, high, json.dumps(numbers))).fetchall():
-            yield (list(self.files)[file], row), value
+        own = {each for each in self.series if (each.source, each.dimension) == board}
+        parts = (p[(p["value"] < low) | (p["value"] > high)] for p in self.scores.parts(series=own))
+        found = (row for part in parts for row in self.scores.decoded(part[:20], ["value"]))
+        return ((where, value) for value, where in islice(found, 20))
 
     def _flush(self) -> None:
-        counted = Counter(map(itemgetter(0, 5), self._scores))
-        series = list(self.series) if counted else []
-        self.scales.add(
-            ((series[number].source, series[number].dimension), float(value), times)
-            for (number, value), times in counted.items()
-            if value is not None
-        )
-        self.db.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._scores)
-        self.db.executemany("INSERT INTO votes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self._votes)
-        self._scores, self._votes = [], []
+        self.scores.flush()
+        self.votes.flush()
+
+    def _note_scales(self) -> None:
+        boards = Column.of((each.source, each.dimension) for each in self.series)
+        for part in self.scores.parts():
+            valued = part[~np.isnan(part["value"])]
+            for number in np.unique(of_board := boards.codes[valued["series"]]).tolist():
+                values, counts = np.unique(valued["value"][of_board == number], return_counts=True)
+                board = repeat(boards.values[number])
+                self.scales.add(zip(board, values.tolist(), counts.tolist(), strict=False))
 
     def _check_references(self) -> None:
-        stored, seen = self.reading.known.prompts, set()
-        for table in ("outputs", "scores", "votes"):
-            for key, file, row in self.db.execute(
-                f"SELECT prompt, file, row FROM {table}"
-                " WHERE prompt IS NOT NULL AND prompt NOT IN (SELECT key FROM prompts)"
-            ):
-                if key in stored:
-                    seen.add(key)
-                elif self.reading.prompts or not self.report.problems:
-                    self.problem(file, row, f"no prompt has the id {quoted(key)}.")
-        for key in seen:
+        stored = self.reading.known.prompts
+        staged = {key for (key,) in self.db.execute("SELECT key FROM prompts")}
+        rows = self.db.execute("SELECT prompt, file, row FROM outputs")
+        outputs = ((key, self.where(file, row)) for key, file, row in rows if key not in staged)
+        named = dict.fromkeys(key for key in self.votes.codes("prompt") if key not in staged)
+        unknown = named.keys() - stored
+        scores = self.scores.rows("prompt", prompt=unknown)
+        votes = self.votes.rows("prompt", prompt=unknown - {""})
+        for key, (file, row) in chain(outputs, scores, votes):
+            if key in stored:
+                named[key] = None
+            elif self.reading.prompts or not self.report.problems:
+                self.report.problem(file, f"no prompt has the id {quoted(key)}.", row)
+        for key in filter(stored.__contains__, named):
             self._prompt(PromptRecord(key))
 
     def add_what_is_implied(self) -> None:
-        """Add the outputs and elements that only a score names, and check the models' names."""
-        self.db.executescript(
-            """
-            INSERT OR IGNORE INTO outputs (prompt, model, sample, file, row)
-                SELECT prompt, model, sample, file, row FROM scores;
-            INSERT OR IGNORE INTO elements (prompt, label)
-                SELECT prompt, element FROM scores WHERE element IS NOT NULL;
-            """
+        """Add the outputs and elements that only a score names, and check the names' lengths."""
+        outputs = self.scores.firsts("prompt", "model", "sample")
+        self.db.executemany(
+            "INSERT OR IGNORE INTO outputs (prompt, model, sample, file, row) VALUES (?,?,?,?,?)",
+            ((*place, *self._where(where)) for *place, where in outputs),
         )
-        for table, column in (("outputs", "model"), ("votes", "model_a"), ("votes", "model_b")):
-            for name, file, row in self.db.execute(
-                f"SELECT {column}, file, row FROM {table} WHERE length({column}) > ? LIMIT 10",
-                (limits.NAME_CHARACTERS,),
-            ):
-                self._check_length((list(self.files)[file], row), "the model", name)
+        given = set(filter(None, self.scores.codes("element")))
+        elements = self.scores.firsts("prompt", "element", element=given) if given else ()
+        self.db.executemany(
+            "INSERT OR IGNORE INTO elements (prompt, label) VALUES (?, ?)",
+            ((key, element_label(element)) for key, element, _ in elements),
+        )
+        most = limits.NAME_CHARACTERS
+        query = "SELECT model, file, row FROM outputs WHERE length(model) > ? LIMIT 10"
+        for name, file, row in self.db.execute(query, [most]):
+            self._check_length(self.where(file, row), "the model", name)
+        if models := {name for name in self.votes.codes("model") if len(name) > most}:
+            for side in ("model_a", "model_b"):
+                for name, where in self.votes.firsts(side, **{side: models}):  # type: ignore[arg-type]
+                    self._check_length(where, "the model", name)
+        if long := {each for each in self.series if any(len(str(x)) > most for x in each)}:
+            for labels in (self.scores, self.votes):
+                for series, where in labels.firsts("series", series=long):
+                    self._check_series(series, where)

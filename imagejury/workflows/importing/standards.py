@@ -87,10 +87,9 @@ def read(stage: Stage, benchmark: Benchmark | None) -> tuple[str, Iterator[Recor
 def remark_on_result(stage: Stage, sources: dict[str, Source]) -> None:
     """Say where an official result is not the whole one. Call it before its labels are written."""
     name, scored = stage.reading.source_name, defaultdict(set)
-    boards = [series.source for series in stage.series]
-    query = "SELECT DISTINCT series, model, prompt FROM scores"
-    for series, model, key in stage.db.execute(query) if stage.official else ():
-        scored[sources[boards[series]], model].add(key)
+    labels = stage.scores.firsts("series", "model", "prompt") if stage.official else ()
+    for series, model, key, _ in labels:
+        scored[sources[series.source], model].add(key)
     for source in dict.fromkeys(source for source, _ in scored if source.differences):
         stage.report.warn(name, f"goes to the board {source.name}. {' '.join(source.differences)}")
     for (source, model), keys in scored.items():

@@ -202,9 +202,9 @@ HALFWAY = """
 import os, signal, sys
 from imagejury import cli, install
 install.start_django()
-from imagejury.core import bulk_insert
-insert = bulk_insert.insert
-bulk_insert.insert = lambda *arguments: (insert(*arguments), os.kill(os.getpid(), signal.SIGSTOP))
+from imagejury.core import bulk_rows
+insert = bulk_rows.insert_columns
+bulk_rows.insert_columns = lambda *given: (insert(*given), os.kill(os.getpid(), signal.SIGSTOP))
 cli.main(sys.argv[1:])
 """
 
