@@ -39,7 +39,8 @@ class Comparison(Table):
             for side, model in self._sides.items()
             for image in lost[f"{side}_images"] or [None]
         )
-        return Grid(self._connection, outputs)
+        title = f"The prompts that lost most on {rows[0]['title']}." if rows else "No prompt lost."
+        return Grid(self._connection, outputs, title)
 
     def fail_on_regression(self) -> None:
         """If the new model is worse, or no board can tell, print why and exit with status 3."""

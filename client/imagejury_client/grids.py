@@ -19,13 +19,13 @@ _ROW = '<div style="display:flex;flex-wrap:wrap">{}</div>'
 class Grid(Table):
     """A row an output. A slice, such as `grid[24:48]`, is a grid too."""
 
-    def __init__(self, connection: Connection, rows: Iterable[JSON]) -> None:
+    def __init__(self, connection: Connection, rows: Iterable[JSON], title: str = "") -> None:
         super().__init__(rows)
-        self._connection = connection
+        self._connection, self._title = connection, title
 
     def __getitem__(self, at: Any) -> Any:
         found = super().__getitem__(at)
-        return Grid(self._connection, found) if isinstance(at, slice) else found
+        return Grid(self._connection, found, self._title) if isinstance(at, slice) else found
 
     def _repr_html_(self) -> str:
         shown = list(self)[:MOST]
@@ -35,7 +35,7 @@ class Grid(Table):
         for row, picture in zip(shown, pictures, strict=True):
             text = row["text"] or row["prompt"]
             said = row["model"] if several else text
-            said += f": {row['score']:.3g}" if row.get("score") is not None else ""
+            said += f": {row['score']:#.3g}" if row.get("score") is not None else ""
             cell = _CELL.format(picture, f"<figcaption>{html.escape(said)}</figcaption>")
             lines[row["prompt"] * several, text * several].append(cell)
         parts = [
@@ -43,7 +43,8 @@ class Grid(Table):
             for (_, text), cells in lines.items()
         ]
         more = f"<p>The first {MOST} of {len(self):,}. A slice shows others.</p>"
-        return "".join(parts) + more * (len(self) > MOST) or "<p>No outputs.</p>"
+        title = f"<p>{html.escape(self._title)}</p>" * bool(self._title)
+        return title + "".join(parts) + more * (len(self) > MOST) or "<p>No outputs.</p>"
 
     def _picture(self, row: JSON) -> str:
         if row.get("withdrawn"):

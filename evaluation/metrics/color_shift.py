@@ -33,7 +33,7 @@ class ColorShift(Assigned):
     needs_model_libraries = False
     summary = "How far an edit moved the input's colours"
     title, citation = "Colour shift", papers.ECHO
-    in_a_paper = "is how far an edit moved the input's colours"
+    in_a_paper = "is the Wasserstein distance between the colour histograms of input and edit"
     needs = frozenset({Needs.INPUT_IMAGE})
     takes = ASSIGNING
     dimensions = (

@@ -92,7 +92,7 @@ SSIM = _entry(
     "wang2004ssim",
     "Image Quality Assessment: From Error Visibility to Structural Similarity",
     "Wang, Zhou and Bovik, Alan C. and Sheikh, Hamid R. and Simoncelli, Eero P.",
-    "IEEE Transactions on Image Processing",
+    "IEEE Transactions on Image Processing, 13(4):600--612",
     2004,
 )
 VIESCORE = _entry(

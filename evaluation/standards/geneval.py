@@ -54,10 +54,10 @@ class GenEval(Standard):
     summary = "Objects, counts, colours and positions, checked by an object detector"
     home, paper, licence = SOURCE.address, "https://arxiv.org/abs/2310.11513", "MIT"
     credit = "Prompts by Ghosh, Hajishirzi and Schmidt (2023)."
-    citation = """@article{ghosh2023geneval,
+    citation = """@inproceedings{ghosh2023geneval,
   title = {{GenEval}: An Object-Focused Framework for Evaluating Text-to-Image Alignment},
   author = {Ghosh, Dhruba and Hajishirzi, Hannaneh and Schmidt, Ludwig},
-  journal = {arXiv:2310.11513}, year = {2023},
+  booktitle = {NeurIPS}, year = {2023},
 }"""
     files, prompts, samples, scorers = (PROMPTS,), 553, 4, (DETECTOR,)
     result = "results.jsonl"

@@ -152,8 +152,9 @@ class InputForm(forms.Form, Generic[T]):
         self.fields = self.fields | fields_of(self.takes) | self.fields
 
     def offer(self, name: str, values: Iterable[str], blank: str = "") -> None:
-        """Make a field a choice among these. `blank` describes choosing none."""
-        old, choices = self.fields[name], [*[("", blank)] * bool(blank), *((v, v) for v in values)]
+        """Make a field a choice among these, which may map to titles. `blank` is choosing none."""
+        titles = values if isinstance(values, Mapping) else {value: value for value in values}
+        old, choices = self.fields[name], [*[("", blank)] * bool(blank), *titles.items()]
         same = {key: getattr(old, key) for key in ("label", "required", "initial")}
         help_text = "" if blank else old.help_text
         self.fields[name] = forms.ChoiceField(choices=choices, help_text=help_text, **same)

@@ -3,6 +3,7 @@
 import io
 import math
 import random
+import re
 import textwrap
 from collections import defaultdict
 from statistics import fmean
@@ -13,6 +14,7 @@ import PIL.Image
 from benchmarks.images import renditions
 from benchmarks.models import Image, Output, Prompt
 from imagejury.core.bulk_delete import batches
+from imagejury.core.plurals import counted
 from leaderboard.rendering import drawing
 from leaderboard.reports.markup import enumerated
 from leaderboard.reports.subject import Subject
@@ -20,7 +22,8 @@ from leaderboard.reports.wins import Bar
 
 MOST_MODELS, MOST_INPUTS, MOST_PROMPTS = 8, 2, 20
 SIZE = 7.5
-TEXT, LARGEST, TALLEST, LINE = 1.2, 1.25, 6.2, 0.125  # In inches. TEXT is the prompts' column.
+TEXT, LARGEST, TALLEST, LINE = 1.2, 1.25, 6.2, 0.125  # In inches. TEXT is the least for prompts.
+WIDEST_TEXT, IN_ONE_FIGURE = 2.4, 6
 LETTERS = 15  # In an inch.
 
 
@@ -53,8 +56,8 @@ def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
         said = f"The {first} where {ours} did best by {column.title}{last * bool(losses)}."
     else:
         chosen = random.Random(choices.seed).sample(pool, min(count, len(pool)))
-        drawn = f"The {'prompts were' if chosen[1:] else 'prompt was'} drawn at random"
-        said = f"{drawn} from {len(pool):,}, with seed {choices.seed}." * (len(chosen) < len(pool))
+        drawn = f"The {'prompts were' if chosen[1:] else 'prompt was'} drawn at random."
+        said = drawn * (len(chosen) < len(pool))
     found = Prompt.objects.in_bulk(chosen)
     return [found[pk] for pk in chosen], said
 
@@ -76,12 +79,18 @@ class Grid:
             each.pk: [i.image for i in each.inputs.all()][:MOST_INPUTS] for each in prompts
         }
         self.given = max(map(len, self.inputs.values()), default=0)
-        self.headings = ["Input"] * self.given + [subject.titles[name] for name in self.models]
-        self.side = min((self.width - TEXT) / (len(self.headings) or 1), LARGEST)
+        ours = subject.selected.ours
+        self.headings = ["Input"] * self.given
+        self.headings += [subject.titles[m] + " (ours)" * (m == ours) for m in self.models]
+        fitting = TALLEST / min(len(prompts) or 1, IN_ONE_FIGURE)
+        self.side = min((self.width - TEXT) / (len(self.headings) or 1), LARGEST, fitting)
+        self.text = min(self.width - self.side * len(self.headings), WIDEST_TEXT)
 
     def in_figures(self) -> list[list[Prompt]]:
         """As many as fit on a page."""
-        figures = math.ceil(len(self.prompts) / int(TALLEST / self.side)) if self.models else 0
+        figures = (
+            math.ceil(len(self.prompts) / int(TALLEST / self.side + 1e-9)) if self.models else 0
+        )
         return (
             list(batches(self.prompts, math.ceil(len(self.prompts) / figures))) if figures else []
         )
@@ -91,7 +100,8 @@ class Grid:
         some = f" of {len(self.models)} of the {len(self.every)} models" * (
             self.every != self.models
         )
-        said = [f"Images{some} for prompts of {enumerated(each.name for each in benchmarks)}.", how]
+        names = enumerated(each.name for each in benchmarks)
+        said = [f"Outputs{some} for {counted(len(self.prompts), 'prompt')} of {names}.", how]
         if Output.objects.filter(
             prompt__in=self.prompts, model__name__in=self.models, sample__gt=0
         ).exists():
@@ -100,20 +110,23 @@ class Grid:
 
     def as_figure(self, prompts: list[Prompt], forms: list[str]) -> dict[str, bytes]:
         side, width = self.side, self.width
-        titles = [textwrap.wrap(each, int(side * (LETTERS - 2))) for each in self.headings]
+        titles = [_wrapped(each, int(side * (LETTERS - 1))) for each in self.headings]
         height = side * len(prompts) + LINE * max(map(len, titles)) + 0.06
-        left = (width - TEXT - side * len(titles)) / 2
+        left = (width - self.text - side * len(titles)) / 2
         with drawing.figure(
             width, height, [*self.headings, *(p.text for p in prompts)], SIZE
         ) as figure:
             for row, prompt in enumerate(prompts):
                 bottom, most = side * (len(prompts) - row - 1) / height, int(side / LINE)
                 lines = textwrap.wrap(
-                    prompt.text or prompt.key, int(TEXT * LETTERS), max_lines=most, placeholder="…"
+                    prompt.text or prompt.key,
+                    int(self.text * LETTERS),
+                    max_lines=most,
+                    placeholder="…",
                 )
                 figure.text(left / width, bottom + side / 2 / height, "\n".join(lines), va="center")
                 for column, cell in enumerate(self._cells(prompt)):
-                    across = (left + TEXT + side * column) / width
+                    across = (left + self.text + side * column) / width
                     axes = figure.add_axes(
                         (across, bottom, 0.97 * side / width, 0.97 * side / height)
                     )
@@ -131,12 +144,18 @@ class Grid:
         return cells
 
 
+def _wrapped(title: str, letters: int) -> list[str]:
+    """A long name breaks at its joints."""
+    lines = textwrap.wrap(re.sub(r"(?<=[/_+])(?=\w)", "\u200b ", title), letters)
+    return [each.replace("\u200b ", "").replace("\u200b", "") for each in lines]
+
+
 def show(axes: Any, image: Image | str) -> None:
     """Fill the axes with an image, or with the words for its absence."""
     axes.set_axis_off()
     if isinstance(image, str):
         axes.text(0.5, 0.5, image, ha="center", va="center", color=drawing.GREY)
     else:
-        axes.imshow(
-            PIL.Image.open(io.BytesIO(renditions.rendition(image, "thumb"))), interpolation="none"
-        )
+        picture = PIL.Image.open(io.BytesIO(renditions.rendition(image, "thumb")))
+        picture.thumbnail((int(LARGEST * 300),) * 2)  # As printers ask.
+        axes.imshow(picture, interpolation="none")

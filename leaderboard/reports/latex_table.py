@@ -69,7 +69,9 @@ class Part:
         cells = [cell for line in self.table.lines if (cell := line.cells[at])]
         intervals = self.table.subject.choices.intervals
         figures = (
-            BOLD * width_of(each.score) + MARK + intervals * width_of(f" {each.interval}")
+            BOLD * width_of(each.score)
+            + MARK * max(len(each.marks), 1)
+            + intervals * width_of(f"  {each.interval}")
             for each in cells
         )
         titles = map(width_of, wrapped(self.table.headings[at].title, WIDEST_TITLE))
@@ -120,7 +122,7 @@ def as_latex(table: Results) -> str:
             r"\centering",
             rf"\caption{{{markup.latex(' '.join(said))}}}",
             rf"\label{{tab:results{f'-{number}' * (number > 1)}}}",
-            rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2:g}pt}}",
+            rf"\medskip\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2:g}pt}}",
             *_tabular(part, lines),
             rf"\end{{{kind}}}",
         ]
@@ -163,10 +165,7 @@ def _tabular(part: Part, lines: Sequence[Line]) -> Iterator[str]:
     titles = (_stacked(wrapped(each.title, WIDEST_TITLE)) for each in part.headings)
     yield " & ".join(["Model", *titles]) + r" \\"
     both = len({line.published for line in lines}) > 1
-    widest = [
-        max((e.score for line in lines if (e := line.cells[at])), key=len, default="")
-        for at in part.places
-    ]
+    columns = [[cell for line in lines if (cell := line.cells[at])] for at in part.places]
     for published, own in groupby(lines, lambda line: line.published):
         yield r"\midrule"
         if both or published:
@@ -174,8 +173,8 @@ def _tabular(part: Part, lines: Sequence[Line]) -> Iterator[str]:
             yield rf"\multicolumn{{{count + 1}}}{{@{{}}l}}{{\emph{{{whose}}}}} \\"
         for line in own:
             figures = (
-                _cell(line.cells[at], w, intervals)
-                for at, w in zip(part.places, widest, strict=True)
+                _cell(line.cells[at], column, intervals)
+                for at, column in zip(part.places, columns, strict=True)
             )
             name = _stacked(wrapped(line.title, part.names), "l", "t")
             yield " & ".join([name, *figures]) + r" \\"
@@ -183,7 +182,7 @@ def _tabular(part: Part, lines: Sequence[Line]) -> Iterator[str]:
     yield r"\end{tabular}"
 
 
-def _cell(cell: Cell | None, widest: str, intervals: bool) -> str:
+def _cell(cell: Cell | None, column: list[Cell], intervals: bool) -> str:
     """Padding lines up the decimal points. The mark is no superscript, which would be tiny."""
     if cell is None:
         return "--"
@@ -191,11 +190,13 @@ def _cell(cell: Cell | None, widest: str, intervals: bool) -> str:
     score = (
         rf"\textbf{{{score}}}" if cell.best else rf"\underline{{{score}}}" if cell.second else score
     )
+    widest = max((each.score for each in column), key=len)
     if lacking := widest[: len(widest) - len(cell.score)]:
         score = rf"\phantom{{{downloads.latex(lacking)}}}{score}"
-    score += r"\rlap{$\dagger$}" * cell.level
-    return (
-        rf"{score}\hspace{{{MARK + 1:g}pt}}{downloads.latex(cell.interval)}"
-        if intervals and cell.interval
-        else score
-    )
+    marks = r"\dagger" * cell.level + r"\ddagger" * cell.few
+    score += rf"\rlap{{${marks}$}}" * bool(marks)
+    if not (intervals and (longest := max((each.interval for each in column), key=len))):
+        return score
+    gap = 3 + MARK * max(1, *(len(each.marks) for each in column))
+    room = rf"\phantom{{{downloads.latex(longest)}}}"
+    return rf"{score}\hspace{{{gap:g}pt}}\rlap{{{downloads.latex(cell.interval)}}}{room}"

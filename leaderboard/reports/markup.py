@@ -3,14 +3,20 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 from leaderboard.rendering import downloads
+from leaderboard.stats.uncertainty import ALPHA
 
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _CITATION = re.compile(f"{_OPEN}([^{_CLOSE}\\s,{{}}%\\\\#~]+){_CLOSE}")
 _KEY = re.compile(r"@\s*(?!comment|string|preamble)\w+\s*\{\s*([^\s,{}%\\#~]+)\s*,", re.I)
 _JOINTS = re.compile(r"(?<=[/_:=-])(?=\w)|(?<=[a-z]\.)(?=[a-z])")
 LONGEST_PIECE = 18
+_TYPESET = [
+    (f"at p {downloads.latex('<')} {ALPHA}", f"at $p<{ALPHA}$"),
+    *((f"{downloads.latex(mark)} ", f"{downloads.latex(mark)}~") for mark in "†‡"),
+]
 
 
 @dataclass(frozen=True)
@@ -28,10 +34,10 @@ class Bibliography:
         self.entries: dict[str, str] = {}
 
     def cite(self, entry: str) -> str:
-        """The mark to put in a text. It is empty for what is no BibTeX entry."""
-        if not (found := _KEY.search(entry)):
+        """The mark to put in a text, the first time. It is empty for what is no BibTeX entry."""
+        if not (found := _KEY.search(entry)) or found[1] in self.entries:
             return ""
-        self.entries.setdefault(found[1], entry.strip())
+        self.entries[found[1]] = entry.strip()
         return f"{_OPEN}{found[1]}{_CLOSE}"
 
     def as_bibtex(self) -> str:
@@ -58,7 +64,7 @@ def latex(text: str) -> str:
     def written(words: str) -> str:
         words = re.sub(r'(^|[\s(\[])"', r"\1“", words).replace('"', "”")
         broken = (r"\allowbreak{}".join(map(downloads.latex, pieces(w))) for w in words.split(" "))
-        return " ".join(broken)
+        return reduce(lambda text, pair: text.replace(*pair), _TYPESET, " ".join(broken))
 
     parts = _CITATION.split(downloads.one_line(text))
     return "".join(rf"~\cite{{{p}}}" if n % 2 else written(p) for n, p in enumerate(parts))

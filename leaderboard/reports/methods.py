@@ -10,6 +10,7 @@ from annotation.models import OwnPrompt
 from annotation.protocols.base import Words
 from annotation.studies import guidelines
 from benchmarks.models import Model, Source
+from benchmarks.visibility import Visible
 from imagejury.core.plurals import counted
 from leaderboard.rendering import wording
 from leaderboard.reports import metric_methods, study_methods
@@ -45,41 +46,51 @@ def paragraphs(subject: Subject, cited: Bibliography) -> list[Paragraph]:
             if each not in own
         ]
         parts.append(
-            ("Human study" + f" ({subject.name_of(columns[0])})" * bool(studies[1:]), said)
+            ("Human study" + f" ({subject.name_of_study(study)})" * bool(studies[1:]), said)
         )
     people = [columns for columns in by_source.values() if columns[0].by_people]
     metrics = [columns[0] for columns in by_source.values() if not columns[0].by_people]
     parts.append(("Human labels", [each for own in people for each in _of_labels(subject, own)]))
     said = [s for each in metrics for s in metric_methods.sentences(subject, each, cited)]
-    parts.append(("Metrics", said + metric_methods.of_imported(metrics)))
+    said += metric_methods.of_general(metrics) + metric_methods.of_imported(metrics)
+    parts.append(("Metrics", said))
     parts.append(("Statistics", list(_of_statistics(subject, cited))))
     return list(_without_repeats(parts))
 
 
 def _without_repeats(parts: list[tuple[str, list[str]]]) -> Iterator[Paragraph]:
-    """A later study that was run as an earlier one was says so, once."""
-    had: set[str] = set()
+    """A later study names the ways in which it was like an earlier one, and no other."""
+    had: dict[str, str] = {}
     for heading, said in parts:
-        new = list(dict.fromkeys(each for each in said if each and each not in had))
-        if heading.startswith("Human study") and had.intersection(said):
-            again = "In all else it was run as above."
-            new += [again] * (again not in had)
-        had.update(new)
+        new, alike = [], defaultdict(list)
+        for text in dict.fromkeys(filter(None, said)):
+            topics = (topic for words, topic in study_methods.TOPICS.items() if words in text)
+            if (first := had.setdefault(text, heading)) == heading:
+                new.append(text)
+            elif topic := next(topics, ""):
+                alike[first.partition(" (")[2][:-1]].append(topic)
+            else:
+                new.append(f"Here too, {text[0].lower()}{text[1:]}")
+        new += [
+            f"In its {enumerated(topics)}, this study was like that of {first}."
+            for first, topics in alike.items()
+        ]
         if new:
             yield Paragraph(heading, " ".join(new))
 
 
 def _of_benchmarks(subject: Subject, cited: Bibliography) -> list[str]:
-    def described(name: str, citation: str, prompts: int, version: str) -> str:
-        facts = [f"version {version}"] * bool(version) + [counted(prompts, "prompt")] * bool(
-            prompts
-        )
-        return name + cited.cite(citation) + f" ({', '.join(facts)})" * bool(facts)
+    def described(visible: Visible) -> str:
+        benchmark, version, prompts = visible.benchmark, visible.version_name, visible.prompts
+        facts = [f"version {version}"] * bool(version)
+        facts += [counted(prompts.count(), "prompt")] * prompts.exists()
+        by_people = any(each.by_people and each.visible is visible for each in subject.boards)
+        if by_people and (hidden := prompts.filter(split__in=visible.hidden_splits).count()):
+            facts.append(f"of which {hidden:,} are held out from the human results")
+        cite = cited.cite(benchmark.citation)
+        return benchmark.name + cite + f" ({', '.join(facts)})" * bool(facts)
 
-    each = (
-        described(v.benchmark.name, v.benchmark.citation, v.prompts.count(), v.version_name)
-        for v in subject.views
-    )
+    each = list(map(described, subject.views))
     frozen = "".join(cited.cite(entry) for entry in _snapshots(subject))
     return [
         f"We evaluate on {enumerated(each)}.",
@@ -130,7 +141,9 @@ def _settings(model: Model) -> str:
     listed += [f"seed {seed}"] * (seed is not None)
     for name, value in sorted(rest.items()):
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        listed.append(f"{name.replace('_', ' ')} set to {text}")
+        words = name.replace("_", " ").removeprefix("num ")
+        counts = words.endswith("steps") and isinstance(value, int)
+        listed.append(f"{text} {words}" if counts else f"{words} {text}")
     return said + ("," * bool(said) + f" with {enumerated(listed)}") * bool(listed)
 
 
@@ -149,7 +162,8 @@ def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
         on = f" on {counted(counts.prompts, 'prompt')}" * bool(counts.prompts)
         alike[_labels(column), by + on].append(subject.name_of(column))
     said = [
-        f"{enumerated(names)} {'each rest' if names[1:] else 'rests'} on {labels}{more}."
+        f"{enumerated(names)} {'each rest' if names[1:] else 'rests'} on {labels}{more}, "
+        "collected separately."
         for (labels, more), names in alike.items()
     ]
     credit = columns[0].visible.benchmark.credit
@@ -168,8 +182,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         if each.summary.is_fair and each.summary.method == "mean"
     ]:
         yield (
-            f"Where a model lacks prompts ({enumerated(fair)}), we give the least-squares estimate "
-            "of its mean over all of them."
+            f"In {enumerated(fair)}, some models lack a score on some prompts, so we give "
+            "least-squares estimates of the means over all prompts."
         )
     if "bradley-terry" in methods:
         yield (
@@ -194,18 +208,25 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         )
     if not any(row.low is not None for each in boards for row in each.rows):
         return
-    general = any(wording.audience(each) == "speaks for raters like these" for each in boards)
-    raters = ", and each rater," * general
-    yield f"Standard errors come from leaving out each prompt{raters} in turn."
-    if few := [subject.name_of(c) for c in tested if wording.audience(c.summary).endswith("alone")]:
-        yield f"For {enumerated(few)} the raters are taken as fixed, so tests hold for them alone."
-    yield f"Models are compared in pairs, with Holm's correction{cited.cite(HOLM)} for all pairs."
+    general = [c for c in tested if wording.audience(c.summary) == "speaks for raters like these"]
+    fixed = [c for c in tested if wording.audience(c.summary).endswith("alone")]
+    if any(each.counts.prompts > 1 for each in boards):
+        where = f", for {enumerated(map(subject.name_of, general))}," * bool(fixed)
+        raters = f" and{where} over raters" * bool(general)
+        yield f"We use jackknife standard errors over prompts{raters}."
+    if fixed:
+        yield f"Tests of {enumerated(map(subject.name_of, fixed))} are conditional on their raters."
+    omitted = any(set(each.models) - set(subject.models) for each in boards)
+    yield (
+        "Models are compared by two-sided paired t-tests, with Holm's correction"
+        f"{cited.cite(HOLM)} over all pairs in a column{', shown or not' * omitted}."
+    )
 
 
 def appendix(subject: Subject) -> list[Paragraph]:
     found = []
     for study in (studies := subject.studies):
-        of = f" ({study.name})" * bool(studies[1:])
+        of = f" ({subject.name_of_study(study)})" * bool(studies[1:])
         page = BeautifulSoup(guidelines.as_html(study, Words({}, True)), "html.parser")
         told = [" ".join(each.get_text().split()) for each in page.select(_BLOCKS)]
         found.append(

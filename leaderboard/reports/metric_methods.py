@@ -16,10 +16,10 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
     board, metric, details = column.summary, column.metric, _details(column)
     title = title_of(column)
     if official := column.entry.official:
-        how = _with(details) or ", from the results of its official scorer"
+        how = _with(details) or ", computed by its official scorer"
         tasks = len(board.average["weights"]) if board.average else 0
         mean = f"the mean over its {tasks} tasks" if tasks > 1 else "the mean over its images"
-        first = f"{title}{cited.cite(official.standard.citation)} is {mean}{how}."
+        first = f"The {title} score{cited.cite(official.standard.citation)} is {mean}{how}."
     elif metric:
         what = metric.in_a_paper or f"is an automatic metric ({metric.summary})"
         what = what.replace("{against}", _against(column, details))
@@ -38,11 +38,24 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
             first,
             f"{name} is not comparable with published figures: {subject.with_titles(why)}.",
         ]
-    same = (
-        "judge and instructions" if details.get("judges") else "weights" if _with(details) else ""
-    )
-    same = f"the same prompts{f' and {same}' if same == 'weights' else f', {same}' * bool(same)}"
-    return [first, f"Published {title} figures are comparable only if they use {same}."]
+    return [first]  # `of_general` has the rest.
+
+
+def of_general(columns: list[Column]) -> list[str]:
+    """Whether the metrics that are no benchmark's own can be compared with published figures."""
+    alike = defaultdict(list)
+    for column in columns:
+        board, details = column.summary, _details(column)
+        said = board.comparable or any(not x.startswith(_UNOFFICIAL) for x in board.differences)
+        if not said and (column.metric or details):
+            weights = "prompts and weights" if _with(details) else "prompts"
+            depends = "prompts and judge" if details.get("judges") else weights
+            alike[depends].append(title_of(column))
+    return [
+        f"Values of {enumerated(dict.fromkeys(titles))} depend on our {depends}, so they are not "
+        "comparable with published ones."
+        for depends, titles in alike.items()
+    ]
 
 
 def of_imported(columns: list[Column]) -> list[str]:
@@ -50,14 +63,10 @@ def of_imported(columns: list[Column]) -> list[str]:
     alike = defaultdict(list)
     for column in (c for c in columns if not (c.entry.official or c.metric or _details(c))):
         votes = column.summary.observed == "preferences"
-        what = "choices between images" if votes else "a score for each image"
-        is_whole = column.summary.method == "as-given"
-        alike["one figure per model" if is_whole else what].append(title_of(column))
-    return [
-        f"{enumerated(own := dict.fromkeys(titles))} {'were' if len(own) > 1 else 'was'} computed "
-        f"separately, as {what}."
-        for what, titles in alike.items()
-    ]
+        what = "per pair of images" if votes else "per image"
+        alike["per model" if column.summary.method == "as-given" else what].append(title_of(column))
+    each = (f"{enumerated(dict.fromkeys(titles))} {what}" for what, titles in alike.items())
+    return [f"We computed {', and '.join(each)}."] * bool(alike)
 
 
 def title_of(column: Column) -> str:

@@ -19,7 +19,7 @@ from leaderboard.stats.comparing.differences import Verdict
 from leaderboard.stats.uncertainty import ALPHA
 
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": ""}
-LEVEL = "†"
+LEVEL, FEW = "†", "‡"
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,12 @@ class Cell:
     second: bool = False
     #: It is not the best, and cannot be told from it.
     level: bool = False
+    #: The model has a score on far fewer prompts than another.
+    few: bool = False
+
+    @property
+    def marks(self) -> str:
+        return LEVEL * self.level + FEW * self.few
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,10 @@ class Results:
         own = [(name, False) for name in subject.models]
         if subject.selected.ours and not subject.selected.models:  # As papers do, ours is last.
             own.sort(key=lambda key: key[0] == subject.ours)
-        published = dict.fromkeys(key for each in cells for key in each if key[1])
+        whole = sorted(
+            zip(self.headings, cells, strict=True), key=lambda e: bool(e[0].column.category)
+        )
+        published = dict.fromkeys(key for _, each in whole for key in each if key[1])
         self.lines = [
             Line(name, self._title(name, is_published), is_published, row)
             for name, is_published in (*published, *own)
@@ -83,7 +92,7 @@ class Results:
             if column.categories:
                 group, title = subject.name_of(column), "Overall"
             for part in column.categories:
-                words = part.category.replace("_", " ")
+                words = f"{part.category.replace('_', ' ')} {arrow}".strip()
                 yield Heading(part, group, words[:1].upper() + words[1:], f"{name}:{part.category}")
             title = "Overall" if title == group else title
             yield Heading(column, group, f"{title} {arrow}".strip(), name)
@@ -92,13 +101,17 @@ class Results:
         board, places = column.summary, self._places[column]
         own = [row for row in board.as_ranked if row.model in self.subject.models]
         published = [] if self.subject.choices.no_published else list(board.published)
-        rivals = [row for row in own if row.rank_best] + published * bool(board.comparable)
+        most = max((row.coverage for row in own), default=1) * (board.observed == "scores")
+        few = [row for row in own if row.coverage < most / 2]
+        rivals = [row for row in own if row.rank_best and row not in few]
+        rivals += published * bool(board.comparable)
 
         def worth(row: Row) -> float:
             return goodness(round(row.score, places), board.better)
 
         top = sorted({worth(row) for row in rivals}, reverse=True) if rivals[1:] else []
-        first = max(rivals, key=lambda row: goodness(row.score, board.better), default=None)
+        tested = (row for row in rivals if not row.published)
+        first = max(tested, key=lambda row: goodness(row.score, board.better), default=None)
         found = {}
         for row in (*own, *published):
             place = top.index(worth(row)) if top and row in rivals else None
@@ -109,12 +122,14 @@ class Results:
                 "" if row.low is None else f"[{low}, {high}]",
                 best=place == 0,
                 second=place == 1 and len(rivals) > 2,
-                level=bool(place and first and _is_level(column, first, row)),
+                level=bool(place and first and row != first and _is_level(column, first, row)),
+                few=row in few,
             )
         return found
 
     def warnings(self) -> list[str]:
-        return self.subject.warnings(self.subject.columns)
+        subject = self.subject
+        return subject.warnings(subject.columns, intervals=subject.choices.intervals)
 
     def caption(self, headings: Sequence[Heading] | None = None) -> list[str]:
         """Of the table, or of the part with these headings."""
@@ -128,22 +143,35 @@ class Results:
         ]
         names = dict.fromkeys(each.visible.benchmark.name for each in whole)
         said = [f"Results on {markup.enumerated(names)}."]
+        if len(whole) == 1 and whole[0].categories and whole[0].title not in names:
+            said = [f"{whole[0].title} on {markup.enumerated(names)}, by category."]
         by_kind = defaultdict(list)
         for each in whole:
             by_kind[_kind(each)].append(self.subject.name_of(each))
         by_kind.pop("", None)
-        said += [f"{markup.enumerated(of)}: {kind}." for kind, of in by_kind.items()]
+        for kind, of in by_kind.items():
+            verb, plural = ("are", "s") if of[1:] else ("is a", "")
+            said.append(f"{markup.enumerated(of)} {verb} {kind.format(s=plural)}.")
         if any(each.best for each in cells):
             second = ", and the second is underlined" * any(each.second for each in cells)
             said.append(f"The best in a column is bold{second}.")
         if any(each.level for each in cells):
-            said.append(f"{LEVEL} Not significantly different from the best, at p < {ALPHA}.")
+            beside = any(line.published and line.cells[n] for line in self.lines for n in at)
+            best = "the best model that we evaluated" if beside else "the best"
+            said.append(f"{LEVEL} Not significantly different from {best}, at p < {ALPHA}.")
+        if any(each.few for each in cells):
+            said.append(
+                f"{FEW} Estimated from under half as many prompts as others, and not ranked."
+            )
+        filled = [[line.cells[n] for n in at] for line in self.lines]
+        if any(any(line) and not all(line) for line in filled):
+            said.append("A dash means that there is no result.")
         if self.subject.choices.intervals and any(each.interval for each in cells):
             said.append("Brackets hold 95% intervals.")
         if not self.subject.choices.no_published:
             origins = (row.origin for each in whole for row in each.summary.published)
             if named := markup.enumerated(dict.fromkeys(origins)):
-                said.append(f"Published figures are from the {named}, and are in no test.")
+                said.append(f"Published results are from the {named}, and were not tested.")
         unranked = (
             self.subject.titles[row.model]
             for each in whole
@@ -152,7 +180,7 @@ class Results:
         )
         if references := markup.enumerated(dict.fromkeys(unranked)):
             said.append(f"Shown for reference, and not ranked: {references}.")
-        return [*said, *self.subject.warnings(whole)]
+        return [*said, *self.subject.warnings(whole, intervals=self.subject.choices.intervals)]
 
     @cached_property
     def groups(self) -> list[tuple[str, int]]:
@@ -177,7 +205,7 @@ class Results:
             if cell is None:
                 return "–"
             form = "**{}**" if cell.best else "<u>{}</u>" if cell.second else "{}"
-            shown = form.format(cell.score) + LEVEL * cell.level
+            shown = form.format(cell.score) + cell.marks
             return f"{shown} {cell.interval}".strip() if self.subject.choices.intervals else shown
 
         titles = (", ".join(filter(None, [each.group, each.title])) for each in self.headings)
@@ -190,12 +218,12 @@ class Results:
 
 
 def spans(headings: Sequence[Heading]) -> list[tuple[str, int]]:
-    """Each group with its number of columns. Empty if no column has one."""
+    """Each group with its number of columns. Empty if all are of one, which the caption names."""
     found: list[tuple[str, int]] = []
     for each in headings:
         had = found.pop()[1] if found and found[-1][0] == each.group else 0
         found.append((each.group, had + 1))
-    return found if any(group for group, _ in found) else []
+    return found if len(found) > 1 else []
 
 
 def _is_level(column: Column, first: Row, row: Row) -> bool:
@@ -210,21 +238,21 @@ def _is_level(column: Column, first: Row, row: Row) -> bool:
 
 
 def _kind(column: Column) -> str:
-    """What its figures are, where its heading does not say."""
+    """What its figures are, where its heading does not say. `{s}` makes it plural."""
     board = column.summary
     if board.method == "overall":
-        return "a weighted mean of standardised scores"
+        return "weighted mean{s} of standardised scores"
     if not column.by_people:
-        return {"bradley-terry": "Bradley–Terry score", "win-rate": "win rate"}.get(
-            board.method, ""
-        )
+        return "Bradley–Terry score{s}" * (board.method == "bradley-terry")
     if not board.ranks:
-        return "the share of people's answers"
+        return "share{s} of raters' answers"
     if board.method == "bradley-terry":
-        return "Bradley–Terry score from people's votes"
+        return "Bradley–Terry score{s} from raters' votes"
+    if board.method == "win-rate":
+        return "win rate{s} from raters' votes"
     low, high = board.scale or (None, None)
-    scale = f", from {low:g} to {high:g}" if low is not None and high is not None else ""
-    return f"people's {'win rate' if board.method == 'win-rate' else 'mean rating'}{scale}"
+    scale = f" ({low:g} to {high:g})" if low is not None and high is not None else ""
+    return "mean{s} of raters' scores" + scale
 
 
 def _places(columns: Sequence[Column], subject: Subject) -> dict[Column, int]:

@@ -1,7 +1,7 @@
 """Finds what a report's choices name, and refuses what does not exist. It ranks nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
@@ -47,6 +47,28 @@ class Selected:
         for name in (each for each in choices.category if each not in known):
             raise UserError(f"There is no category {quoted(name)}. Known: {_known(known)}.")
 
+    def under_todays_names(self) -> ReportChoices:
+        choices, boards = self.choices, self.boards
+        named = [
+            f"{w.visible.benchmark.slug}/{w.label.entry.name if w.label else OVERALL}"
+            for w in boards
+        ]
+        study = self.study.name if self.study else ""
+        return replace(
+            choices, board=named, model=self.models, ours=choices.ours and self.ours, study=study
+        )
+
+    def split_by_a_rename(self) -> Iterator[str]:
+        for visible in self.views.values():
+            for old, new in FormerNames(visible.benchmark).models.items():
+                if visible.models.filter(name=new).exists():
+                    yield from (
+                        f"{new} was once {old}, as a model of {other.benchmark.slug} is called. "
+                        "If they are one, give them one name, so that they are one row."
+                        for other in self.views.values()
+                        if other.models.filter(name=old).exists()
+                    )
+
     def labelled(self, visible: Visible) -> list[labels.Labelled]:
         return labels.in_order(visible.benchmark, catalogue.entries(visible.benchmark))
 
@@ -91,13 +113,19 @@ class Selected:
     def _model(self, given: str) -> str:
         """Models of one name in several benchmarks are one row."""
         names = [(v, FormerNames(v.benchmark).model(given)) for v in self.views.values()]
-        for visible, name in names:
-            if visible.models.filter(name=name).exists():
-                return name
+        found = {name: v.benchmark.slug for v, name in names if v.models.filter(name=name).exists()}
+        if len(found) > 1:
+            now = " and ".join(f"{quoted(name)} in {slug}" for name, slug in found.items())
+            raise UserError(
+                f"{quoted(given)} is now {now}. Give it one name, so that it is one row."
+            )
+        if found:
+            return next(iter(found))
         if any(name in visible.hidden_models.values() for visible, name in names):
             raise UserError(f"{given} is private. Ask for private models too, with --private.")
         known = {each.name for visible, _ in names for each in visible.models}
-        raise UserError(f"There is no model {quoted(given)}. Known: {_known(known)}.")
+        slugs = " or ".join(visible.benchmark.slug for visible, _ in names)
+        raise UserError(f"{slugs} has no model {quoted(given)}. Known: {_known(known)}.")
 
     def _prompt(self, key: str) -> Prompt:
         """By its id in the first benchmark that has it, or as SLUG/ID."""

@@ -20,6 +20,17 @@ KRIPPENDORFF = """@book{krippendorff2018content,
   author = {Krippendorff, Klaus}, edition = {4th}, publisher = {SAGE}, year = {2018},
 }"""
 
+#: What a sentence is about, by words that it has. Studies may be alike in these.
+TOPICS = {
+    **{
+        "Raters were asked": "questions",
+        "were not told": "blinding",
+        "We recruited": "recruitment",
+    },
+    **{"informed consent": "consent", "were screened": "screening"},
+    **{"were paid": "pay", "calibration": "calibration", "judgments were made in": "languages"},
+}
+
 
 def sentences(
     subject: Subject, study: Study, columns: list[Column], cited: Bibliography
@@ -41,12 +52,14 @@ def sentences(
     rivals = enumerated(each for each in models if each != ours)
     compared = f"{ours} with {rivals}" if ours in models else rivals
     judged = max(each.summary.counts.prompts for each in columns)
-    drawn = f", drawn with seed {study.scope.seed}" * bool(study.scope.how_many)
+    drawn = ", drawn at random" * bool(study.scope.how_many)
     within = f" ({part})" if (part := study.scope.category or study.split) else ""
     shuffled = ", and saw a task's images in random order" * study.configured_protocol.compares
+    rowless = {m for each in columns for m in each.summary.models} - set(subject.models)
     return [
         f"We compared {compared} on {counted(judged, 'prompt')} of "
         f"{study.benchmark.name}{within}{drawn}.",
+        f"The table leaves out {len(rowless)} of these models." * bool(rowless),
         *_of_questions(study, shown),
         *_of_wording(study, answers),
         f"They were not told which model had made an image before they answered{shuffled}.",
@@ -128,7 +141,6 @@ def _of_raters(study: Study, roles: list[Rater.Role], answers: QuerySet[Judgment
         next(iter(ways)) if len(ways) == 1 else ", ".join(f"{n:,} {way}" for way, n in ways.items())
     )
     seconds = median(answers.values_list("seconds", flat=True))
-    minutes = median(each.seconds for each in kept) / 60
     said = [f"We recruited {counted(len(raters), 'rater')}{': ' if len(ways) > 1 else ' '}{came}."]
     agreed = sum(bool(study.consent) if e.consented is None else e.consented for e in raters)
     if agreed:
@@ -145,17 +157,18 @@ def _of_raters(study: Study, roles: list[Rater.Role], answers: QuerySet[Judgment
     excluded = len(raters) - len(kept)
     ways_out = {"by screening": excluded - by_hand, "by hand": by_hand}
     out = enumerated(f"{count:,} {how}" for how, count in ways_out.items() if count)
-    said.append(f"We excluded {out}." if excluded else "No rater was excluded.")
+    if raters[1:]:
+        said.append(f"We excluded {out}." if excluded else "No rater was excluded.")
     if Rater.Role.INVITED in roles:
         given = answers.exclude(rater__role=Rater.Role.ADJUDICATOR).values_list("task")
         each = [count for _, count in given.annotate(Count("rater", distinct=True))] or [1]
         least = f"{min(each)} to " * (min(each) < max(each))
-        rests_on += f", with {least}{counted(max(each), 'rater')} per task"
+        rests_on += f", with {least}{counted(max(each), 'rater')} per task" * bool(raters[1:])
     said.append(f"{rests_on}.")
     if verdicts:
         said.append(f"An adjudicator gave {verdicts:,} of those, in place of raters who disagreed.")
-    whole = counted(round(minutes), "minute") if minutes >= 1 else "under a minute"
-    said.append(f"The median time was {seconds:.1f} s per task, and {whole} per rater.")
+    if seconds >= 0.05:
+        said.append(f"The median time per task was {seconds:.1f} s.")
     if study.hourly_pay and Rater.Role.INVITED in roles:
         pay = f"{study.hourly_pay} {study.currency}".strip()
         said.append(f"Raters were paid {pay} per hour.")
@@ -209,7 +222,7 @@ def _of_agreement(
     known = [
         f"{each.alpha:.2f}".replace("-", "−")
         + f" for {titles[each.dimension].lower()}" * (len(titles) > 1)
-        + f" (on {counted(each.items, 'item')} with several raters)"
+        + f" ({each.level}, over {counted(each.items, 'task')} with several raters)"
         for each in shown
     ]
     if not known:

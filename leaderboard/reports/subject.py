@@ -12,6 +12,7 @@ from annotation.models import OwnPrompt, Study
 from annotation.review import consensus_boards
 from benchmarks import model_cards
 from benchmarks.files.findings import listed
+from benchmarks.formats.base.records import OVERALL
 from benchmarks.models import Benchmark, Observer, Source
 from benchmarks.visibility import PRIVATE, Visible
 from evaluation import metric_registry
@@ -25,12 +26,16 @@ from leaderboard.reports.choices import ReportChoices
 from leaderboard.reports.selecting import Selected
 from leaderboard.stats.board import Leaderboard
 from leaderboard.stats.rankings import overall
+from leaderboard.stats.rankings.given_ranking import NO_INTERVALS
 
-#: What a board's warnings say of its page, and the methods say in their own words.
-_OF_THE_PAGE = re.compile(
-    r"Not every model has a score on every prompt\. The order.*|: choose them, or all.*(?=\.)"
-    r"| Votes on other prompts would narrow it\.| until votes connect them"
-)
+#: A board's warnings as a paper has them. Some are of its page, or are in the methods.
+_IN_A_PAPER = {
+    r"Not every model has a score on every prompt\. The order.*|: choose them, or all.*(?=\.)": "",
+    r" Votes on other prompts would narrow it\.| until votes connect them": "",
+    re.escape(NO_INTERVALS): "There is one value per model, so differences were not tested.",
+    r"There is one prompt so far.*": "The results rest on a single prompt.",
+    r"Failures are counted, and never averaged": "Outputs that could not be scored are left out",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +122,10 @@ class Subject:
             return column.title
         return f"{column.title} on {benchmark}"
 
-    def warnings(self, columns: Sequence[Column]) -> list[str]:
+    def name_of_study(self, study: Study) -> str:
+        return next(self.name_of(c) for c in self.boards if c.entry.source == study.source)
+
+    def warnings(self, columns: Sequence[Column], *, intervals: bool = True) -> list[str]:
         """Those of the boards, each once, with the boards that it is about."""
         about: dict[str, list[str]] = {}
         for column in columns:
@@ -125,10 +133,18 @@ class Subject:
             for warning in (*simulated, *column.summary.warnings):
                 if warning.startswith("Not comparable") and not column.summary.published:
                     continue  # The methods say it, and the table has no figure to mistake it for.
-                if said := self.with_titles(_OF_THE_PAGE.sub("", warning)):
-                    about.setdefault(said, []).append(self.name_of(column))
+                named = set(warning.partition(": ")[0].split(", "))
+                if named <= set(column.summary.models) - set(self.models):
+                    continue
+                if not intervals and re.search("so the interval (borrows|is wide)", warning):
+                    continue
+                said = warning
+                for pattern, words in _IN_A_PAPER.items():
+                    said = re.sub(pattern, words, said)
+                if said:
+                    about.setdefault(self.with_titles(said), []).append(self.name_of(column))
         return [
-            warning if len(names) == len(columns) else f"{', '.join(names)}: {warning}"
+            warning if len(names) == len(columns) else f"{warning[:-1]} ({', '.join(names)})."
             for warning, names in about.items()
         ]
 
@@ -191,6 +207,9 @@ class Subject:
             if metric and metric.title and source.name == metric.name and not label.stored.title:
                 part = f": {entry.dimension}" * (entry.dimension != source.main_dimension)
                 column = replace(column, title=metric.title + part)
+            elif not label.stored.title and _is_only_study(entry):
+                votes = column.summary.observed == "preferences"
+                column = replace(column, title="Human preference" if votes else "Human rating")
             self._columns[entry] = column
         return self._columns[entry]
 
@@ -265,3 +284,11 @@ class Subject:
         rows = (row for each in self.columns for row in each.summary.rows if row.rank_best)
         best = (row.model for row in rows if row.model in self.models)
         return self.selected.ours or next(best, self.models[0])
+
+
+def _is_only_study(entry: Entry) -> bool:
+    """Its board would bear the study's name, which says nothing to a reader."""
+    source = entry.source
+    if source.kind != Source.Kind.STUDY or list(source.dimensions) not in ([], [OVERALL]):
+        return False
+    return source.benchmark.studies.count() == 1

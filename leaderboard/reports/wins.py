@@ -41,6 +41,22 @@ class Bar:
     verdict: Verdict
 
     @property
+    def starred(self) -> bool:
+        """The scores differ, and the interval beside the star does not say otherwise."""
+        level = self.low is not None and self.high is not None and self.low <= 0.5 <= self.high
+        return self.verdict != Verdict.UNCLEAR and not level
+
+    @property
+    def unwritten(self) -> list[str]:
+        """The counts that do not fit in their parts of the bar."""
+        named = zip(self.counts, ("win", "tie", "loss"), strict=True)
+        few = [(n, noun) for n, noun in named if n and not self.has_room_for(n)]
+        return [f"{n:,} {noun}{('es' if noun == 'loss' else 's') * (n > 1)}" for n, noun in few]
+
+    def has_room_for(self, count: int) -> bool:
+        return count / len(self.votes) > 0.028 * len(f"{count:,}") + 0.01
+
+    @property
     def counts(self) -> list[int]:
         return [int((self.votes.win == share).sum()) for share in (1, 0.5, 0)]
 
@@ -94,19 +110,19 @@ def _comparisons(column: Column, ours: str, models: list[str]) -> Iterator[tuple
 def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
     columns = list(dict.fromkeys(bar.column for bar in found))
     said = [
-        f"How often {subject.titles[subject.ours]} won, tied and lost against each other model.",
+        f"Wins, ties and losses of {subject.titles[subject.ours]} against each other model.",
         "The percentage and the dot are its share of wins, with a tie counting half.",
     ]
     if any(bar.low is not None for bar in found):
         said.append("The line is that share's 95% interval.")
-    if any(bar.verdict != Verdict.UNCLEAR for bar in found):
-        said.append(f"A star marks a significant difference in score, at p < {ALPHA}.")
+    if any(bar.starred for bar in found):
+        said.append(f"A star marks a significant difference, at p < {ALPHA}.")
     if any(each.summary.both_bad for each in columns):
         said.append("“Both bad” counts as a tie.")
     if scored := [each for each in columns if each.summary.observed == "scores"]:
-        by = "each rater's scores" if scored[0].by_people else "the scores"
-        of = f" of {enumerated(map(subject.name_of, scored))}" * (scored != columns)
-        said.append(f"The counts{of} compare {by} of two models on a prompt.")
+        win = "one rater's higher score" if scored[0].by_people else "a higher score"
+        of = f"For {enumerated(map(subject.name_of, scored))}, a" if scored != columns else "A"
+        said.append(f"{of} win is {win} on a prompt.")
     return [*said, *subject.warnings(columns)]
 
 
@@ -154,7 +170,8 @@ def as_figure(subject: Subject, found: Sequence[Bar], forms: list[str]) -> dict[
         lines = textwrap.wrap(subject.name_of(column), int(width * 12))
         texts.append((down := down + 0.07 + LINE * len(lines), "\n".join(lines), "bold"))
         for bar in own:
-            lines = textwrap.wrap(f"vs {subject.titles[bar.against]}", int(width * 13))
+            more = f" ({', '.join(bar.unwritten)})" * bool(bar.unwritten)
+            lines = textwrap.wrap(f"vs {subject.titles[bar.against]}{more}", int(width * 15))
             texts.append((down := down + 0.02 + LINE * len(lines), "\n".join(lines), "normal"))
             places.append(down + 0.085)
             down += 0.22
@@ -177,7 +194,7 @@ def _draw(axes: Any, place: float, bar: Bar, *, labelled: bool) -> None:
     for (label, shade), count in zip(SHADES.items(), bar.counts, strict=True):
         shown = {"label": label if labelled else None, "color": shade}
         axes.barh(place, count / total, 0.14, start, edgecolor="#444", lw=0.3, **shown)
-        if count / total > 0.028 * len(f"{count:,}") + 0.01:
+        if bar.has_room_for(count):
             ink, middle = "white" if label == "Wins" else "black", start + count / total / 2
             axes.text(middle, place + 0.008, f"{count:,}", ha="center", va="center", color=ink)
         start += count / total
@@ -185,5 +202,5 @@ def _draw(axes: Any, place: float, bar: Bar, *, labelled: bool) -> None:
     if bar.low is not None:
         axes.plot([bar.low, bar.high], [place + 0.105] * 2, color="black", lw=0.8)
     axes.plot(share, place + 0.105, "o", color="black", markersize=2.2, clip_on=False)
-    star = "*" * (bar.verdict != Verdict.UNCLEAR)
+    star = "*" * bar.starred
     axes.text(1.015, place + 0.008, f"{share:.0%}{star}", va="center")

@@ -30,6 +30,7 @@ EXAMPLE = r"""% All of this folder as a paper. Elsewhere, add \graphicspath{{FOL
 \usepackage{booktabs,graphicx,url}
 \begin{document}
 \section{Evaluation}
+Table~\ref{tab:results} has the results.
 \input{results}
 \input{figures}
 \input{methods}
@@ -46,10 +47,11 @@ class Figure:
     caption: str
     #: In inches, if it stands in a column. Else it spans the page.
     width: float | None = None
+    share: float = 1  # Of the page's width, if it spans that.
 
     def as_latex(self) -> str:
         kind = "figure" if self.width else "figure*"
-        width = f"{self.width:.3f}in" if self.width else r"\linewidth"
+        width = f"{self.width:.3f}in" if self.width else rf"{self.share:g}\linewidth"
         lines = [
             rf"\begin{{{kind}}}[tp]",
             r"\centering",
@@ -102,13 +104,14 @@ def write(
 
 
 def _to_add(subject: Subject) -> Iterator[str]:
+    yield from subject.selected.split_by_a_rename()
     for benchmark in (each.benchmark for each in subject.views):
         if not markup.Bibliography().cite(benchmark.citation):
-            yield f"{benchmark.slug} is not cited. `benchmark set --citation` takes its BibTeX."
+            yield f"{benchmark.slug} is not cited. Give its BibTeX entry in its settings."
     for visible in (each for each in subject.views[1:] if each.hidden_models or each.hidden_splits):
         yield f"What is private or hidden in {visible.benchmark.slug} is left out."
     for study in (each for each in subject.studies if each.hourly_pay and not each.currency):
-        yield f"The pay has no currency. Give it with `study set {study.name} --currency USD`."
+        yield f"The pay of {study.name} has no currency. Give it in the study's settings."
     for study in (each for each in subject.studies if each.state != "closed"):
         yield f"{study.name} is still {study.state}, so its figures may change."
 
@@ -129,7 +132,8 @@ def _figures(subject: Subject, bars: list[wins.Bar], notes: list[str]) -> Iterat
     if not (parts := grid.in_figures()):
         notes.append(f"There is no grid: {subject.ours} has no images.")
     for number, part in enumerate(parts, 1):
-        said = grid.caption(how) + [f"Part {number} of {len(parts)}."] * bool(parts[1:])
+        said = grid.caption(how) + ["It goes on in the next figure."] * bool(parts[1:])
+        said = said if number == 1 else [f"Outputs, continued (part {number} of {len(parts)})."]
         drawn = grid.as_figure(part, ["pdf", "png"])
         yield Figure(_numbered("grid", number), drawn, " ".join(filter(None, said)))
     if lacking := drawing.unprintable([*subject.titles.values(), *(each.text for each in prompts)]):
@@ -142,10 +146,12 @@ def _screens(subject: Subject, notes: list[str]) -> Iterator[Figure]:
     for study in studies:
         hidden = subject.selected.views[study.benchmark_id].hidden_models
         if screen := rating_screen.of_study(study, hidden):
-            of = f" in {study.name}" * bool(studies[1:])
+            of = f" for {subject.name_of_study(study)}" * bool(studies[1:])
             said = f"{'The' if screen.is_real else 'A drawing of the'} screen that raters saw{of}."
             said += " The images are simulated." * study.benchmark.simulated
-            yield Figure(_numbered("screen", number := number + 1), {"png": screen.png}, said)
+            yield Figure(
+                _numbered("screen", number := number + 1), {"png": screen.png}, said, share=0.7
+            )
             if not screen.is_real:
                 notes.append(
                     "The rating screen is only drawn. With Chromium installed, it is the real one."

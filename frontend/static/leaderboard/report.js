@@ -11,7 +11,7 @@ for (const [name, { empty, groups }] of Object.entries(offered)) {
   const chosen = field.value.split("\n").map((line) => line.trim()).filter(Boolean);
   const titles = new Map(
     Object.entries(groups).flatMap(([group, own]) =>
-      Object.entries(own).map(([value, title]) => [value, Object.keys(groups).length > 1 ? `${group}: ${title}` : title]),
+      Object.entries(own).map(([value, title]) => [value, name === "board" && Object.keys(groups).length > 1 ? `${group}: ${title}` : title]),
     ),
   );
   const list = el("ol", { className: "chosen-list" });
@@ -35,7 +35,9 @@ for (const [name, { empty, groups }] of Object.entries(offered)) {
       ...chosen.map((value, at) => {
         const title = titles.get(value) ?? value;
         const up = () => chosen.splice(at - 1, 0, ...chosen.splice(at, 1));
-        return el("li", {}, el("span", {}, title), button("↑", `Move ${title} up`, up, !at), button("×", `Remove ${title}`, () => chosen.splice(at, 1)));
+        const down = () => chosen.splice(at + 1, 0, ...chosen.splice(at, 1));
+        const moves = [button("↑", `Move ${title} up`, up, !at), button("↓", `Move ${title} down`, down, at === chosen.length - 1)];
+        return el("li", {}, el("span", {}, title), ...moves, button("×", `Remove ${title}`, () => chosen.splice(at, 1)));
       }),
     );
     select.replaceChildren(new Option(chosen.length ? "Add another…" : empty, ""));

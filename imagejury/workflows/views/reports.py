@@ -1,5 +1,6 @@
 """The page on which a report is chosen and previewed. A worker writes it, as it does an export."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -8,14 +9,16 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from benchmarks import permissions
-from benchmarks.models import Benchmark, Category, Model
+from benchmarks import model_cards, permissions
+from benchmarks.models import Benchmark, Category
 from benchmarks.views.guards import person
+from imagejury.core.errors import UserError
 from imagejury.core.inputs import InputForm
 from imagejury.core.json_values import JSON
 from imagejury.workflows.exporting import exports, reports
 from leaderboard.boards import catalogue, labels
 from leaderboard.reports.choices import ReportChoices
+from leaderboard.reports.selecting import Selected
 
 FIRST = ("board", "by_category", "ours", "model")
 
@@ -45,14 +48,16 @@ class ReportForm(InputForm[ReportChoices]):
 def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     user, allowed = person(request), permissions.managed_benchmarks(request.user)
     kept = benchmark.report_choices.filter(user=user).values_list("choices", flat=True).first()
+    with suppress(UserError):  # The preview says what has gone.
+        kept = kept and asdict(
+            Selected(benchmark, ReportChoices(**kept), allowed).under_todays_names()
+        )
     initial = {"study": request.GET["study"]} if "study" in request.GET else kept or {}
     form = ReportForm(request.POST or None, initial=initial)
-    names = (
-        Model.objects.filter(benchmark__in=allowed).order_by("name").values_list("name", flat=True)
-    )
-    own = list(names.filter(benchmark=benchmark))
     form.offer("study", (each.name for each in benchmark.studies.order_by("-pk")), "All")
-    form.offer("ours", own, "The study's own, or else the best")
+    others = list(allowed.exclude(pk=benchmark.pk).order_by("name"))
+    models = _models([benchmark, *others])
+    form.offer("ours", models.get(benchmark.name, {}), "The study's own, or else the best")
     if "estimate" in request.POST:
         return render(
             request, "leaderboard/report_preview.html", _preview(form, benchmark, allowed)
@@ -63,7 +68,6 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             chosen = {"choices": asdict(form.value)}
             benchmark.report_choices.update_or_create(user=user, defaults=chosen)
             return redirect("workflows:report", benchmark.slug)
-    others = allowed.exclude(pk=benchmark.pk)
     categories = Category.objects.filter(benchmark__in=allowed).exclude(name="").order_by("name")
     context = {
         "benchmark": benchmark,
@@ -72,9 +76,9 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "offered": {
             "board": {
                 "empty": "The usual ones. Or choose…",
-                "groups": _boards([benchmark, *others.order_by("name")]),
+                "groups": _boards([benchmark, *others]),
             },
-            "model": _names("All. Or choose…", [*own, *names.filter(series="")]),
+            "model": {"empty": "All. Or choose…", "groups": models},
             "category": _names("Choose…", categories.values_list("name", flat=True)),
         },
     }
@@ -83,6 +87,17 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 def _names(empty: str, names: Any) -> JSON:
     return {"empty": empty, "groups": {"": {name: name for name in names}}}
+
+
+def _models(benchmarks: list[Benchmark]) -> dict[str, dict[str, str]]:
+    """By benchmark, the titles of the models that no earlier one has. Of the first, every step."""
+    found, had = {}, set[str]()
+    for benchmark in benchmarks:
+        own = benchmark.ranked_models.filter(**{"series": ""} if had else {}).order_by("name")
+        if new := [name for name in own.values_list("name", flat=True) if name not in had]:
+            found[benchmark.name] = model_cards.titles(benchmark, new)
+        had.update(new)
+    return found
 
 
 def _boards(benchmarks: list[Benchmark]) -> dict[str, dict[str, str]]:

@@ -128,3 +128,28 @@ def test_the_page_previews_and_reaches_only_benchmarks_that_one_runs(db, client)
     working.finish(job := Export.objects.get())
     assert job.options["board"] == ["shapes/distance"]
     assert Export.objects.get().state == "done"
+
+
+def test_a_second_study_is_like_the_first_only_where_it_was(db, cli, tmp_path):
+    benchmark = make_benchmark()
+    for name, terms in (("paid", {"hourly_pay": 12, "consent": "I agree."}), ("unpaid", {})):
+        study = lifecycle.create(benchmark, protocol="pairwise", name=name, **terms)
+        for worker in (Worker(study, consent=True), Worker(study, consent=True)):
+            while worker.lease:
+                worker.answer(choice="left")
+    cli("report", "shapes", "--output", tmp_path)
+    second = (tmp_path / "methods.md").read_text().split("**Human study")[2].partition("**Stat")[0]
+    assert "In its questions, blinding and recruitment, this study was like" in second
+    assert not re.search(r"\b(consent|paid|pay)\b", second)
+
+
+def test_a_model_that_is_renamed_in_one_benchmark_loses_no_figure_silently(db, cli, tmp_path):
+    for slug in ("one", "two"):
+        ratings = source(make_benchmark(slug), "ratings")
+        score(ratings, "alpha", "p0", 4), score(ratings, "beta", "p0", 2)
+    assert cli("report", "one", "two", "--ours", "alpha", "--output", tmp_path).code == 0
+    cli("model", "rename", "one", "alpha", "omega")
+    assert "Give it one name" in cli("report", "one", "--again", "--output", tmp_path).err
+    cli("model", "rename", "two", "alpha", "omega")
+    assert cli("report", "one", "--again", "--output", tmp_path).code == 0
+    assert rows(tmp_path)["omega"]["two/ratings"] == "4.0"

@@ -125,4 +125,4 @@ def test_the_methods_count_the_judgments_of_the_table(db, cli, tmp_path):
     cli("model", "set", "shapes", "gamma", "--private")
     cli("report", "shapes", "--output", tmp_path, "--count", "1")
     methods = (tmp_path / "methods.md").read_text()
-    assert "rest on 8 judgments" in methods and "4 items" in methods
+    assert "rest on 8 judgments" in methods and "4 tasks" in methods
