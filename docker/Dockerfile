@@ -1,5 +1,6 @@
 # Two images: `--target site` is small, and `--target worker` adds torch and transformers.
-FROM python:3.12-slim AS build
+ARG BASE=python:3.12-slim
+FROM $BASE AS build
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/imagejury/bin:$PATH
 WORKDIR /source
 COPY requirements.txt .
@@ -9,7 +10,7 @@ RUN python -m venv /opt/imagejury \
 COPY . .
 RUN pip wheel --no-deps --wheel-dir /wheels .
 
-FROM python:3.12-slim AS base
+FROM $BASE AS base
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/imagejury/bin:$PATH PYTHONUNBUFFERED=1 \
     IMAGEJURY_HOME=/data IMAGEJURY_LOG=json HF_HOME=/data/weights
 # Figures take Chinese, Japanese and Korean names from this font.
