@@ -1,5 +1,6 @@
 """Keeps runs, results and trained models in step when things are removed, merged or renamed."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from django.db.models import Q, QuerySet
@@ -14,7 +15,7 @@ from evaluation.curation import unused_images
 from evaluation.curation.models import Sample
 from evaluation.models import Evaluation, Generation, Run
 from evaluation.training import labels
-from imagejury.core import bulk_delete
+from imagejury.core import bulk_delete, bulk_rows
 
 
 def describe(removal: Removal, consequences: Consequences) -> None:
@@ -69,13 +70,19 @@ def forget(outputs: Collection[int]) -> None:
 
 def merge(merge: Merge) -> None:
     """Where both models had the same image, a metric's result for it counts once."""
-    for gone, kept in merge.twins:
-        twice = gone.evaluations.filter(observer__in=kept.evaluations.values("observer"))
-        for each in twice:
+    kept = merge.replacements
+    both = Evaluation.objects.filter(output__model__in=[merge.model, merge.into])
+    rows = list(both.values_list("pk", "source", "observer", "output"))
+    had, twice = {row[2:] for row in rows}, defaultdict(list)
+    for pk, source, observer, output in rows:
+        if output in kept and (observer, kept[output]) in had:
+            twice[source].append(pk)
+    for source, ids in twice.items():
+        for some in bulk_delete.batches(ids, bulk_delete.MOST_IDS):
             for table in (Score, Preference):
-                table.objects.filter(source=each.source_id, origin=each.pk).delete()
-            each.delete()
-        gone.evaluations.update(output=kept)
+                bulk_delete.delete(table.objects.filter(source=source, origin__in=some))
+            bulk_delete.delete(Evaluation.objects.filter(pk__in=some))
+    bulk_rows.look_up(Evaluation, "output_id", "output_id", kept)
     _replace_rivals(merge.into.benchmark, merge.replacements)
     merge.into.benchmark.generations.filter(model=merge.model.name).delete()
 

@@ -6,6 +6,7 @@ Most imports here are late, so that a process loads only the libraries of the wo
 import logging
 import threading
 import time
+from itertools import count
 from typing import Any
 
 from django.apps import apps
@@ -32,7 +33,7 @@ from leaderboard.agreement.models import Comparison
 
 logger = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.5
+TICK_SECONDS, TICKS_TO_CLEAR_UP = 0.5, 10
 WITH_WEIGHTS = [each._meta.label_lower for each in (Run, Generation, Evaluator, Search)]
 _last_with_weights = 0
 
@@ -134,20 +135,24 @@ class Watcher:
         self.lane = lane
         #: By source, the last of its changes that has been queued.
         self.queued: dict[int, int] = {}
+        self._changes = StaleMark.objects.values_list("source").annotate(Max("pk"))
+        self._entries = QueueEntry.objects.filter(lane=lane)
 
     def look(self) -> None:
         if self.lane == Lane.BOARDS:
-            latest = dict(StaleMark.objects.values_list("source").annotate(Max("pk")))
-            observations.REFRESH.add(dict(latest.items() - self.queued.items()), after=0)
+            latest = dict(self._changes.all())
+            if new := dict(latest.items() - self.queued.items()):
+                observations.REFRESH.add(new, after=0)
             self.queued = latest
-        wakeups.send(self.lane)
+        if self._entries.exists():
+            wakeups.send(self.lane)
 
     def forever(self) -> None:
-        while True:
+        for tick in count():
             try:
                 close_old_connections()
                 self.look()
-                if self.lane == Lane.BOARDS:
+                if self.lane == Lane.BOARDS and tick % TICKS_TO_CLEAR_UP == 0:
                     without_workers.clear_up()
             except (DatabaseError, InterfaceError) as error:
                 logger.warning("The database does not answer: %s", error)

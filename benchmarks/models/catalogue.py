@@ -77,7 +77,7 @@ class Prompt(models.Model):
 
 
 class PromptInput(models.Model):
-    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="inputs")
+    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="inputs", db_index=False)
     position = models.PositiveSmallIntegerField(default=0)
     image = models.ForeignKey(Image, models.PROTECT, related_name="+")
 
@@ -87,7 +87,7 @@ class PromptInput(models.Model):
 
 
 class Element(models.Model):
-    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="elements")
+    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="elements", db_index=False)
     position = models.PositiveSmallIntegerField(default=0)
     text = models.TextField()
     skill = models.TextField(blank=True)

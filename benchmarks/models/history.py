@@ -16,6 +16,7 @@ class ImportRecord(models.Model):
     class Unfinished(models.TextChoices):
         NEW = "new", "It made the benchmark"
         ADDING = "adding", "It adds to one"
+        UNDO = "undo", "It is being undone"
 
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="history")
     job = models.OneToOneField(Import, models.SET_NULL, null=True, related_name="record")

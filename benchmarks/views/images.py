@@ -7,14 +7,14 @@ from django.views.decorators.http import require_safe
 
 from benchmarks import visibility
 from benchmarks.images import renditions
-from benchmarks.images.addresses import SALT
+from benchmarks.images.addresses import hash_in
 from benchmarks.models import Image
 
 
 @require_safe
 def image(request: HttpRequest, token: str, size: str) -> HttpResponse:
     try:
-        sha256 = signing.Signer(salt=SALT, sep=".").unsign(token)
+        sha256 = hash_in(token)
     except signing.BadSignature:
         raise Http404 from None
     found = get_object_or_404(Image, sha256=sha256)

@@ -88,13 +88,12 @@ PICK_SCORE = _entry(
     "NeurIPS",
     2023,
 )
-SSIM = _entry(
-    "wang2004ssim",
-    "Image Quality Assessment: From Error Visibility to Structural Similarity",
-    "Wang, Zhou and Bovik, Alan C. and Sheikh, Hamid R. and Simoncelli, Eero P.",
-    "IEEE Transactions on Image Processing, 13(4):600--612",
-    2004,
-)
+SSIM = """@article{wang2004ssim,
+  title = {Image Quality Assessment: From Error Visibility to Structural Similarity},
+  author = {Wang, Zhou and Bovik, Alan C. and Sheikh, Hamid R. and Simoncelli, Eero P.},
+  journal = {IEEE Transactions on Image Processing}, volume = {13}, pages = {600--612},
+  year = {2004},
+}"""
 VIESCORE = _entry(
     "ku2024viescore",
     "{VIEScore}: Towards Explainable Metrics for Conditional Image Synthesis Evaluation",

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     benchmarks, output = [permissions.benchmark_named(slug) for slug in args.slugs], args.output
     writing = output_files.folder(output, "site", overwrite=args.overwrite, optional=["README.md"])
     with writing as draft, ProgressBars() as progress:
-        notes = copying.copy(benchmarks, draft, progress, args.url)
+        notes = copying.copy(benchmarks, draft, progress, args.url, output.expanduser())
     if others := output_files.others_in(output, "site"):
         notes.append(
             f"These files in {output} are no part of the copy, and stay: {listed(others)}."

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from django.db.models import SET_NULL, Exists, Model, OuterRef, QuerySet
 
+#: SQLite takes 32,766 parameters in a statement.
+MOST_IDS = 30_000
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 

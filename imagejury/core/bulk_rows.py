@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -76,6 +76,19 @@ def _as_copied(field: "models.Field[Any, Any]", column: Sequence[Any]) -> list[s
     if field.primary_key:
         return list(map(str, column))
     return list(map({value: text(value) for value in set(column)}.__getitem__, column))
+
+
+def look_up(model: type[models.Model], by: str, column: str, numbers: Mapping[int, int]) -> None:
+    """In one statement, set `column` to `numbers[by]` in the rows that have such a key."""
+    quote = connection.ops.quote_name
+    each = "json_each_text(%s::json)" if connection.vendor == "postgresql" else "json_each(%s)"
+    table = quote(model._meta.db_table)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {table} SET {quote(column)} = CAST(given.value AS BIGINT) FROM {each} AS given"
+            f" WHERE {table}.{quote(by)} = CAST(given.key AS BIGINT)",
+            [json.dumps(numbers)],
+        )
 
 
 def check_keys() -> None:

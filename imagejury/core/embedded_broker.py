@@ -3,14 +3,24 @@
 A message is written and taken in one transaction each, so nobody sees half of one.
 """
 
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from queue import Empty
+from types import MappingProxyType
 from typing import Any
 
 from filelock import FileLock
 from kombu.transport import sqlalchemy as transport
 from sqlalchemy import URL, Engine, create_engine
 
+COARSEST_CLOCK = 2  # Of a file system's dates, in seconds.
+
 
 class Channel(transport.Channel):
+    #: By queue, the file's date when that was found empty.
+    _empty_since: Mapping[str, float] = MappingProxyType({})
+
     @property
     def path(self) -> str:
         return self.connection.client.transport_options["path"]
@@ -25,7 +35,16 @@ class Channel(transport.Channel):
             return super()._get_or_create(queue)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        message = super()._get(queue)
+        # An idle worker asks ten times a second, and a look at the file's date is far cheaper.
+        changed = path.stat().st_mtime if (path := Path(self.path)).exists() else 0
+        if changed and self._empty_since.get(queue) == changed:
+            raise Empty
+        settled = time.time() - changed > COARSEST_CLOCK
+        try:
+            message = super()._get(queue)
+        except Empty:
+            self._empty_since = {**self._empty_since, queue: changed * settled}
+            raise
         # Kombu only marks a message as taken, so the file would grow for ever.
         self.session.query(self.message_cls).filter_by(visible=False).delete()
         self.session.commit()

@@ -100,8 +100,9 @@ def _put_in_place(draft: Path, target: Path, receipt: Path, overwrite: bool) -> 
         parent.mkdir(parents=True, exist_ok=True)
     # If this is cut off, the receipt vouches for the old files and the new.
     _write(receipt, earlier | {name: own + earlier.get(name, []) for name, own in written.items()})
-    for name in written:
-        shutil.move(draft / name, target / name)
+    for name, own in written.items():
+        if not ((path := target / name).is_file() and own == [_hash(path)]):
+            shutil.move(draft / name, path)
     for name in stale:
         (target / name).unlink()
         with suppress(OSError):

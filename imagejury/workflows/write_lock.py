@@ -3,6 +3,7 @@
 On PostgreSQL an import is one transaction, and holds up nobody. On SQLite, many labels would keep
 every answer waiting for seconds. So while a study is open they are written a batch at a time, not
 yet counting, and a last transaction makes them count. If the import dies before that, it is undone.
+An undo deletes them a batch at a time, and if it dies, the next command or a worker finishes it.
 """
 
 import time

@@ -35,6 +35,8 @@ _LATEX = {
     "↓": r"$\downarrow$",
     "→": r"$\rightarrow$",
     "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
+    "·": r"$\cdot$",
     "“": "``",
     "”": "''",
 }

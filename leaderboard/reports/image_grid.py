@@ -23,7 +23,7 @@ from leaderboard.reports.wins import Bar
 MOST_MODELS, MOST_INPUTS, MOST_PROMPTS = 8, 2, 20
 SIZE = 7.5
 TEXT, LARGEST, TALLEST, LINE = 1.2, 1.25, 6.2, 0.125  # In inches. TEXT is the least for prompts.
-WIDEST_TEXT, IN_ONE_FIGURE = 2.4, 6
+WIDEST_TEXT, IN_ONE_FIGURE = 1.9, 6
 LETTERS = 15  # In an inch.
 
 
@@ -146,7 +146,8 @@ class Grid:
 
 def _wrapped(title: str, letters: int) -> list[str]:
     """A long name breaks at its joints."""
-    lines = textwrap.wrap(re.sub(r"(?<=[/_+])(?=\w)", "\u200b ", title), letters)
+    jointed = re.sub(r"(?<=[/_+])(?=\w)", "\u200b ", title)
+    lines = textwrap.wrap(jointed, max(letters, 10))
     return [each.replace("\u200b ", "").replace("\u200b", "") for each in lines]
 
 

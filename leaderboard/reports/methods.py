@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bs4 import BeautifulSoup
+from selectolax.lexbor import LexborHTMLParser
 
 from annotation.models import OwnPrompt
 from annotation.protocols.base import Words
@@ -50,7 +50,7 @@ def paragraphs(subject: Subject, cited: Bibliography) -> list[Paragraph]:
         )
     people = [columns for columns in by_source.values() if columns[0].by_people]
     metrics = [columns[0] for columns in by_source.values() if not columns[0].by_people]
-    parts.append(("Human labels", [each for own in people for each in _of_labels(subject, own)]))
+    parts.append(("Existing human labels", [s for own in people for s in _of_labels(subject, own)]))
     said = [s for each in metrics for s in metric_methods.sentences(subject, each, cited)]
     said += metric_methods.of_general(metrics) + metric_methods.of_imported(metrics)
     parts.append(("Metrics", said))
@@ -162,8 +162,7 @@ def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
         on = f" on {counted(counts.prompts, 'prompt')}" * bool(counts.prompts)
         alike[_labels(column), by + on].append(subject.name_of(column))
     said = [
-        f"{enumerated(names)} {'each rest' if names[1:] else 'rests'} on {labels}{more}, "
-        "collected separately."
+        f"{enumerated(names)} {'each rest' if names[1:] else 'rests'} on {labels}{more}."
         for (labels, more), names in alike.items()
     ]
     credit = columns[0].visible.benchmark.credit
@@ -175,7 +174,7 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     boards = [each.summary for each in tested]
     methods = {each.method for each in boards if not each.average}
     if "mean" in methods:
-        yield "A mean is taken over prompts, so that each prompt counts equally."
+        yield "Scores are averaged within each prompt, and then over prompts."
     if fair := [
         subject.name_of(each)
         for each in tested
@@ -206,7 +205,7 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
             f"{subject.name_of(column)} is the weighted mean of {enumerated(weights)}, each in "
             "standard deviations of the models' scores."
         )
-    if not any(row.low is not None for each in boards for row in each.rows):
+    if not any(r.low is not None for e in boards if e.counts.observations > 1 for r in e.rows):
         return
     general = [c for c in tested if wording.audience(c.summary) == "speaks for raters like these"]
     fixed = [c for c in tested if wording.audience(c.summary).endswith("alone")]
@@ -215,7 +214,7 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         raters = f" and{where} over raters" * bool(general)
         yield f"We use jackknife standard errors over prompts{raters}."
     if fixed:
-        yield f"Tests of {enumerated(map(subject.name_of, fixed))} are conditional on their raters."
+        yield f"Tests of {enumerated(map(subject.name_of, fixed))} treat the raters as fixed."
     omitted = any(set(each.models) - set(subject.models) for each in boards)
     yield (
         "Models are compared by two-sided paired t-tests, with Holm's correction"
@@ -227,8 +226,8 @@ def appendix(subject: Subject) -> list[Paragraph]:
     found = []
     for study in (studies := subject.studies):
         of = f" ({subject.name_of_study(study)})" * bool(studies[1:])
-        page = BeautifulSoup(guidelines.as_html(study, Words({}, True)), "html.parser")
-        told = [" ".join(each.get_text().split()) for each in page.select(_BLOCKS)]
+        page = LexborHTMLParser(guidelines.as_html(study, Words({}, True)))
+        told = [" ".join(each.text().split()) for each in page.css(_BLOCKS)]
         found.append(
             Paragraph(f"Raters' guidelines{of}", "", tuple(dict.fromkeys(filter(None, told))))
         )

@@ -30,7 +30,7 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
         return []  # `of_imported` has these together.
     differences = [each for each in board.differences if not each.startswith(_UNOFFICIAL)]
     if board.comparable:
-        return [first, f"Our {title} figures are comparable with published ones."]
+        return [first, f"Our {title} figures follow the published protocol, and so are comparable."]
     if differences:
         why = "; ".join(each[:1].lower() + each[1:].rstrip(".") for each in differences)
         name = subject.name_of(column) if column.entry.official else title

@@ -50,7 +50,7 @@ def _photographed(study: Study, assignment: Assignment) -> bytes | None:
         files[each["url"]] = task_images.on_screen(assignment.pk, slot, 1024, "jpeg") or b""
     if script := study.configured_protocol.script:
         files[str(config["script"])] = script.read_bytes()
-    return screenshots.take(page, files, WINDOW)
+    return screenshots.take(page, files, WINDOW, ready="#form > :not(.muted, .error)")
 
 
 def _drawn(prompt: str, images: list[tuple[str, Any]], form: dict[str, Any]) -> bytes:

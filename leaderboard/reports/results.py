@@ -119,9 +119,9 @@ class Results:
             found[row.model, row.published] = Cell(
                 [row.score, row.low, row.high],
                 figure(row.score, places),
-                "" if row.low is None else f"[{low}, {high}]",
+                "" if row.low is None or board.counts.observations < 2 else f"[{low}, {high}]",
                 best=place == 0,
-                second=place == 1 and len(rivals) > 2,
+                second=place == 1 and len(self.subject.models) + len(published) > 2,
                 level=bool(place and first and row != first and _is_level(column, first, row)),
                 few=row in few,
             )
@@ -161,7 +161,7 @@ class Results:
             said.append(f"{LEVEL} Not significantly different from {best}, at p < {ALPHA}.")
         if any(each.few for each in cells):
             said.append(
-                f"{FEW} Estimated from under half as many prompts as others, and not ranked."
+                f"{FEW} Estimated from fewer than half as many prompts as others, so not marked."
             )
         filled = [[line.cells[n] for n in at] for line in self.lines]
         if any(any(line) and not all(line) for line in filled):
@@ -171,7 +171,9 @@ class Results:
         if not self.subject.choices.no_published:
             origins = (row.origin for each in whole for row in each.summary.published)
             if named := markup.enumerated(dict.fromkeys(origins)):
-                said.append(f"Published results are from the {named}, and were not tested.")
+                said.append(
+                    f"Published results are from the {named}, and were not tested for significance."
+                )
         unranked = (
             self.subject.titles[row.model]
             for each in whole

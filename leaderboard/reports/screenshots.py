@@ -14,11 +14,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.conf import settings
+from selectolax.lexbor import LexborHTMLParser
 
 logger = logging.getLogger(__name__)
 
 _NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
-SECONDS = 30
+SECONDS, TRIES = 30, 5
 
 
 class _Files(SimpleHTTPRequestHandler):
@@ -42,8 +43,8 @@ class _Files(SimpleHTTPRequestHandler):
         pass
 
 
-def take(page: str, files: Mapping[str, bytes], size: tuple[int, int]) -> bytes | None:
-    """A PNG at twice that size. None without a browser, or if it fails."""
+def take(page: str, files: Mapping[str, bytes], size: tuple[int, int], ready: str) -> bytes | None:
+    """A PNG at twice that size, once the selector `ready` matches. None if it cannot be had."""
     found = map(shutil.which, [os.environ.get("CHROMIUM", ""), *_NAMES])
     if not (browser := next(filter(None, found), None)):
         return None
@@ -61,8 +62,12 @@ def take(page: str, files: Mapping[str, bytes], size: tuple[int, int]) -> bytes 
         ]
         try:
             address = f"http://127.0.0.1:{server.server_port}{secret}"
-            subprocess.run([browser, *flags, address], capture_output=True, timeout=SECONDS)
-            return Path(folder, "screen.png").read_bytes()
+            for _ in range(TRIES):  # Its clock does not wait for images to be decoded.
+                command = [browser, *flags, "--dump-dom", address]
+                shown = subprocess.run(command, capture_output=True, timeout=SECONDS).stdout
+                if LexborHTMLParser(shown).css_first(ready):
+                    return Path(folder, "screen.png").read_bytes()
+            return None
         except (OSError, subprocess.SubprocessError) as error:
             logger.info("The browser took no picture: %s", error)
             return None

@@ -1,5 +1,6 @@
 """The methods of a human study, from the answers that the table rests on."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
@@ -56,10 +57,12 @@ def sentences(
     within = f" ({part})" if (part := study.scope.category or study.split) else ""
     shuffled = ", and saw a task's images in random order" * study.configured_protocol.compares
     rowless = {m for each in columns for m in each.summary.models} - set(subject.models)
-    return [
+    omitted = enumerated(sorted(subject.titles[name] for name in rowless))
+    omitted = f"{len(rowless)} of these models" if len(rowless) > 2 else omitted
+    said = [
         f"We compared {compared} on {counted(judged, 'prompt')} of "
         f"{study.benchmark.name}{within}{drawn}.",
-        f"The table leaves out {len(rowless)} of these models." * bool(rowless),
+        f"The table omits {omitted}." * bool(rowless),
         *_of_questions(study, shown),
         *_of_wording(study, answers),
         f"They were not told which model had made an image before they answered{shuffled}.",
@@ -67,6 +70,9 @@ def sentences(
         *_of_review(study, answers),
         *_of_agreement(figures, columns, cited),
     ]
+    if answers.values("rater").distinct().count() > 1:
+        return said
+    return [re.sub("^(Raters|They) were", "The rater was", each) for each in said]
 
 
 def _of_questions(study: Study, shown: set[str]) -> list[str]:
@@ -167,8 +173,8 @@ def _of_raters(study: Study, roles: list[Rater.Role], answers: QuerySet[Judgment
     said.append(f"{rests_on}.")
     if verdicts:
         said.append(f"An adjudicator gave {verdicts:,} of those, in place of raters who disagreed.")
-    if seconds >= 0.05:
-        said.append(f"The median time per task was {seconds:.1f} s.")
+    if seconds >= 0.05 and answers.count() > 1:
+        said.append(f"The median time per task was {seconds:.1f} seconds.")
     if study.hourly_pay and Rater.Role.INVITED in roles:
         pay = f"{study.hourly_pay} {study.currency}".strip()
         said.append(f"Raters were paid {pay} per hour.")

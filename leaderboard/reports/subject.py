@@ -23,6 +23,7 @@ from leaderboard.boards.catalogue import Entry
 from leaderboard.boards.labels import Labelled
 from leaderboard.boards.selection import Selection
 from leaderboard.reports.choices import ReportChoices
+from leaderboard.reports.markup import enumerated
 from leaderboard.reports.selecting import Selected
 from leaderboard.stats.board import Leaderboard
 from leaderboard.stats.rankings import overall
@@ -32,7 +33,7 @@ from leaderboard.stats.rankings.given_ranking import NO_INTERVALS
 _IN_A_PAPER = {
     r"Not every model has a score on every prompt\. The order.*|: choose them, or all.*(?=\.)": "",
     r" Votes on other prompts would narrow it\.| until votes connect them": "",
-    re.escape(NO_INTERVALS): "There is one value per model, so differences were not tested.",
+    re.escape(NO_INTERVALS): "{} is one value per model, and was not tested.",
     r"There is one prompt so far.*": "The results rest on a single prompt.",
     r"Failures are counted, and never averaged": "Outputs that could not be scored are left out",
 }
@@ -144,7 +145,7 @@ class Subject:
                 if said:
                     about.setdefault(self.with_titles(said), []).append(self.name_of(column))
         return [
-            warning if len(names) == len(columns) else f"{warning[:-1]} ({', '.join(names)})."
+            _about(warning, names, of_all=len(names) == len(columns))
             for warning, names in about.items()
         ]
 
@@ -284,6 +285,12 @@ class Subject:
         rows = (row for each in self.columns for row in each.summary.rows if row.rank_best)
         best = (row.model for row in rows if row.model in self.models)
         return self.selected.ours or next(best, self.models[0])
+
+
+def _about(warning: str, names: list[str], *, of_all: bool) -> str:
+    if warning.startswith("{}"):
+        return f"{'Each of ' * bool(names[1:])}{enumerated(names)}{warning[2:]}"
+    return warning if of_all else f"{warning[:-1]} ({', '.join(names)})."
 
 
 def _is_only_study(entry: Entry) -> bool:

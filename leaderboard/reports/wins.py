@@ -42,9 +42,7 @@ class Bar:
 
     @property
     def starred(self) -> bool:
-        """The scores differ, and the interval beside the star does not say otherwise."""
-        level = self.low is not None and self.high is not None and self.low <= 0.5 <= self.high
-        return self.verdict != Verdict.UNCLEAR and not level
+        return self.verdict != Verdict.UNCLEAR
 
     @property
     def unwritten(self) -> list[str]:
@@ -109,21 +107,24 @@ def _comparisons(column: Column, ours: str, models: list[str]) -> Iterator[tuple
 
 def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
     columns = list(dict.fromkeys(bar.column for bar in found))
+    names = {subject.titles[bar.against] for bar in found}
+    rivals = names.pop() if len(names) == 1 else "each of the other models"
     said = [
-        f"Wins, ties and losses of {subject.titles[subject.ours]} against each other model.",
+        f"Wins, ties and losses of {subject.titles[subject.ours]} against {rivals}.",
         "The percentage and the dot are its share of wins, with a tie counting half.",
     ]
     if any(bar.low is not None for bar in found):
-        said.append("The line is that share's 95% interval.")
+        said.append("The line is that share's 95% interval, without correction.")
     if any(bar.starred for bar in found):
-        said.append(f"A star marks a significant difference, at p < {ALPHA}.")
+        test = f"at p < {ALPHA} after Holm's correction"
+        said.append(f"A star marks a significant difference in the two models' scores, {test}.")
     if any(each.summary.both_bad for each in columns):
         said.append("“Both bad” counts as a tie.")
     if scored := [each for each in columns if each.summary.observed == "scores"]:
         win = "one rater's higher score" if scored[0].by_people else "a higher score"
         of = f"For {enumerated(map(subject.name_of, scored))}, a" if scored != columns else "A"
         said.append(f"{of} win is {win} on a prompt.")
-    return [*said, *subject.warnings(columns)]
+    return [*said, *subject.warnings(columns, intervals=False)]
 
 
 def as_csv(subject: Subject, found: list[Bar]) -> str:

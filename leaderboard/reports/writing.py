@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -30,7 +31,7 @@ EXAMPLE = r"""% All of this folder as a paper. Elsewhere, add \graphicspath{{FOL
 \usepackage{booktabs,graphicx,url}
 \begin{document}
 \section{Evaluation}
-Table~\ref{tab:results} has the results.
+REFERENCES
 \input{results}
 \input{figures}
 \input{methods}
@@ -79,8 +80,10 @@ def write(
     notes = [*table.warnings(), *_to_add(subject)]
     figures, screens = list(_figures(subject, bars, notes)), list(_screens(subject, notes))
     example = EXAMPLE.replace("WIDTH", f"{chosen.width:g}") + _APPENDIX * bool(appendix or screens)
+    tables = latex_table.as_latex(table)
+    example = example.replace("REFERENCES", _references(tables, figures))
     texts = {
-        "results.tex": latex_table.as_latex(table),
+        "results.tex": tables,
         "results.csv": table.as_csv(),
         "results.md": table.as_markdown(),
         "wins.csv": wins.as_csv(subject, bars),
@@ -101,6 +104,17 @@ def write(
     for name, data in (files | {"report.html": page.encode()}).items():
         (folder / name).write_bytes(data)
     return notes
+
+
+def _references(tables: str, figures: list[Figure]) -> str:
+    labels = {"Table": re.findall(r"\\label\{(tab:[^}]+)", tables)}
+    labels["Figure"] = [f"fig:{each.name}" for each in figures]
+    named = (
+        f"{kind}{'s' * bool(own[1:])}~" + markup.enumerated(rf"\ref{{{each}}}" for each in own)
+        for kind, own in labels.items()
+        if own
+    )
+    return f"The results are in {', and in '.join(named)}."
 
 
 def _to_add(subject: Subject) -> Iterator[str]:

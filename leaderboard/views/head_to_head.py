@@ -113,10 +113,11 @@ def _scores(page: BoardPage, prompts: list[int], a: Model, b: Model) -> Listed:
     outputs = Output.objects.filter(prompt__in=prompts, model__in=[a, b])
     own = meetings.scores(page, list(outputs.values_list("pk", flat=True)))
     fields = ("output__prompt", "output__model", "value", "state", "observer", "element__text")
+    places = wording.decimals(page.summary) + 1
     for prompt, subject, value, state, rater, element in own.order_by("-value", "pk").values_list(
         *fields
     ):
-        said = state if value is None else as_given(value, wording.decimals(page.summary) + 1)
+        said = state if value is None else as_given(value, places)
         listed[prompt][subject].append(
             {"observer": rater, "value": said, "number": value, "element": element}
         )

@@ -6,27 +6,19 @@ from http.cookies import SimpleCookie
 
 import pytest
 from django.contrib.auth.models import AnonymousUser, User
-from django.core.files.base import ContentFile
 from django.db import transaction
 from django.test import Client
 from django.urls import get_resolver, reverse
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from annotation.seating import raters
 from annotation.studies import lifecycle
-from annotation.team import people as teams
-from benchmarks import tokens, uploads
-from benchmarks.images.addresses import image_url
-from benchmarks.models import ApiToken, Export, Import
-from evaluation.own_prompts import asking
-from evaluation.runs import metric_runs
+from benchmarks import tokens
+from benchmarks.models import ApiToken
 from imagejury.urls import socket_patterns
-from imagejury.webhooks.models import Webhook
-from imagejury.workflows.importing import submissions
-from leaderboard.models import Snapshot
 from tests.annotation.crowd import Person, alphabetical, output_of
 from tests.factories import add_model, make_benchmark, png
+from tests.imagejury.world import one_of_each
 
 # A submitter owns the submission and the token. An outsider is staff of no benchmark.
 ROLES = ("stranger", "researcher", "submitter", "outsider", "member", "admin")
@@ -255,41 +247,7 @@ def world(benchmark, people, cli):
     )
     Person(study).work(alphabetical)
     cli("evaluate", "shapes", "--metric", "color-shift", "--wait")
-    assert cli("snapshot", "shapes", "--board", study.name).code == 0
-    assert cli("boards", "set", "shapes", study.name, "--weight", "1").code == 0
-    file = ContentFile(b"", "outputs.zip")
-    job = Import.objects.create(user=people["member"], slug="shapes", options={"columns": {}})
-    export = Export(benchmark=benchmark, state="done", file=uploads.keep(file, "exports"))
-    export.save()
-    submission = submissions.submit(
-        benchmark, people["submitter"], model="new", file=file, private=True
-    )
-    Import.objects.filter(submission=submission).update(preview={"missing": [], "problems": []})
-    voter, _ = raters.join(study, arena=True, account=people["researcher"])
-    return {
-        "own": asking.ask(voter, "mine", png("blue"), offered=True).key,
-        "input": "input",
-        **{"slug": "shapes", "model": "alpha", "metric": "color-shift", "role": "preview"},
-        **{"guess": "0" * 32, "zero": 0, "size": "screen", "sheet": "payments", "zip": "zip"},
-        **{"study": study.name, "invite": study.invite, "import": job.pk, "export": export.pk},
-        **{"csv": "csv", "kind": "benchmark", "record": benchmark.history.create().pk},
-        "standard": "geneval",
-        "team": teams.found_team("crew", people["member"]).name,
-        "round": study.rounds.create(number=1).number,
-        "judgment": study.judgments.first().pk,
-        "picture": study.pictures.get().pk,
-        "generation": benchmark.generations.create(model="alpha", state="done").pk,
-        "assignment": study.assignments.first().pk,
-        "image": image_url(output_of("alpha").image).split("/")[2],
-        "output": output_of("alpha").pk,
-        "person": people["researcher"].pk,
-        "webhook": Webhook.objects.create(name="chat", url="https://chat.example/hook").pk,
-        "run": metric_runs.latest(benchmark).get().pk,
-        "evaluator": benchmark.evaluators.create(name="e", epochs=1, batch=1, rate=1).pk,
-        "snapshot": Snapshot.objects.get().key,
-        "submission": submission.pk,
-        "token": ApiToken.objects.create(user=people["submitter"], name="t", sha256="0").pk,
-    }
+    return one_of_each(benchmark, study, people, cli)
 
 
 def signed_in(user):

@@ -44,6 +44,7 @@ class Checks(LabState):
 
     def check_everything(self):
         self.twins.do("work")
+        self.twins.look("check_keys")
         twice = self.twins.look("labelled_twice")
         self.must(not twice, "no rater counts twice on one thing", twice)
         for benchmark in self.benchmarks:

@@ -308,6 +308,13 @@ def seated():
     return {str(pk) for pk in standing.values_list("assignment", flat=True)}
 
 
+def check_keys():
+    """Corrections on SQLite go without the database's own check."""
+    from django.db import connection
+
+    connection.check_constraints()
+
+
 def labelled_twice():
     """The raters who have two counting labels on one thing."""
     from benchmarks.models import Preference, Score

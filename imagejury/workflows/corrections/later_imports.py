@@ -13,6 +13,7 @@ from benchmarks.models import (
     Benchmark,
     Element,
     ImportRecord,
+    ModelScore,
     Output,
     Preference,
     Prompt,
@@ -35,6 +36,18 @@ def labels(benchmark: Benchmark, table: type[Score] | type[Preference]) -> Query
     return table.objects.filter(source__in=list(benchmark.sources.values_list("pk", flat=True)))
 
 
+def sources_of_others(record: ImportRecord) -> list[int]:
+    """Those with a label that is not this import's. Only they need to be looked through."""
+    return [
+        source.pk
+        for source in record.benchmark.sources.all()
+        if any(
+            rows.exclude(added_by=record.pk).exists()
+            for rows in (source.scores, source.preferences)
+        )
+    ]
+
+
 def hand_over_labels(record: ImportRecord) -> None:
     """A label that later files had too becomes the first of theirs."""
     later = record.benchmark.history.filter(pk__gt=record.pk).exclude(repeated={})
@@ -45,16 +58,15 @@ def hand_over_labels(record: ImportRecord) -> None:
                 table.objects.filter(repeated, added_by=record.pk).update(added_by=heir.pk)
 
 
-def hand_over_catalogue(record: ImportRecord) -> Inherited:
+def hand_over_catalogue(record: ImportRecord, shared: list[int]) -> Inherited:
     """Hand over what other imports restated, and bare names that their labels need.
 
     A prompt's text or an output's image that others only refer to is not theirs, and goes.
     """
     benchmark, own = record.benchmark, {"added_by": record.pk}
     others = Restatement.objects.filter(record__benchmark=benchmark).exclude(record=record)
-    scores, votes = (
-        labels(benchmark, table).filter(added_by__gt=record.pk) for table in (Score, Preference)
-    )
+    of_later = {"source__in": shared, "added_by__gt": record.pk}
+    scores, votes = Score.objects.filter(**of_later), Preference.objects.filter(**of_later)
     every_output = Output.objects.filter(model__in=benchmark.ranked_models.all())
     outputs, prompts = every_output.filter(**own), benchmark.prompts.filter(**own)
 
@@ -93,17 +105,16 @@ def hand_over_catalogue(record: ImportRecord) -> Inherited:
     staying = every_output.exclude(**own).exclude(prompt__in=prompts)
     voted = votes.exclude(prompt__in=prompts).exclude(output_a__in=outputs)
     voted = voted.exclude(output_b__in=outputs)
-    for model in benchmark.ranked_models.filter(**own):
-        users: list[QuerySet[Any]] = [
-            staying.filter(model=model),
-            voted.filter(Q(model_a=model) | Q(model_b=model)),
-        ]
-        users.append(model.scores.exclude(**own))
-        if heirs := {
-            pk for rows in users for pk in rows.values_list("added_by", flat=True).distinct()
-        }:
-            model.added_by = None if None in heirs else min(heirs)
-            model.save(update_fields=["added_by"])
+    of_models: dict[int, set[int | None]] = defaultdict(set)
+    whole = ModelScore.objects.filter(model__benchmark=benchmark).exclude(**own)
+    for rows, *sides in ((staying, "model"), (whole, "model"), (voted, "model_a", "model_b")):
+        for heir, *models in rows.order_by().values_list("added_by", *sides).distinct():
+            for model in models:
+                of_models[model].add(heir)
+    for model in benchmark.ranked_models.filter(**own, pk__in=of_models):
+        heirs: Any = of_models[model.pk]
+        model.added_by = None if None in heirs else min(heirs)
+        model.save(update_fields=["added_by"])
     return Inherited(kept_prompts, kept_outputs)
 
 

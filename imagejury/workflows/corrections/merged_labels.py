@@ -16,19 +16,21 @@ _STANDING = Q(origin=None, observer__isnull=False) & (
 _WHO = ("source", "observer", "dimension")
 
 
-def count(merge: Merge) -> int:
-    return sum(active for _, _, _, active in _superseded(merge))
+GivingWay = dict[Table, dict[int | None, list[int]]]
 
 
-def said_twice(merge: Merge) -> dict[Table, dict[int | None, list[int]]]:
+def said_twice(merge: Merge) -> tuple[GivingWay, int]:
     """The ids of the labels that give way, by table and by the import that supersedes them.
 
     It is as if both had been imported under one name, so undoing that import brings them back.
+    The number is of those that count now.
     """
-    found: dict[Table, dict[int | None, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for table, pk, successor, _ in _superseded(merge):
+    found: GivingWay = defaultdict(lambda: defaultdict(list))
+    counting = 0
+    for table, pk, successor, active in _superseded(merge):
         found[table][successor].append(pk)
-    return found
+        counting += active
+    return found, counting
 
 
 def _superseded(merge: Merge) -> Iterator[tuple[Table, int, int | None, bool]]:
@@ -36,7 +38,7 @@ def _superseded(merge: Merge) -> Iterator[tuple[Table, int, int | None, bool]]:
     for stays, model in enumerate((merge.model, merge.into)):
         for subject, (pk, added_by, superseded_by) in _labels(merge, model):
             about[subject].append(((added_by or 0, stays), pk, superseded_by))
-    for (table, *_), labels in about.items():
+    for (table, *_), labels in (each for each in about.items() if each[1][1:]):
         for order, pk, superseded_by in labels:
             later = [other[0] for other, _, _ in labels if other[1] != order[1] and other > order]
             if later and (superseded_by is None or min(later) < superseded_by):

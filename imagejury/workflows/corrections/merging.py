@@ -21,7 +21,7 @@ from benchmarks.models import (
     Submission,
 )
 from evaluation import corrections as runs
-from imagejury.core import bulk_delete
+from imagejury.core import bulk_delete, bulk_rows
 from imagejury.core.errors import UserError
 from imagejury.core.plurals import counted
 from imagejury.workflows.corrections import hiding, merged_labels, steps
@@ -34,32 +34,52 @@ def merge_models(
     """Give `into` the model's outputs and labels. The model's name then leads to `into`."""
     if model == into:
         raise UserError(f"Both names lead to {into.name}, so there is nothing to merge.")
-    with steps.correcting(into.benchmark, dry_run=dry_run):
-        merge = _plan(model, into)
-        found = _describe(merge)
+    with steps.planning(into.benchmark):
+        planned = _plan(model, into)
+        giving_way, twice = merged_labels.said_twice(planned)
+        found = _describe(planned, twice)
         if dry_run:
             return found
         found.insist(confirmed)
-        studies.merge(merge)
-        runs.merge(merge)
-        boards.rename_model(into.benchmark, model.name, into.name)
-        bulk_delete.delete(merge.against_itself)
-        for table, by_successor in merged_labels.said_twice(merge).items():
-            for successor, ids in by_successor.items():
-                for some in bulk_delete.batches(ids):
-                    table.objects.filter(pk__in=some).update(active=False, superseded_by=successor)
-        _keep_privacy(model, into)
-        for side in ("model_a", "model_b"):
-            merge.votes.filter(**{side: model}).update(**{side: into})
-        model.scores.update(model=into)
-        _move_outputs(merge)
-        _keep_names(merge)
-        if into.added_by and (model.added_by or 0) < into.added_by:
-            Model.objects.filter(pk=into.pk).update(added_by=model.added_by)
-        bulk_delete.delete(Model.objects.filter(pk=model.pk))
-        steps.tidy(Removal(into.benchmark))
-        studies.count_merged(merge)
+        with steps.correcting(into.benchmark):
+            # A generator may have stored an image meanwhile.
+            if (merge := _plan(model, into)).replacements != planned.replacements:
+                giving_way, _ = merged_labels.said_twice(merge)
+            _carry_out(merge, giving_way)
     return found
+
+
+def _carry_out(merge: Merge, giving_way: merged_labels.GivingWay) -> None:
+    model, into = merge.model, merge.into
+    studies.merge(merge)
+    runs.merge(merge)
+    boards.rename_model(into.benchmark, model.name, into.name)
+    for table, by_successor in giving_way.items():
+        for successor, ids in by_successor.items():
+            for some in bulk_delete.batches(ids, bulk_delete.MOST_IDS):
+                table.objects.filter(pk__in=some).update(active=False, superseded_by=successor)
+    _keep_privacy(model, into)
+    _move_votes(merge)
+    model.scores.update(model=into)
+    _move_outputs(merge)
+    _keep_names(merge)
+    if into.added_by and (model.added_by or 0) < into.added_by:
+        Model.objects.filter(pk=into.pk).update(added_by=model.added_by)
+    bulk_delete.delete(Model.objects.filter(pk=model.pk))
+    steps.tidy(Removal(into.benchmark))
+    studies.count_merged(merge)
+
+
+def _move_votes(merge: Merge) -> None:
+    """Votes have no index by model, so they are looked through only once."""
+    old, new = merge.model.pk, merge.into.pk
+    own = merge.votes.filter(Q(model_a=old) | Q(model_b=old) | Q(model_a=new, model_b=new))
+    rows = list(own.values_list("pk", "model_a", "model_b"))
+    between = (pk for pk, a, b in rows if {a, b} <= {old, new})
+    for some in bulk_delete.batches(between, bulk_delete.MOST_IDS):
+        bulk_delete.delete(Preference.objects.filter(pk__in=some))
+    for at, side in enumerate(("model_a_id", "model_b_id"), 1):
+        bulk_rows.look_up(Preference, "id", side, {row[0]: new for row in rows if row[at] == old})
 
 
 def _plan(model: Model, into: Model) -> Merge:
@@ -85,7 +105,7 @@ def _can_be_one(one: Output, other: Output) -> bool:
     return len(contents - {(None, Output.State.OK.value)}) <= 1
 
 
-def _describe(merge: Merge) -> Consequences:
+def _describe(merge: Merge, twice: int) -> Consequences:
     model, into, found = merge.model, merge.into, Consequences()
     between = merge.against_itself.filter(active=True).count()
     found.lose(between, "vote between the two", "votes between the two")
@@ -102,7 +122,7 @@ def _describe(merge: Merge) -> Consequences:
             f"Where both have an image for a prompt, {into.name} gets a further sample: "
             f"{len(merge.moved):,}."
         )
-    if twice := merged_labels.count(merge):
+    if twice:
         found.notes.append(
             f"Of two imported labels by one rater on one thing, only the later counts: {twice:,}."
         )
@@ -135,23 +155,34 @@ def _submitters(model: Model) -> set[str]:
 
 
 def _move_outputs(merge: Merge) -> None:
-    for gone, kept in merge.twins:
-        Score.objects.filter(output=gone).update(output=kept)
-        Preference.objects.filter(output_a=gone).update(output_a=kept)
-        Preference.objects.filter(output_b=gone).update(output_b=kept)
-        _join_histories(gone, kept)
-        if gone.withdrawn:
-            Output.objects.filter(pk=kept.pk).update(withdrawn=True)
-    for some in bulk_delete.batches(merge.replacements):
+    kept = merge.replacements
+    bulk_rows.look_up(Score, "output_id", "output_id", kept)
+    for column in ("output_a_id", "output_b_id"):
+        bulk_rows.look_up(Preference, column, column, kept)
+    said = defaultdict(list)
+    both = Restatement.objects.filter(output__model__in=[merge.model, merge.into])
+    for each in both.order_by("record", "pk"):
+        said[kept.get(each.output_id or 0, each.output_id)].append(each)
+    changes = [(stays, _join_histories(gone, stays, said[stays.pk])) for gone, stays in merge.twins]
+    joined = [each for pk in kept.values() for each in said[pk]]
+    Restatement.objects.bulk_create(
+        joined, update_conflicts=True, unique_fields=["id"], update_fields=["output", "before"]
+    )
+    restatements.set_outputs(changes)
+    withdrawn = (stays.pk for gone, stays in merge.twins if gone.withdrawn)
+    for some in bulk_delete.batches(withdrawn, bulk_delete.MOST_IDS):
+        Output.objects.filter(pk__in=some).update(withdrawn=True)
+    for some in bulk_delete.batches(kept, bulk_delete.MOST_IDS):
         bulk_delete.delete(Output.objects.filter(pk__in=some))
-    for output, sample in merge.moved:
-        Output.objects.filter(pk=output.pk).update(sample=sample)
+    bulk_rows.look_up(Output, "id", "sample", {output.pk: now for output, now in merge.moved})
     merge.model.outputs.update(model=merge.into)
 
 
-def _join_histories(gone: Output, kept: Output) -> None:
-    """Give `kept` what imports said of either output, in order, so that each can be undone."""
-    said = list(Restatement.objects.filter(output__in=[gone, kept]).order_by("record", "pk"))
+def _join_histories(gone: Output, kept: Output, said: list[Restatement]) -> restatements.Values:
+    """Turn what imports said of either output into `kept`'s, in order, so that each can be undone.
+
+    Returns what changes in `kept`.
+    """
     first = {each.pk: restatements.of_output(each) for each in (gone, kept)}
     for each in reversed(said):
         first[each.output_id or 0] |= each.before
@@ -163,13 +194,11 @@ def _join_histories(gone: Output, kept: Output) -> None:
     for each in sorted(said, key=lambda each: each.record_id):
         each.output = kept
         each.before = {name: values[name] for name in restatements.differing(each.values, values)}
-        each.save()
         values |= each.values
     now = restatements.stated(restatements.of_output(gone)) | restatements.stated(
         restatements.of_output(kept)
     )
-    if changed := restatements.differing(values | now, restatements.of_output(kept)):
-        Output.objects.filter(pk=kept.pk).update(**changed)
+    return restatements.differing(values | now, restatements.of_output(kept))
 
 
 def _keep_names(merge: Merge) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from annotation.studies import corrections as studies
@@ -23,13 +23,26 @@ from leaderboard import corrections as boards
 
 
 @contextmanager
+def planning(benchmark: Benchmark) -> Iterator[None]:
+    """Keep imports and other corrections out, and let raters go on. `correcting` may follow."""
+    if connection.vendor == "sqlite":
+        with write_lock.exclusive():
+            yield
+        return
+    with transaction.atomic():
+        Benchmark.objects.filter(pk=benchmark.pk).select_for_update(no_key=True).exists()
+        yield
+
+
+@contextmanager
 def correcting(benchmark: Benchmark, *, dry_run: bool = False) -> Iterator[None]:
     """A transaction that takes turns with imports, and has the boards made anew.
 
     A dry run is taken back at the end.
     """
     row = Benchmark.objects.filter(pk=benchmark.pk)
-    with write_lock.exclusive(), transaction.atomic():
+    # `bulk_delete` follows every key. SQLite's own check would read all votes for each model.
+    with write_lock.exclusive(), connection.constraint_checks_disabled(), transaction.atomic():
         if not row.select_for_update(no_key=True).values("pk"):
             raise UserError(f"{benchmark.slug} has just been deleted.")
         yield

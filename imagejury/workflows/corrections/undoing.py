@@ -4,10 +4,11 @@ What a later import brought too is first handed over to that one. What is then s
 goes, and what it replaced comes back.
 """
 
+import time
 from collections import Counter
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from benchmarks.corrections.consequences import Consequences
@@ -26,8 +27,12 @@ from benchmarks.models import (
 from imagejury.core import bulk_delete
 from imagejury.core.errors import UserError
 from imagejury.core.plurals import counted
+from imagejury.workflows import write_lock
 from imagejury.workflows.corrections import later_imports, steps, superseded
 from imagejury.workflows.corrections.overwritten import Reverted, revert
+
+UNDOING = ImportRecord.Unfinished.UNDO
+_BATCH = 40_000
 
 
 def record_of(benchmark: Benchmark, pk: int | None) -> ImportRecord:
@@ -42,11 +47,43 @@ def undo(
     record: ImportRecord, user: str = "", *, confirmed: bool = False, dry_run: bool = False
 ) -> Consequences:
     """Take the import back. Raises Unconfirmed if later work rests on it, unless `confirmed`."""
+    if dry_run or not write_lock.in_batches(record.added.get("observations", 0), dry_run=False):
+        return _undo(record, user, confirmed, dry_run)
+    with write_lock.exclusive():
+        (found := _undo(record, user, confirmed, dry_run=True)).insist(confirmed)
+        time.sleep(write_lock.POLL_SECONDS)
+        with write_lock.short_transaction():
+            later_imports.hand_over_labels(record)
+            record.unfinished, record.undone_by = record.unfinished or UNDOING, user
+            record.save(update_fields=["unfinished", "undone_by"])
+        _delete_labels_in_batches(record)
+        _undo(record, user, confirmed=True, dry_run=False)
+    return found
+
+
+def _delete_labels_in_batches(record: ImportRecord) -> None:
+    """Those that others superseded stay for now, since they decide what comes back."""
+    for table in (Score, Preference):
+        own = {"added_by": record.pk, "superseded_by": None}
+        ends = (
+            later_imports.labels(record.benchmark, table)
+            .filter(**own)
+            .aggregate(Min("pk"), Max("pk"))
+        )
+        for start in range(ends["pk__min"] or 1, (ends["pk__max"] or 0) + 1, _BATCH):
+            with write_lock.short_transaction():
+                bulk_delete.delete(
+                    table.objects.filter(pk__gte=start, pk__lt=start + _BATCH, **own)
+                )
+
+
+def _undo(record: ImportRecord, user: str, confirmed: bool, dry_run: bool) -> Consequences:
     benchmark = record.benchmark
     with steps.correcting(benchmark, dry_run=dry_run):
         _check(record)
         later_imports.hand_over_labels(record)
-        inherited = later_imports.hand_over_catalogue(record)
+        shared = later_imports.sources_of_others(record)
+        inherited = later_imports.hand_over_catalogue(record, shared)
         reverted = revert(record, inherited)
         own = {"added_by": record.pk}
         versions = _last_versions(record).count()
@@ -64,7 +101,7 @@ def undo(
         labels = [
             later_imports.labels(benchmark, each).filter(**own) for each in (Score, Preference)
         ]
-        found = _describe(record, removal, reverted, labels)
+        found = _describe(record, removal, reverted, labels, shared)
         found.lose(versions, "imported version")
         if dry_run:
             return found
@@ -116,9 +153,14 @@ def _of_replaced_images(record: ImportRecord, reverted: Reverted) -> list[QueryS
 
 
 def _describe(
-    record: ImportRecord, removal: Removal, reverted: Reverted, labels: list[QuerySet[Any]]
+    record: ImportRecord,
+    removal: Removal,
+    reverted: Reverted,
+    labels: list[QuerySet[Any]],
+    shared: list[int],
 ) -> Consequences:
-    resting = [rows.exclude(added_by=record.pk) for rows in removal.observations()]
+    others = (rows.filter(source__in=shared) for rows in removal.observations())
+    resting = [rows.exclude(added_by=record.pk) for rows in others]
     resting += _of_replaced_images(record, reverted)
     found = steps.describe(removal, [*labels, *resting])
     if count := superseded.count(record):
@@ -152,7 +194,8 @@ def _by_import(rows: QuerySet[Any]) -> Counter[int | None]:
 
 def _mark_undone(record: ImportRecord, user: str) -> None:
     record.undone, record.undone_by, record.repeated = timezone.now(), user, {}
-    record.save(update_fields=["undone", "undone_by", "repeated"])
+    record.unfinished = "" if record.unfinished == UNDOING else record.unfinished
+    record.save(update_fields=["undone", "undone_by", "repeated", "unfinished"])
     Submission.objects.filter(job__record=record).update(
         decision=Submission.Decision.WITHDRAWN, reason="Its import was undone."
     )

@@ -1,4 +1,4 @@
-"""Takes back an import that died between its batches. See `write_lock.py`."""
+"""Takes back an import, or finishes an undo, that died between its batches. See `write_lock.py`."""
 
 from contextlib import suppress
 
@@ -19,6 +19,8 @@ def clear() -> None:
             if record.unfinished == ImportRecord.Unfinished.NEW:
                 deleting.delete_benchmark(record.benchmark)
                 continue
+            was_whole = record.unfinished == undoing.UNDOING
             if not record.undone:
-                undoing.undo(record, confirmed=True)
-            record.delete()
+                undoing.undo(record, record.undone_by, confirmed=True)
+            if not was_whole:
+                record.delete()

@@ -7,6 +7,9 @@ import posixpath
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -16,7 +19,9 @@ from django.contrib.staticfiles import finders
 from django.core.handlers.base import BaseHandler
 from django.test import RequestFactory
 
-from benchmarks.models import Benchmark
+from benchmarks.images import renditions
+from benchmarks.images.addresses import hash_in
+from benchmarks.models import Benchmark, Image
 from benchmarks.visibility import STATIC_SITE, Visible
 from imagejury.core import jobs, site_address
 from imagejury.core.errors import UserError
@@ -29,6 +34,7 @@ from leaderboard.models import Board
 
 #: Of one board's head-to-head pages, whose number grows as the models' squared.
 MOST_PAIRS = 150
+_SIZES = ("thumb", "screen")
 _SPACE = "---\ntitle: Leaderboard\nsdk: static\napp_file: index.html\n---\n"
 
 # A Space refuses a push of these outside Git LFS, and GitHub Pages cannot serve them from it.
@@ -46,12 +52,20 @@ def write(visible: Visible, folder: Path, _single_file: str, progress: Progress)
 
 
 def copy(
-    benchmarks: Sequence[Benchmark], folder: Path, progress: Progress, url: str = ""
+    benchmarks: Sequence[Benchmark],
+    folder: Path,
+    progress: Progress,
+    url: str = "",
+    earlier: Path | None = None,
 ) -> list[str]:
-    """Fill an empty folder, and return notes. Previews and citations lead to `url`."""
+    """Fill an empty folder, and return notes. Previews and citations lead to `url`.
+
+    The figures of boards that have not changed are taken from the `earlier` copy.
+    """
     if private := [each.slug for each in benchmarks if not each.public]:
         raise UserError(f"{', '.join(private)} is private, so it has no public site.")
-    _Copy(benchmarks, folder, url).run(progress)
+    with ThreadPoolExecutor(2) as pool:
+        _Copy(benchmarks, folder, url, earlier, pool).run(progress)
     (folder / ".nojekyll").touch()  # Or GitHub Pages would leave some files out.
     (folder / "README.md").write_text(_SPACE)
     if (urlsplit(url).hostname or "").endswith(_SPACE_HOSTS):
@@ -64,7 +78,18 @@ def copy(
 
 
 class _Copy:
-    def __init__(self, benchmarks: Sequence[Benchmark], folder: Path, url: str) -> None:
+    def __init__(
+        self,
+        benchmarks: Sequence[Benchmark],
+        folder: Path,
+        url: str,
+        earlier: Path | None,
+        pool: ThreadPoolExecutor,
+    ) -> None:
+        self.earlier, self.pool = earlier, pool
+        #: Images wait until the pages are done, and meanwhile threads make them, by token.
+        self.images, self.being_made = deque[str](), dict[str, Future[None]]()
+        self.files: dict[str, str | None] = {}
         self.benchmarks, self.folder, self.url = benchmarks, folder, url.rstrip("/")
         self.slugs = [each.slug for each in benchmarks]
         self.waiting, self.known, self.pairs = deque(["/"]), {"/"}, Counter[str]()
@@ -73,16 +98,30 @@ class _Copy:
 
     def run(self, progress: Progress) -> None:
         self._work()
-        while self.waiting:
-            address = self.waiting.popleft()
+        while waiting := self.waiting or self.images:
+            address = waiting.popleft()
+            if waiting is self.images:
+                wait([self.being_made[address.split("/")[2]]])
             path = self.folder / self._file(address)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(self._content(address))
-            progress("Copying", len(self.known) - len(self.waiting), len(self.known))
+            left = len(self.waiting) + len(self.images)
+            progress("Copying", len(self.known) - left, len(self.known))
+
+    def _unchanged_figure(self, address: str) -> bytes | None:
+        if not (self.earlier and (stem := re.fullmatch(r"(.*/board)\.(svg|pdf|png)", address))):
+            return None
+        with suppress(OSError):
+            then = (self.earlier / self._file(f"{stem[1]}.json")).read_bytes()
+            if then == self._get(f"{stem[1]}.json").getvalue():
+                return (self.earlier / self._file(address)).read_bytes()
+        return None
 
     def _content(self, address: str) -> bytes:
         if address.startswith("/static/"):
             return Path(str(finders.find(unquote(address.removeprefix("/static/"))))).read_bytes()
+        if figure := self._unchanged_figure(address):
+            return figure
         response = self._get(address)
         for _ in range(10 * address.startswith("/benchmarks/")):
             # The visit may have asked for boards that no worker had made yet.
@@ -95,6 +134,7 @@ class _Copy:
             return bytes(response.getvalue())
         here = posixpath.dirname(self._file(address)) or "."
 
+        @cache
         def link(target: str) -> str | None:
             return (file := self._note(target)) and posixpath.relpath(file, here)
 
@@ -128,6 +168,11 @@ class _Copy:
 
     def _note(self, target: str) -> str | None:
         """Queue an address if it is to be copied, and return its file."""
+        if target not in self.files:
+            self.files[target] = self._queue(target)
+        return self.files[target]
+
+    def _queue(self, target: str) -> str | None:
         if (address := addresses.copied(target, self.slugs)) is None:
             return None
         if address not in self.known:
@@ -137,7 +182,13 @@ class _Copy:
                     return None
                 self.pairs[path] += 1
             self.known.add(address)
-            self.waiting.append(address)
+            (self.images if address.startswith("/images/") else self.waiting).append(address)
+            if (
+                address.startswith("/images/")
+                and (token := address.split("/")[2]) not in self.being_made
+            ):
+                image = Image.objects.get(sha256=hash_in(unquote(token)))
+                self.being_made[token] = self.pool.submit(renditions.prepare, image, _SIZES)
         return self._file(address)
 
     def _file(self, address: str) -> str:

@@ -7,10 +7,12 @@ import sys
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from annotation.studies import lifecycle
 from benchmarks.models import Benchmark, ImportRecord, Preference
 from imagejury.workflows import write_lock
+from imagejury.workflows.corrections import merging, undoing
 from imagejury.workflows.importing import observation_writer
 from imagejury.workflows.importing.run import import_files
 from tests.benchmarks.sample_files import PLAIN
@@ -29,6 +31,8 @@ import os, signal, sys
 from imagejury import install
 install.start_django()
 from imagejury.workflows import write_lock
+from imagejury.workflows.corrections import merging, undoing
+from django.test.utils import CaptureQueriesContext
 from imagejury.workflows.importing import observation_writer
 from imagejury.cli import main
 write_lock.MANY_LABELS = 1
@@ -88,3 +92,38 @@ def test_one_that_is_killed_between_batches_is_undone_by_the_next_command(
     assert ImportRecord.objects.exclude(unfinished="").exists()
     assert [row["slug"] for row in cli("benchmark", "list", "--format=json").json["rows"]] == ["b"]
     assert exported("b") == before and ImportRecord.objects.count() == 1
+
+
+def test_an_undo_frees_the_lock_between_batches_and_is_finished_if_it_dies(
+    rating, folder, cli, monkeypatch
+):
+    before, seen = exported("b"), []
+    monkeypatch.setattr(write_lock, "MANY_LABELS", 1)
+    monkeypatch.setattr(undoing, "_BATCH", 2)
+    import_files(folder({"votes.csv": VOTES}), "b")
+    record = ImportRecord.objects.last()
+
+    def pause(_seconds):
+        seen.append((can_write(), Preference.objects.filter(added_by=record.pk).count()))
+        if seen[-1][1] == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("time.sleep", pause)
+        assert cli("undo", "b", "--yes").code == 130
+    assert seen == [(True, 6), (True, 6), (True, 4), (True, 2)]
+    cli("benchmark", "list")
+    record.refresh_from_db()
+    assert exported("b") == before and record.undone and not record.unfinished
+
+
+def test_a_merge_asks_as_often_of_many_prompts_as_of_few(db, bring, cli):
+    counts = []
+    for slug, prompts in (("few", 3), ("many", 30)):
+        rows = (f"p{n},owl {n},{m},{m}-fan,3\n" for n in range(prompts) for m in ("a", "b", "c"))
+        bring({"log.csv": "id,prompt,model,rater,score\n" + "".join(rows)}, slug=slug)
+        a, b, _ = Benchmark.objects.get(slug=slug).ranked_models.order_by("name")
+        with CaptureQueriesContext(connection) as queries:
+            merging.merge_models(a, b, confirmed=True)
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
