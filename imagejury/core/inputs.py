@@ -9,7 +9,7 @@ import copy
 import dataclasses
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from types import NoneType
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args, get_origin, get_type_hints
@@ -151,10 +151,12 @@ class InputForm(forms.Form, Generic[T]):
         super().__init__(*args, **kwargs)
         self.fields = self.fields | fields_of(self.takes) | self.fields
 
-    def offer(self, name: str, values: Iterable[str], blank: str = "") -> None:
-        """Make a field a choice among these, which may map to titles. `blank` is choosing none."""
-        titles = values if isinstance(values, Mapping) else {value: value for value in values}
-        old, choices = self.fields[name], [*[("", blank)] * bool(blank), *titles.items()]
+    def offer(
+        self, name: str, values: Iterable[str], blank: str = "", title: Callable[[str], str] = str
+    ) -> None:
+        """Make a field a choice among these. `blank` describes choosing none."""
+        old, choices = self.fields[name], [("", blank)] * bool(blank)
+        choices += [(value, title(value)) for value in values]
         same = {key: getattr(old, key) for key in ("label", "required", "initial")}
         help_text = "" if blank else old.help_text
         self.fields[name] = forms.ChoiceField(choices=choices, help_text=help_text, **same)

@@ -8,10 +8,10 @@ from pathlib import Path
 import imagejury.commands
 import imagejury_client
 
-FIT = "predict train shapes --target ratings --predictor ngrams"
+FIT = "predict train shapes --target ratings.overall --predictor ngrams"
 #: The last of several lines is timed. FILES has the benchmark as files, and OUT is an empty folder.
 LINES = """
-agreement shapes --board ratings
+agreement shapes --board ratings.overall
 backup OUT/b.zip
 benchmark list
 benchmark standards
@@ -30,7 +30,7 @@ doctor --only database
 evaluate shapes --metric psnr --wait
 evaluator list
 export shapes --output OUT/e
-generate shapes --model new --generator painter --estimate
+generate shapes --model next --generator painter --estimate
 import FILES/shapes --benchmark copy
 imports shapes
 model list shapes
@@ -50,8 +50,8 @@ person approve asking
 person decline asking
 plan shapes alpha beta --board votes
 FIT
-FIT; predict eval shapes --target ratings --predictor ngrams
-predict board shapes --target ratings
+FIT; predict eval shapes --target ratings.overall --predictor ngrams
+FIT; predict board shapes --target ratings.overall
 FIT; predict estimate shapes owls
 prompt rename shapes p9 other
 prompt delete shapes p9 --yes
@@ -60,12 +60,12 @@ rank FILES/shapes/votes.csv
 report shapes --output OUT/paper
 backup OUT/b.zip; restore OUT/b.zip --check
 retrieve add FILES/alpha --collection photos
-sample FILES/shapes/prompts.csv --size 50 --by category
-scale shapes ratings --range 1,5
+sample FILES/shapes/prompts.csv --size 30 --by category
+scale shapes ratings.overall --range 1 5
 scores shapes --metric color-shift
 snapshot shapes --board votes
 study create shapes --protocol rating
-study set arena --raters-per-task 2
+study set arena --raters 2
 study status arena
 study pause arena
 study pause arena; study resume arena
@@ -97,7 +97,7 @@ version list shapes
 version publish shapes
 version retire shapes p9
 version retire shapes p9; version restore shapes p9
-version balance shapes --size 50
+version balance shapes --size 30
 webhook list
 webhook messages chat
 webhook resume chat
@@ -124,14 +124,14 @@ Benchmark.models bench.models()
 Benchmark.model bench.model("alpha")
 Benchmark.boards bench.boards()
 Benchmark.board bench.board("votes")
-Benchmark.scores bench.scores("ratings")
+Benchmark.scores bench.scores("ratings.overall")
 Benchmark.votes bench.votes("votes")
 Benchmark.outputs bench.outputs("alpha", "beta")._repr_html_()
 Benchmark.compare bench.compare("beta", "alpha").lost()._repr_html_()
-Benchmark.snapshot bench.snapshot("ratings")
+Benchmark.snapshot bench.snapshot("ratings.overall")
 Benchmark.export bench.export(OUT / "e.zip")
 Benchmark.report bench.report(OUT / "r.zip")
-Benchmark.add_model model = bench.add_model("new", FILES / "alpha", series="r", step=1)
+Benchmark.add_model model = bench.add_model("next", FILES / "alpha", series="r", step=1)
 Model.wait model.wait()
 Model.log_scores model.log_scores("hps", {p.id: 0.5 for p in prompts})
 Model.info model.info()

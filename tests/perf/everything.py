@@ -27,6 +27,10 @@ sys.path.append(str(ROOT / "client"))
 GROWTH = 10
 #: In seconds, on the large benchmark.
 ALLOWED = {"page": 0.2, "route": 0.2, "command": 10, "call": 10}
+QUERIES = {
+    **{"api:scores": "?board=ratings.overall", "api:votes": "?board=votes"},
+    **{"api:compare": "?new=beta&old=alpha", "workflows:merge": "?model=beta&into=alpha"},
+}
 
 
 @contextmanager
@@ -47,10 +51,13 @@ def in_a_child(home, work):
     """On a copy of the install, so that nothing of it lasts. Returns the row that it fills."""
     from django.db import connection
 
+    from imagejury.core.live import announcements
+
     connection.close()
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as reply:
         if not (pid := os.fork()):
             row, before = {}, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            announcements._sender.cache_clear()  # Its thread stayed in the parent.
             try:
                 work(row, Path(out))
             except Exception:
@@ -85,7 +92,9 @@ def routes(world, people):
     from tests.imagejury.test_routes import POST_ONLY, ROUTES
 
     def visit(name, path, user, row, _out):
-        (client := Client(HTTP_HOST="localhost")).force_login(user) if user else None
+        client = Client(HTTP_HOST="localhost")
+        if user:
+            client.force_login(user)
         for turn in ("first", "again", "again"):
             with transaction.atomic(), measured(own := {}):
                 reply = client.generic("POST" if name in POST_ONLY else "GET", path)
@@ -97,10 +106,14 @@ def routes(world, people):
 
     for name, (_, arguments) in ROUTES.items():
         kind = "route" if name.startswith("api:") else "page"
-        for board in ("arena", "votes", "ratings") if arguments == "slug study" else ("arena",):
+        of_a_board = name.startswith(("leaderboard:", "api:board")) and "study" in arguments
+        for board in ("arena", "votes", "ratings.overall") if of_a_board else ("arena",):
             path = reverse(name, args=[(world | {"study": board})[x] for x in arguments.split()])
+            path += QUERIES.get(name, "")
             for user in (None, people["admin"]):
-                label = f"{name} ({board}, {user or 'visitor'})".replace("arena, ", "")
+                label = f"{name} ({board}, {user or 'visitor'})".replace("arena, ", "").replace(
+                    ".overall", ""
+                )
                 yield kind, label, False, lambda *a, v=(name, path, user): visit(*v, *a)
 
 
@@ -158,7 +171,8 @@ def one_size(args):
         copy_home(home := Path(home), home.with_suffix(".kept"))
         for kind, name, writes, work in (*routes(world, people), *commands(world, files)):
             if args.only in f"{kind} {name}":
-                print(json.dumps({"kind": kind, "name": name} | in_a_child(writes and home, work)))
+                row = in_a_child(writes and home, work)
+                print(json.dumps({"kind": kind, "name": name} | row), flush=True)
         for row in calls(world, people, Path(files), args.only):
             print(json.dumps(row))
         shutil.rmtree(home.with_suffix(".kept"))

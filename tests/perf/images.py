@@ -1,10 +1,11 @@
 """Builds both images, and takes a study and a metric through them: python -m tests.perf.images
 
-It needs no Docker engine and no registry, but Debian's buildah and debootstrap, root, 25 GB of
+It needs no Docker engine and no registry, but Debian's buildah and debootstrap, root, 40 GB of
 disk, and servers at DATABASE_URL and REDIS_URL. The base is a Debian with its own Python, in the
 place of the official Python image, and it trusts the certificates that this machine trusts.
 """
 
+import argparse
 import asyncio
 import json
 import os
@@ -66,7 +67,9 @@ class Container:
     def __init__(self, store, image, data, env):
         self.config = json.loads(store("inspect", "--type=image", image))["Docker"]["config"]
         flags = [f"--env={name}={value}" for name, value in env.items()]
-        flags += ["--volume", f"{data}:/data", store("from", "--pull-never", image), "--"]
+        # Or the container's own volume would cover the one that the two share.
+        store("config", "--volume", "/data-", container := store("from", "--pull-never", image))
+        flags += ["--volume", f"{data}:/data", container, "--"]
         self.start = [*store.command, "run", *flags]
 
     def __call__(self, *words):
@@ -131,13 +134,16 @@ def try_out(site, worker, port):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="a folder for the images; those in it are reused")
     os.environ["BUILDAH_ISOLATION"] = "chroot"
     with ExitStack() as stack:
-        store = Store(folder := Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        folder.chmod(0o755)
-        store.make_base()
-        for target in ("site", "worker"):
-            store.build(target)
+        (folder := Path(stack.enter_context(tempfile.TemporaryDirectory()))).chmod(0o755)
+        store = Store(parser.parse_args().keep or folder)
+        stack.callback(store, "rm", "--all")
+        built = store("images", "--format={{.Name}}").replace("localhost/", "").split()
+        for name in (each for each in ("base", "site", "worker") if each not in built):
+            store.make_base() if name == "base" else store.build(name)
         write_benchmark((data := folder / "data") / "given")
         os.chown(data, 10001, 10001)
         (port,) = free_ports(1)

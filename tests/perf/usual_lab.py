@@ -27,12 +27,15 @@ REAL_SIZE, REAL_PROMPTS = 1024, 4
 
 
 def cli(*words):
-    with redirect_stdout(out := io.StringIO()), redirect_stderr(out):
+    with (
+        redirect_stdout(out := io.TextIOWrapper(io.BytesIO(), write_through=True)),
+        redirect_stderr(out),
+    ):
         try:
             code = command.main(list(map(str, words)))
         except SystemExit as exit:
             code = exit.code
-    return SimpleNamespace(code=code, said=out.getvalue())
+    return SimpleNamespace(code=code, said=out.buffer.getvalue().decode())
 
 
 def _table(path, header, rows):

@@ -57,7 +57,8 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     form.offer("study", (each.name for each in benchmark.studies.order_by("-pk")), "All")
     others = list(allowed.exclude(pk=benchmark.pk).order_by("name"))
     models = _models([benchmark, *others])
-    form.offer("ours", models.get(benchmark.name, {}), "The study's own, or else the best")
+    own = models.get(benchmark.name, {})
+    form.offer("ours", own, "The study's own, or else the best", own.__getitem__)
     if "estimate" in request.POST:
         return render(
             request, "leaderboard/report_preview.html", _preview(form, benchmark, allowed)
