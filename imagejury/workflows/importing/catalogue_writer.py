@@ -104,6 +104,7 @@ class CatalogueWriter:
                 fields = {"name": name, "public": name not in private, "added_by": self.record.pk}
                 fields |= self._place(name)
                 self.models[name] = self.benchmark.ranked_models.create(**fields).pk
+        self._named = {self.models[name] for name in models}
         self._note_withdrawn()
         query = "SELECT rowid, key, fields, file, row FROM prompts WHERE rowid > ? LIMIT ?"
         last = 0
@@ -262,7 +263,8 @@ class CatalogueWriter:
     def _outputs(self, ids: dict[str, int]) -> int:
         keys = {pk: key for key, pk in ids.items()}
         names = {pk: name for name, pk in self.models.items()}
-        of_prompts = Output.objects.filter(prompt_id__in=keys)
+        # Of a long series, only the steps that the files name are read.
+        of_prompts = Output.objects.filter(prompt_id__in=keys, model_id__in=self._named)
         stored = {(each.prompt_id, each.model_id, each.sample): each for each in of_prompts}
         rows = self.db.execute(
             "SELECT prompt, model, sample, picture, state, name, extra, file, row FROM outputs"

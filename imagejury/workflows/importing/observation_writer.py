@@ -22,7 +22,8 @@ from django.utils.crypto import salted_hmac
 from benchmarks import pseudonyms
 from benchmarks.files.findings import quoted
 from benchmarks.formats.base.records import OVERALL, RATINGS, Series, SourceRecord
-from benchmarks.models import ImportRecord, Observer, Preference, Score, Source
+from benchmarks.models import ImportRecord, Observer, Output, Preference, Score, Source
+from benchmarks.visibility import narrowed
 from imagejury.core import bulk_rows
 from imagejury.core.bulk_delete import batches
 from imagejury.workflows.importing.stage import Stage
@@ -218,7 +219,9 @@ class ObservationWriter:
         compared = len(kind.identity) + len(kind.content)
         self.db.execute("DROP TABLE IF EXISTS compared")
         self.db.execute(f"CREATE TABLE compared ({', '.join(columns)}, added_by, id)")
-        for some in bulk_rows.read(stored.values_list(*columns, "added_by", "pk")):
+        for some in bulk_rows.read(
+            self._comparable(stored, source).values_list(*columns, "added_by", "pk")
+        ):
             self.db.executemany(f"INSERT INTO compared VALUES ({marks}, ?, ?)", some)
         for batch in given:
             values = zip(*(batch[name] for name in columns), strict=True)
@@ -248,6 +251,15 @@ class ObservationWriter:
                     row for said in unmatched.values() for like in said.values() for row in like
                 )
                 stale.extend(row[-1] for row in left if row[compared:-2] in spoken_of)
+
+    def _comparable(self, stored: Any, source: Source) -> Any:
+        """Those of the files' models. Scores that name no rater are compared as whole imports."""
+        models = [self._models[name] for name in self.stage.scores.codes("model")]
+        if stored.model is Preference:
+            return stored.filter(model_a__in=models)
+        if any(each.source == source.name and not each.observer for each in self.stage.series):
+            return stored
+        return narrowed(stored, output__in=Output.objects.filter(model__in=models))
 
     def _by_identity(self, kind: _Kind, where: str = "1") -> Iterator[tuple[Any, Rows, Rows]]:
         """Each identity among the compared rows, with its staged and its stored rows."""
