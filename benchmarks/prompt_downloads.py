@@ -37,7 +37,7 @@ def search(visible: Visible, query: Mapping[str, Any]) -> QuerySet[Prompt]:
         prompts = prompts.filter(visible.in_category(category))
     if skill := query.get("skill"):
         prompts = prompts.filter(pk__in=visible.benchmark.prompts.filter(elements__skill=skill))
-    return prompts.prefetch_related("inputs__image")
+    return prompts.prefetch_related(PromptInput.with_images())
 
 
 def _is_draft(visible: Visible) -> Expression:

@@ -85,6 +85,11 @@ class PromptInput(models.Model):
         ordering = ["position"]
         constraints = [models.UniqueConstraint("prompt", "position", name="one_input_a_position")]
 
+    @classmethod
+    def with_images(cls) -> "models.Prefetch[str]":
+        """To prefetch. SQLite cannot take Django's own query for a thousand images."""
+        return models.Prefetch("inputs", cls.objects.select_related("image"))
+
 
 class Element(models.Model):
     prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="elements", db_index=False)

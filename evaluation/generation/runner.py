@@ -5,7 +5,7 @@ from collections.abc import Generator as Steps
 from collections.abc import Iterator
 from dataclasses import replace
 
-from benchmarks.models import Output
+from benchmarks.models import Output, PromptInput
 from evaluation import new_outputs
 from evaluation.generation import outputs, recipes, registry
 from evaluation.generation.base import Order, Recipe
@@ -115,7 +115,7 @@ class _Worker:
         """For those that are still missing, since the batch's last worker may have been killed."""
         job, ids = self.job, [prompt for prompt, _ in places]
         job.refresh_from_db(fields=["model", "unmade", "asked", "charged"])
-        prompts = job.benchmark.prompts.prefetch_related("inputs__image").in_bulk(ids)
+        prompts = job.benchmark.prompts.prefetch_related(PromptInput.with_images()).in_bulk(ids)
         orders = [
             (
                 (pk, sample),

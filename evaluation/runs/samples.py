@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.db.models import Q, QuerySet
 
 from benchmarks import series
-from benchmarks.models import Benchmark, Image, Model, Observer, Output, Prompt
+from benchmarks.models import Benchmark, Image, Model, Observer, Output, Prompt, PromptInput
 from evaluation.metrics.base import Element, Picture, Sample
 from evaluation.models import Evaluation
 
@@ -20,7 +20,7 @@ def scorable(benchmark: Benchmark) -> QuerySet[Output]:
 def for_outputs(outputs: Sequence[Output]) -> dict[int, Sample]:
     """Make a sample of each output that has an image, by the output's id."""
     prompts = Prompt.objects.select_related("reference")
-    prompts = prompts.prefetch_related("inputs__image", "categories", "elements")
+    prompts = prompts.prefetch_related(PromptInput.with_images(), "categories", "elements")
     by_id = prompts.in_bulk({each.prompt_id for each in outputs})
     return {each.pk: _sample(by_id[each.prompt_id], each.image) for each in outputs if each.image}
 

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from benchmarks import model_cards, visibility
+from benchmarks.models import PromptInput
 from leaderboard.boards.front_page import FrontPage
 from leaderboard.boards.outputs import outputs_by_cell
 from leaderboard.views import meetings
@@ -40,7 +41,7 @@ def grid(request: HttpRequest, slug: str) -> HttpResponse:
         met = meetings.between(page, *chosen[:2]).by_difference if page.stored.board else []
         ids = [pk for pk in met if pk in allowed]
     listed = Paginator(ids, PROMPTS_A_PAGE).get_page(asked.get("page"))
-    by_id = prompts.prefetch_related("inputs__image").in_bulk(shown := list(listed))
+    by_id = prompts.prefetch_related(PromptInput.with_images()).in_bulk(shown := list(listed))
     outputs = outputs_by_cell(visible, shown, [each.pk for each in chosen], 1)
     cards = model_cards.of_models(visible.benchmark, order)
     rows = [
