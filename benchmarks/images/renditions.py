@@ -1,7 +1,6 @@
 """What browsers get in place of an original: upright, sRGB, without metadata, in one format."""
 
 import io
-from collections.abc import Sequence
 from contextlib import suppress
 
 import PIL.Image
@@ -32,14 +31,6 @@ def rendition(image: Image, size: str) -> bytes:
         with suppress(OSError):  # This is only a cache, so a full disk must not stop rating.
             originals.put(_name(image.sha256, size), data)
     return data
-
-
-def prepare(image: Image, sizes: Sequence[str]) -> None:
-    """Make those that are missing, from one decoding. It reads no database, so threads may."""
-    if missing := [each for each in sizes if not default_storage.exists(_name(image.sha256, each))]:
-        picture = pixels.decode(originals.read(image))
-        for size in missing:
-            originals.put(_name(image.sha256, size), _render(picture.copy(), size))
 
 
 def stored(name: str) -> bytes | None:

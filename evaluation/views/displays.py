@@ -1,10 +1,12 @@
 """Renders what a metric draws of its own results. See `Metric.display`."""
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.core.cache import cache
+from django.db.models import Count, Max, QuerySet
 from django.template import engines
 
 from benchmarks.models import Score
@@ -33,9 +35,14 @@ def of_run(run: Run) -> list[RenderedDisplay]:
     """Render a display for each model that the run has results for."""
     if run.observer is None:
         return []
-    models = run.observer.evaluations.values_list("output__model__name", flat=True).distinct()
-    found = (_render(run.metric, model, summaries.scored(run, model)) for model in sorted(models))
-    return [each for each in found if each]
+    # It reads every result, so it is kept until those, or their models' names, change.
+    evaluations = run.observer.evaluations.values_list("output__model__name")
+    state = sorted(evaluations.annotate(Count("pk"), Max("pk")))
+    key = hashlib.sha256(repr([run.pk, run.created, run.name, state]).encode()).hexdigest()
+    if (kept := cache.get(f"displays:{key}")) is None:
+        found = (_render(run.metric, name, summaries.scored(run, name)) for name, *_ in state)
+        cache.set(f"displays:{key}", kept := [each for each in found if each], 3600)
+    return list(kept)
 
 
 def _render(metric: str, model: str, scored: Iterable[Scored]) -> RenderedDisplay | None:

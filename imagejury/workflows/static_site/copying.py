@@ -7,9 +7,9 @@ import posixpath
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -21,7 +21,7 @@ from django.test import RequestFactory
 
 from benchmarks.images import renditions
 from benchmarks.images.addresses import hash_in
-from benchmarks.models import Benchmark, Image
+from benchmarks.models import Benchmark, Image, WithdrawnImage
 from benchmarks.visibility import STATIC_SITE, Visible
 from imagejury.core import jobs, site_address
 from imagejury.core.errors import UserError
@@ -34,7 +34,6 @@ from leaderboard.models import Board
 
 #: Of one board's head-to-head pages, whose number grows as the models' squared.
 MOST_PAIRS = 150
-_SIZES = ("thumb", "screen")
 _SPACE = "---\ntitle: Leaderboard\nsdk: static\napp_file: index.html\n---\n"
 
 # A Space refuses a push of these outside Git LFS, and GitHub Pages cannot serve them from it.
@@ -64,8 +63,11 @@ def copy(
     """
     if private := [each.slug for each in benchmarks if not each.public]:
         raise UserError(f"{', '.join(private)} is private, so it has no public site.")
-    with ThreadPoolExecutor(2) as pool:
+    pool = ThreadPoolExecutor(2)
+    try:
         _Copy(benchmarks, folder, url, earlier, pool).run(progress)
+    finally:
+        pool.shutdown(cancel_futures=True)
     (folder / ".nojekyll").touch()  # Or GitHub Pages would leave some files out.
     (folder / "README.md").write_text(_SPACE)
     if (urlsplit(url).hostname or "").endswith(_SPACE_HOSTS):
@@ -87,8 +89,9 @@ class _Copy:
         pool: ThreadPoolExecutor,
     ) -> None:
         self.earlier, self.pool = earlier, pool
-        #: Images wait until the pages are done, and meanwhile threads make them, by token.
-        self.images, self.being_made = deque[str](), dict[str, Future[None]]()
+        #: Threads make and write the images, while the pages are being made.
+        self.images: list[Future[None]] = []
+        self.withdrawn = set(WithdrawnImage.objects.values_list("sha256", flat=True))
         self.files: dict[str, str | None] = {}
         self.benchmarks, self.folder, self.url = benchmarks, folder, url.rstrip("/")
         self.slugs = [each.slug for each in benchmarks]
@@ -98,15 +101,28 @@ class _Copy:
 
     def run(self, progress: Progress) -> None:
         self._work()
-        while waiting := self.waiting or self.images:
-            address = waiting.popleft()
-            if waiting is self.images:
-                wait([self.being_made[address.split("/")[2]]])
-            path = self.folder / self._file(address)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(self._content(address))
-            left = len(self.waiting) + len(self.images)
-            progress("Copying", len(self.known) - left, len(self.known))
+        while self.waiting:
+            address = self.waiting.popleft()
+            self._write(address, self._content(address))
+            pages = len(self.known) - len(self.images)
+            progress("Copying", pages - len(self.waiting), pages)
+        for done, image in enumerate(self.images, 1):
+            image.result()
+            progress("Images", done, len(self.images))
+
+    def _write(self, address: str, content: bytes) -> None:
+        path = self.folder / self._file(address)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+    def _start(self, address: str) -> None:
+        """A withdrawn image goes through the site, which says whether a visitor may see it."""
+        found = re.fullmatch(r"/images/([^/]+)/(thumb|screen)", address)
+        if not found or (sha256 := hash_in(unquote(found[1]))) in self.withdrawn:
+            self.waiting.append(address)
+            return
+        made = partial(renditions.rendition, Image(sha256=sha256), found[2])
+        self.images.append(self.pool.submit(lambda: self._write(address, made())))
 
     def _unchanged_figure(self, address: str) -> bytes | None:
         if not (self.earlier and (stem := re.fullmatch(r"(.*/board)\.(svg|pdf|png)", address))):
@@ -182,13 +198,7 @@ class _Copy:
                     return None
                 self.pairs[path] += 1
             self.known.add(address)
-            (self.images if address.startswith("/images/") else self.waiting).append(address)
-            if (
-                address.startswith("/images/")
-                and (token := address.split("/")[2]) not in self.being_made
-            ):
-                image = Image.objects.get(sha256=hash_in(unquote(token)))
-                self.being_made[token] = self.pool.submit(renditions.prepare, image, _SIZES)
+            self._start(address)
         return self._file(address)
 
     def _file(self, address: str) -> str:
