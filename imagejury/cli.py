@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import atexit
 import gc
 import io
 import os
@@ -25,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Names must come out whole in any locale.
     gc.set_threshold(20_000)  # At 700, a sixth of starting up goes on looking for garbage.
+    atexit.register(gc.freeze)  # And a tenth of a short command on that at its end.
     try:
         _run(arguments[0], arguments[1:])
         sys.stdout.flush()

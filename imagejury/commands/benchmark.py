@@ -1,4 +1,7 @@
-"""Start a standard benchmark; list, rename and delete benchmarks, and change their settings."""
+"""Start a standard benchmark; list, rename and delete benchmarks, and change their settings.
+
+Each action loads what it needs by itself, so that `list` is quick.
+"""
 
 import argparse
 import sys
@@ -7,19 +10,14 @@ from typing import Any
 
 from benchmarks import permissions
 from benchmarks.files import limits
-from benchmarks.formats.base.options import Options
 from benchmarks.former_names import refuse_former
 from benchmarks.models import Benchmark
-from evaluation.standards import copies, registry
+from benchmarks.totals import totals
 from imagejury.terminal import confirming, flags
 from imagejury.terminal.actions import Actions
-from imagejury.terminal.progress_bars import ProgressBars, print_warnings
 from imagejury.terminal.row_printing import print_rows
-from imagejury.workflows.corrections import deleting, hiding, renaming
+from imagejury.workflows.corrections import hiding
 from imagejury.workflows.corrections.hiding import BenchmarkTexts
-from imagejury.workflows.importing import history
-from imagejury.workflows.importing.run import import_files
-from imagejury.workflows.importing.saving import totals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +62,8 @@ def _list(args: argparse.Namespace) -> None:
 
 def _standards(args: argparse.Namespace) -> None:
     """the standard benchmarks that can be added"""
+    from evaluation.standards import registry
+
     rows = [each.row for each in registry.known().values()]
     header = list(rows[0])[: 6 if args.format == "table" else None]
     print_rows(header, ([row[name] for name in header] for row in rows), args.format)
@@ -71,6 +71,12 @@ def _standards(args: argparse.Namespace) -> None:
 
 def _add(args: argparse.Namespace) -> None:
     """start a standard benchmark: its prompts, its judge's texts and its published rows"""
+    from benchmarks.formats.base.options import Options
+    from evaluation.standards import copies, registry
+    from imagejury.terminal.progress_bars import ProgressBars, print_warnings
+    from imagejury.workflows.importing import history
+    from imagejury.workflows.importing.run import import_files
+
     standard = registry.named(args.name)
     slug, options = args.benchmark or args.name, Options(standard=args.name, private=args.private)
     if not args.copy:
@@ -97,12 +103,16 @@ def _add(args: argparse.Namespace) -> None:
 
 def _rename(args: argparse.Namespace) -> None:
     """give it another address; the old one keeps working"""
+    from imagejury.workflows.corrections import renaming
+
     renaming.rename_benchmark(benchmark := permissions.benchmark_named(args.slug), args.new)
     print(f"{args.slug} is now {benchmark.slug}. The old name keeps working.")
 
 
 def _delete(args: argparse.Namespace) -> None:
     """delete it with all that it holds"""
+    from imagejury.workflows.corrections import deleting
+
     benchmark = permissions.benchmark_named(args.slug)
     refuse_former(args.slug, benchmark.slug)
     confirming.delete(partial(deleting.delete_benchmark, benchmark), benchmark.slug, args.yes)

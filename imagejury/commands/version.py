@@ -5,10 +5,9 @@ from dataclasses import asdict
 from functools import partial
 
 from benchmarks import permissions
-from evaluation.predictors import estimates
 from imagejury.terminal import flags
 from imagejury.terminal.row_printing import print_rows
-from imagejury.workflows.versions import publishing, thinning
+from imagejury.workflows.versions import publishing
 from imagejury.workflows.versions.publishing import BalanceChoices
 
 
@@ -39,6 +38,9 @@ def run(args: argparse.Namespace) -> None:
     if args.action == "publish":
         publishing.publish(benchmark, args.note)
     elif args.action == "balance":
+        from evaluation.predictors import estimates  # SciPy takes a second to load.
+        from imagejury.workflows.versions import thinning
+
         teacher = args.predicted_by and permissions.benchmark_named(args.predicted_by)
         chosen = flags.read(args, BalanceChoices)
         predict = partial(estimates.hardness, teacher, chosen.board) if teacher else None

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from benchmarks import observations
 from benchmarks.images import trash
 from benchmarks.models import Benchmark, ImportRecord, Source, StaleMark
+from benchmarks.totals import totals
 
 #: Boards are computed in memory. Past this many observations, that is left to a worker or `board`.
 MOST_SETTLED = 500_000
@@ -23,8 +24,6 @@ def standing_in() -> Iterator[None]:
     # A study that has just opened has nothing to show.
     stale = stale.exclude(source__kind=Source.Kind.STUDY, source__boards=None)
     for benchmark in Benchmark.objects.filter(pk__in=stale.values("source__benchmark")):
-        from imagejury.workflows.importing.saving import totals
-
         if totals(benchmark)["observations"] <= MOST_SETTLED:
             from leaderboard.boards import refresh
 

@@ -29,7 +29,11 @@ TOKEN = """
 from imagejury import install
 install.start_django()
 from django.contrib.auth.models import User
-from benchmarks import models, tokens
+from benchmarks import models
+try:
+    from benchmarks import tokens
+except ImportError:
+    from benchmarks.api import tokens
 print(tokens.issue(models.ApiToken(user=User.objects.create_superuser("a"), scope="submit manage")))
 """
 
@@ -48,7 +52,7 @@ class Install:
         return time.perf_counter() - started
 
     def serving(self):
-        return serving(env=self.env, command=PROGRAM)
+        return serving(env=self.env, command=PROGRAM, cwd=self.folder)
 
 
 def start(run):

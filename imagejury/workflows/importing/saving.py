@@ -14,12 +14,12 @@ from benchmarks.models import (
     Element,
     ImportRecord,
     Model,
-    ModelScore,
     Output,
     Preference,
     Prompt,
     Score,
 )
+from benchmarks.totals import catalogue_totals, totals
 from evaluation import new_outputs
 from imagejury.core import bulk_rows
 from imagejury.core.errors import Problem
@@ -185,7 +185,7 @@ class _Saving:
         stated_scales.check_import(record, stage)
         standards.remark_on_result(stage, self.labels.sources)
         presentation_writer.write(record, stage, earlier_sources)
-        self.after = _catalogue_totals(benchmark)
+        self.after = catalogue_totals(benchmark)
 
     def _summary(self) -> Summary:
         """Raises the problems that writing has found."""
@@ -227,21 +227,6 @@ class _Saving:
     def _advance(self, rows: int) -> None:
         self.done += rows
         self.progress("Saving", self.done, self.total)
-
-
-def totals(benchmark: Benchmark) -> dict[str, int]:
-    counting = {"source__in": list(benchmark.sources.values_list("pk", flat=True)), "active": True}
-    labels = sum(table.objects.filter(**counting).count() for table in (Score, Preference))
-    labels += ModelScore.newest(source__benchmark=benchmark).count()
-    return _catalogue_totals(benchmark) | {"observations": labels}
-
-
-def _catalogue_totals(benchmark: Benchmark) -> dict[str, int]:
-    return {
-        "prompts": benchmark.prompts.count(),
-        "models": benchmark.ranked_models.count(),
-        "outputs": Output.objects.filter(model__benchmark=benchmark).count(),
-    }
 
 
 def _changes(
