@@ -45,7 +45,7 @@ def exit_with_parent() -> None:
     """
 
     def watch(path: str) -> None:
-        FileLock(path).acquire(poll_interval=0.25)
+        FileLock(path).acquire(poll_interval=1)
         os._exit(0)
 
     if path := os.environ.pop(CHILD, None):
@@ -58,7 +58,7 @@ def _keep(command: Sequence[str], stopping: threading.Event, lock: str) -> None:
     environment = {**os.environ, CHILD: lock, "PYTHONPATH": os.pathsep.join(sys.path)}
     while not stopping.is_set():
         with subprocess.Popen(argv, stdin=subprocess.DEVNULL, env=environment) as child:
-            while child.poll() is None and not stopping.wait(0.2):
+            while child.poll() is None and not stopping.wait(1):
                 pass
             child.kill()
         if not stopping.wait(1):

@@ -14,7 +14,7 @@ WRONG = "prompt,model,rater,dimension,value\n007,Alpah,cy,quality,5\nNA,Alpah,cy
 
 def test_a_wrong_file_is_seen_on_the_board_and_taken_back(site, page, admin_user, cli, tmp_path):
     cli("import", write(tmp_path / "right", PLAIN), "--benchmark", "b")
-    board, ranked = f"{site.url}/benchmarks/b/boards/ratings.quality/", "table.ranking tbody th"
+    board, ranked = f"{site.url}/benchmarks/b/boards/ratings.quality/", "table.ranking tbody th a"
     sign_in(page, site, admin_user)
     page.goto(f"{site.url}/manage/benchmarks/b/history/")
     page.get_by_role("link", name="Import more").click()

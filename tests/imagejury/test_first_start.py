@@ -104,7 +104,7 @@ def ours(pattern):
 def working(tmp_path, index, transactional_db):
     """A checkout that can run the site. `heavy` stands for the model libraries."""
     modules = [each for each in ours("*") if each.suffix != ".dist-info"]
-    named = [each for name in ("pip", "torch") for each in ours(f"{name}-*")]
+    named = [each for name in ("pip", "torch", "django_allauth") for each in ours(f"{name}-*")]
     return checkout(tmp_path / "checkout", models="heavy", borrow=modules + named)[0]
 
 
