@@ -6,7 +6,6 @@ import random
 import re
 import textwrap
 from collections import defaultdict
-from statistics import fmean
 from typing import Any
 
 import PIL.Image
@@ -41,19 +40,20 @@ def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
     ids = column.computed.arrays.prompts.ids
     judged = {int(ids[n]) for n in set(column.computed.observations.prompt.tolist()) if n >= 0}
     pool, count = sorted(usable & judged or usable), min(choices.count, MOST_PROMPTS)
-    shares = defaultdict(list)
+    leads = defaultdict(list)
     for bar in (each for each in bars if each.column is column):
-        for number, win in zip(bar.votes.prompt.tolist(), bar.votes.win.tolist(), strict=True):
+        for number, lead in zip(bar.votes.prompt.tolist(), bar.leads.tolist(), strict=True):
             if number >= 0 and ids[number] in usable:
-                shares[int(ids[number])].append(win)
-    if choices.pick == "extremes" and shares:
-        # With a win and a loss added, 5 of 5 comes before 1 of 1.
-        order = sorted(shares, key=lambda pk: (-fmean([*shares[pk], 1, 0]), pk))
+                leads[int(ids[number])].append(lead)
+    if choices.pick == "extremes" and leads:
+        # With two ties added, 5 wins of 5 come before 1 of 1.
+        order = sorted(leads, key=lambda pk: (-sum(leads[pk]) / (len(leads[pk]) + 2), pk))
         losses = (count := min(count, len(order))) // 2
         chosen, wins = order[: count - losses] + order[len(order) - losses :], count - losses
         first = f"first {wins} prompts are those" if wins > 1 else "first prompt is the one"
         last = f", and the last {f'{losses} those' if losses > 1 else 'the one'} where it did worst"
-        said = f"The {first} where {ours} did best by {column.title}{last * bool(losses)}."
+        best = f"did best against the other models by {column.title}"
+        said = f"The {first} where {ours} {best}{last * bool(losses)}."
     else:
         chosen = random.Random(choices.seed).sample(pool, min(count, len(pool)))
         drawn = f"The {'prompts were' if chosen[1:] else 'prompt was'} drawn at random."

@@ -212,7 +212,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     if any(each.counts.prompts > 1 for each in boards):
         where = f", for {enumerated(map(subject.name_of, general))}," * bool(fixed)
         raters = f" and{where} over raters" * bool(general)
-        yield f"We use jackknife standard errors over prompts{raters}."
+        floor = "no smaller than if one result had been different"
+        yield f"We use jackknife standard errors over prompts{raters}, {floor}."
     if fixed:
         yield f"Tests of {enumerated(map(subject.name_of, fixed))} treat the raters as fixed."
     omitted = any(set(each.models) - set(subject.models) for each in boards)

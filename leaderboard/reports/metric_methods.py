@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.models import PromptInput
 from imagejury.core.json_values import JSON
 from imagejury.core.plurals import counted
-from leaderboard.reports.markup import Bibliography, Paragraph, enumerated
+from leaderboard.reports.markup import Bibliography, Paragraph, enumerated, sentence
 from leaderboard.reports.subject import Column, Subject
 
 _UNOFFICIAL = "It is not a figure of"  # True of every general metric, and of no interest.
@@ -27,10 +27,12 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
     elif details:
         first = f"{title} is an automatic metric{_with(details)}."
     else:
-        return []  # `of_imported` has these together.
+        # `of_imported` has the rest of these together.
+        return [sentence(f"{title}: {column.description}")] * bool(column.description)
     differences = [each for each in board.differences if not each.startswith(_UNOFFICIAL)]
     if board.comparable:
-        return [first, f"Our {title} figures follow the published protocol, and so are comparable."]
+        follow = "follow the published protocol, and so are comparable with published ones"
+        return [first, f"Our {title} figures {follow}."]
     if differences:
         why = "; ".join(each[:1].lower() + each[1:].rstrip(".") for each in differences)
         name = subject.name_of(column) if column.entry.official else title
@@ -58,10 +60,14 @@ def of_general(columns: list[Column]) -> list[str]:
     ]
 
 
+def is_unknown(column: Column) -> bool:
+    """Whether it is a metric of which only the scores are known."""
+    return not (column.by_people or column.entry.official or column.metric or _details(column))
+
+
 def of_imported(columns: list[Column]) -> list[str]:
-    """Of those metrics of which only the scores are known."""
     alike = defaultdict(list)
-    for column in (c for c in columns if not (c.entry.official or c.metric or _details(c))):
+    for column in filter(is_unknown, columns):
         votes = column.summary.observed == "preferences"
         what = "per pair of images" if votes else "per image"
         alike["per model" if column.summary.method == "as-given" else what].append(title_of(column))

@@ -157,11 +157,11 @@ class Results:
             said.append(f"The best in a column is bold{second}.")
         if any(each.level for each in cells):
             beside = any(line.published and line.cells[n] for line in self.lines for n in at)
-            best = "the best model that we evaluated" if beside else "the best"
+            best = "the best row that we evaluated" if beside else "the best"
             said.append(f"{LEVEL} Not significantly different from {best}, at p < {ALPHA}.")
         if any(each.few for each in cells):
             said.append(
-                f"{FEW} Estimated from fewer than half as many prompts as others, so not marked."
+                f"{FEW} Estimated from fewer than half as many prompts as others, so not compared."
             )
         filled = [[line.cells[n] for n in at] for line in self.lines]
         if any(any(line) and not all(line) for line in filled):

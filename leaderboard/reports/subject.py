@@ -48,6 +48,7 @@ class Column:
     board: computing.Computation | None = None
     parts: Sequence["Column"] = ()
     category: str = ""
+    description: str = ""
     #: Those of a whole board's categories that the table shows.
     categories: list["Column"] = field(default_factory=list)
 
@@ -203,7 +204,8 @@ class Subject:
             series = next((each for each in self._series(visible) if each in offered), "")
             if series and entry.source.kind != Source.Kind.STUDY:
                 board = board.boards.select(replace(board.selection, series=series))
-            column = Column(visible, label.title, board.summary, board)
+            about = label.stored.description
+            column = Column(visible, label.title, board.summary, board, description=about)
             metric, source = column.metric, entry.source
             if metric and metric.title and source.name == metric.name and not label.stored.title:
                 part = f": {entry.dimension}" * (entry.dimension != source.main_dimension)

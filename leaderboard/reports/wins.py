@@ -17,7 +17,7 @@ from leaderboard.reports.subject import Column, Subject
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
 from leaderboard.stats.estimates.means import Cells
-from leaderboard.stats.observations import Scores, Votes, renumber
+from leaderboard.stats.observations import Floats, Scores, Votes, renumber
 from leaderboard.stats.rankings.ranking import rank
 from leaderboard.stats.recipe import Recipe, merit
 from leaderboard.stats.uncertainty import ALPHA
@@ -34,6 +34,8 @@ class Bar:
     against: str
     #: Our share of each comparison, with side a ours.
     votes: Votes
+    #: By how much ours led in each.
+    leads: Floats
     low: float | None
     high: float | None
     #: The board's own, so that a star agrees with the table's marks.
@@ -70,18 +72,19 @@ def bars(subject: Subject) -> list[Bar]:
     ]
     for column in [each for each in rankings if each.by_people] or rankings:
         recipe = Recipe(win_rate=True, speaks_for=column.summary.speaks_for)
-        for rival, votes in _comparisons(column, subject.ours, subject.models):
+        for rival, votes, leads in _comparisons(column, subject.ours, subject.models):
             share = rank(votes, replace(recipe, raters_are_a_sample=column.by_people)).board
             row, pairs = share.rows[share.models.index(subject.ours)], column.computed.ranking.pairs
             us, them = map(column.summary.models.index, (subject.ours, rival))
             verdict = differences.on_board(column.summary, pairs, subject.ours, rival).verdict
-            found.append(
-                Bar(column, rival, votes, row.low, row.high, pairs["p"][us][them], verdict)
-            )
+            p = pairs["p"][us][them]
+            found.append(Bar(column, rival, votes, leads, row.low, row.high, p, verdict))
     return found
 
 
-def _comparisons(column: Column, ours: str, models: list[str]) -> Iterator[tuple[str, Votes]]:
+def _comparisons(
+    column: Column, ours: str, models: list[str]
+) -> Iterator[tuple[str, Votes, Floats]]:
     """Votes as they were cast; for scores, one comparison for each rater of both on a prompt."""
     labels = column.computed.observations.compact()
     if ours not in labels.models:
@@ -96,25 +99,27 @@ def _comparisons(column: Column, ours: str, models: list[str]) -> Iterator[tuple
         if isinstance(labels, Scores):
             met = np.isfinite(lead := (grid[:, us] - grid[:, them]).round(9))
             prompt, rater = keys[met] // raters, keys[met] % raters - 1
-            win = (np.sign(lead[met]) + 1) / 2
+            win = (np.sign(leads := lead[met]) + 1) / 2
         else:
             met = (labels.a == us) & (labels.b == them) | (labels.a == them) & (labels.b == us)
             prompt, rater = labels.prompt[met], labels.rater[met]
             win = np.where(labels.a == us, labels.win, 1 - labels.win)[met]
+            leads = win - 0.5
         if (side := np.zeros(len(win), int)).size:
-            yield rival, Votes((ours, rival), prompt, rater, side, side + 1, win)
+            yield rival, Votes((ours, rival), prompt, rater, side, side + 1, win), leads
 
 
 def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
     columns = list(dict.fromkeys(bar.column for bar in found))
     names = {subject.titles[bar.against] for bar in found}
-    rivals = names.pop() if len(names) == 1 else "each of the other models"
+    rivals = names.pop() if len(names) == 1 else "other models"
     said = [
         f"Wins, ties and losses of {subject.titles[subject.ours]} against {rivals}.",
         "The percentage and the dot are its share of wins, with a tie counting half.",
     ]
     if any(bar.low is not None for bar in found):
-        said.append("The line is that share's 95% interval, without correction.")
+        where = ", where there are enough comparisons" * any(bar.low is None for bar in found)
+        said.append(f"The line is that share's 95% interval, without correction{where}.")
     if any(bar.starred for bar in found):
         test = f"at p < {ALPHA} after Holm's correction"
         said.append(f"A star marks a significant difference in the two models' scores, {test}.")

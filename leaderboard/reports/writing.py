@@ -19,6 +19,7 @@ from leaderboard.reports import (
     latex_table,
     markup,
     methods,
+    metric_methods,
     rating_screen,
     wins,
 )
@@ -119,6 +120,10 @@ def _references(tables: str, figures: list[Figure]) -> str:
 
 def _to_add(subject: Subject) -> Iterator[str]:
     yield from subject.selected.split_by_a_rename()
+    yield from _look_alikes(subject)
+    unknown = (e for e in subject.boards if metric_methods.is_unknown(e) and not e.description)
+    if names := markup.enumerated(dict.fromkeys(map(metric_methods.title_of, unknown))):
+        yield f"The methods cannot define {names}. Give each one's board a description."
     for benchmark in (each.benchmark for each in subject.views):
         if not markup.Bibliography().cite(benchmark.citation):
             yield f"{benchmark.slug} is not cited. Give its BibTeX entry in its settings."
@@ -128,6 +133,15 @@ def _to_add(subject: Subject) -> Iterator[str]:
         yield f"The pay of {study.name} has no currency. Give it in the study's settings."
     for study in (each for each in subject.studies if each.state != "closed"):
         yield f"{study.name} is still {study.state}, so its figures may change."
+
+
+def _look_alikes(subject: Subject) -> Iterator[str]:
+    """Rows that may be one model, which benchmarks spell in their own ways."""
+    spelt: dict[str, str] = {}
+    for name in subject.models if subject.views[1:] else ():
+        keys = (re.sub(r"[\W_]", "", each.casefold()) for each in (name, subject.titles[name]))
+        for other in sorted({spelt.setdefault(key, name) for key in keys} - {name}):
+            yield f"If {other} and {name} are one model, give them one name, for one row."
 
 
 def _numbered(name: str, number: int) -> str:

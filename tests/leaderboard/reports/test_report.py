@@ -8,6 +8,9 @@ import pytest
 
 from annotation.studies import lifecycle
 from benchmarks.models import Export, Output
+from leaderboard.reports import image_grid, wins
+from leaderboard.reports.choices import ReportChoices
+from leaderboard.reports.subject import Subject
 from tests import working
 from tests.annotation.crowd import Worker
 from tests.factories import make_benchmark
@@ -126,3 +129,26 @@ def test_the_methods_count_the_judgments_of_the_table(db, cli, tmp_path):
     cli("report", "shapes", "--output", tmp_path, "--count", "1")
     methods = (tmp_path / "methods.md").read_text()
     assert "rest on 8 judgments" in methods and "4 tasks" in methods
+
+
+def test_extremes_go_by_the_lead_when_every_prompt_is_won(db):
+    benchmark = make_benchmark(models=("alpha", "beta"), prompts=4)
+    for prompt, value in {"p0": 3, "p1": 2, "p2": 9, "p3": 4}.items():
+        score(source(benchmark, "ratings"), "alpha", prompt, value)
+        score(source(benchmark, "ratings"), "beta", prompt, 1)
+    subject = Subject(benchmark, ReportChoices(ours="alpha", pick="extremes", count=2))
+    prompts, said = image_grid.choose(subject, wins.bars(subject))
+    assert [each.key for each in prompts] == ["p2", "p1"] and "against the other models" in said
+
+
+def test_it_names_rows_that_look_alike_and_metrics_that_it_cannot_define(db, cli, tmp_path):
+    for slug, name in (("one", "SD v1.5"), ("two", "sd_v1_5")):
+        rows = (f"p{n},{model},hps,{n + len(model)}\n" for n in range(3) for model in (name, "x"))
+        (file := tmp_path / "scores.csv").write_text("prompt,model,metric,value\n" + "".join(rows))
+        assert cli("import", file, "--benchmark", slug).code == 0
+    said = cli("report", "one", "two", "--output", out := tmp_path / "paper").err
+    assert "If SD v1.5 and sd_v1_5 are one model" in said and "cannot define hps" in said
+    for slug in ("one", "two"):
+        cli("boards", "set", slug, "hps", "--description", "A learned preference score")
+    assert "cannot define" not in cli("report", "one", "two", "--output", out).err
+    assert (out / "methods.md").read_text().count("hps: A learned preference score.") == 1
