@@ -264,9 +264,9 @@ class Visible:
         return names
 
 
-def narrowed(observations: QuerySet[Any], **few: Any) -> QuerySet[Any]:
+def narrowed(rows: QuerySet[Any], **few: Any) -> QuerySet[Any]:
     """Filter to a few outputs or prompts by their own index. SQLite would read the whole board."""
-    return observations.filter(pk__in=observations.model.objects.filter(**few).values("pk"))
+    return rows.filter(pk__in=rows.model.objects.filter(**few).values("pk"))
 
 
 def may_see_image(user: permissions.Visitor, image: Image) -> bool:
