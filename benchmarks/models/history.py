@@ -33,6 +33,7 @@ class ImportRecord(models.Model):
     undoable = models.BooleanField(default=True, help_text="False for all before the history.")
     undone = models.DateTimeField(null=True)
     undone_by = models.TextField(blank=True)
+    undo_interrupted = models.BooleanField(default=False, help_text="Nobody was told of its end.")
 
 
 class Restatement(models.Model):

@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks import permissions
 from imagejury.terminal import confirming
-from imagejury.workflows.corrections import undoing
+from imagejury.workflows.corrections import undoing, unfinished
 from imagejury.workflows.importing import history
 
 
@@ -19,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     benchmark = permissions.benchmark_named(args.slug)
+    if (earlier := unfinished.interrupted_undo(benchmark, forget=not args.dry_run)) and not args.id:
+        print(f"Import {earlier.pk} ({earlier.title}) is undone. That had been interrupted.")
+        return
     record = undoing.record_of(benchmark, args.id)
     undo = partial(undoing.undo, record, history.command_user(), dry_run=args.dry_run)
     found = confirming.change(undo, benchmark.slug, args.yes)

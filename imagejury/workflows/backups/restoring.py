@@ -110,7 +110,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(path) as archive:
             yield archive
     except DAMAGE as error:
-        raise UserError(f"{path.name} is damaged, or is no backup ({error!r}).") from None
+        raise UserError(f"{path.name} is damaged, or is no backup: {error}") from None
 
 
 def _media(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:

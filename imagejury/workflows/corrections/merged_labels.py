@@ -1,6 +1,6 @@
 """Finds the imported labels that a merge would count twice: one judge's, on one thing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,30 +19,36 @@ _WHO = ("source", "observer", "dimension")
 GivingWay = dict[Table, dict[int | None, list[int]]]
 
 
-def said_twice(merge: Merge) -> tuple[GivingWay, int]:
+def said_twice(merge: Merge) -> tuple[GivingWay, Counter[int]]:
     """The ids of the labels that give way, by table and by the import that supersedes them.
 
     It is as if both had been imported under one name, so undoing that import brings them back.
-    The number is of those that count now.
+    The numbers are of those that count now, by source.
     """
     found: GivingWay = defaultdict(lambda: defaultdict(list))
-    counting = 0
-    for table, pk, successor, active in _superseded(merge):
+    counting = Counter[int]()
+    for table, source, pk, successor, active in _superseded(merge):
         found[table][successor].append(pk)
-        counting += active
+        counting[source] += active
     return found, counting
 
 
-def _superseded(merge: Merge) -> Iterator[tuple[Table, int, int | None, bool]]:
+def _superseded(merge: Merge) -> Iterator[tuple[Table, int, int, int | None, bool]]:
     about = defaultdict(list)
+    appended = set(merge.into.benchmark.history.filter(appended=True).values_list("pk", flat=True))
     for stays, model in enumerate((merge.model, merge.into)):
         for subject, (pk, added_by, superseded_by) in _labels(merge, model):
-            about[subject].append(((added_by or 0, stays), pk, superseded_by))
-    for (table, *_), labels in (each for each in about.items() if each[1][1:]):
-        for order, pk, superseded_by in labels:
-            later = [other[0] for other, _, _ in labels if other[1] != order[1] and other > order]
+            about[subject].append((added_by or 0, stays, pk, superseded_by))
+    for (table, _, source, *_), labels in (each for each in about.items() if each[1][1:]):
+        for own, side, pk, superseded_by in labels:
+            later = [
+                record
+                for record, stays, _, _ in labels
+                if stays != side and (record, stays) > (own, side)
+                if record == own or record not in appended
+            ]
             if later and (superseded_by is None or min(later) < superseded_by):
-                yield table, pk, min(later) or None, superseded_by is None
+                yield table, source, pk, min(later) or None, superseded_by is None
 
 
 def _labels(merge: Merge, model: Model) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:

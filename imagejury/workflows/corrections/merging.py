@@ -1,6 +1,6 @@
 """Merges one model into another, for a name that was spelt in two ways."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from django.db.models import Q
 
@@ -18,6 +18,7 @@ from benchmarks.models import (
     Preference,
     Restatement,
     Score,
+    Source,
     Submission,
 )
 from evaluation import corrections as runs
@@ -105,10 +106,10 @@ def _can_be_one(one: Output, other: Output) -> bool:
     return len(contents - {(None, Output.State.OK.value)}) <= 1
 
 
-def _describe(merge: Merge, twice: int) -> Consequences:
+def _describe(merge: Merge, twice: Counter[int]) -> Consequences:
     model, into, found = merge.model, merge.into, Consequences()
-    between = merge.against_itself.filter(active=True).count()
-    found.lose(between, "vote between the two", "votes between the two")
+    between = Counter(merge.against_itself.filter(active=True).values_list("source", flat=True))
+    found.lose(between.total(), "vote between the two", "votes between the two")
     outputs = counted(model.outputs.count(), "output")
     found.notes.append(f"{into.name} gets all other labels of {model.name}, and its {outputs}.")
     found.lose(ModelCard.objects.filter(model=model).count(), f"card, that of {model.name}")
@@ -122,9 +123,16 @@ def _describe(merge: Merge, twice: int) -> Consequences:
             f"Where both have an image for a prompt, {into.name} gets a further sample: "
             f"{len(merge.moved):,}."
         )
-    if twice:
+    if count := twice.total():
         found.notes.append(
-            f"Of two imported labels by one rater on one thing, only the later counts: {twice:,}."
+            f"Of two imported labels by one rater on one thing, only the later counts: {count:,}."
+        )
+    people = into.benchmark.sources.exclude(kind=Source.Kind.METRIC).values_list("pk", flat=True)
+    if lost := sum(between[pk] + twice[pk] for pk in people):
+        found.loses_judgments = True
+        found.warnings.append(
+            f"{counted(lost, 'label')} by people would no longer count. Go on only if "
+            f"{model.name} and {into.name} are one model."
         )
     for name in sorted(_submitters(model) - _submitters(into)):
         found.warnings.append(

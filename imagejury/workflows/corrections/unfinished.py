@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from filelock import Timeout
 
-from benchmarks.models import ImportRecord
+from benchmarks.models import Benchmark, ImportRecord
 from imagejury.workflows import write_lock
 from imagejury.workflows.corrections import deleting, undoing
 
@@ -22,5 +22,18 @@ def clear() -> None:
             was_whole = record.unfinished == undoing.UNDOING
             if not record.undone:
                 undoing.undo(record, record.undone_by, confirmed=True)
-            if not was_whole:
+            if was_whole:
+                ImportRecord.objects.filter(pk=record.pk).update(undo_interrupted=True)
+            else:
                 record.delete()
+
+
+def interrupted_undo(benchmark: Benchmark, *, forget: bool) -> ImportRecord | None:
+    """The import whose undo died and was finished here, if nothing has been imported since.
+
+    Whoever asks again to undo "the last" means that one, and not the one before it.
+    """
+    record = (marked := benchmark.history.filter(undo_interrupted=True)).order_by("undone").last()
+    if record and forget:
+        marked.update(undo_interrupted=False)
+    return None if record and benchmark.history.filter(created__gt=record.undone) else record

@@ -14,6 +14,7 @@ from benchmarks import series, still_hidden
 from benchmarks.corrections import restatements
 from benchmarks.corrections.restatements import Values
 from benchmarks.files.findings import quoted
+from benchmarks.formats.base.prompt_index import text_key
 from benchmarks.models import (
     Benchmark,
     Element,
@@ -150,6 +151,7 @@ class CatalogueWriter:
     def _prompts(self, rows: list[Any]) -> dict[str, int]:
         found = self.benchmark.prompts.filter(key__in=[row[0] for row in rows])
         stored = {each.key: each for each in found.prefetch_related("inputs", "categories")}
+        self._check_taken_for_texts([row for row in rows if row[0] not in stored])
         changes, restated = [], {}
         for key, encoded, file, row in rows:
             fields = json.loads(encoded)
@@ -184,6 +186,16 @@ class CatalogueWriter:
             restated[prompt_id].values.setdefault("elements", []).append(element)
         Restatement.objects.bulk_create(each for each in restated.values() if each.values)
         return ids
+
+    def _check_taken_for_texts(self, new: list[Any]) -> None:
+        """Labels that came before their prompts had ids read as texts, and would be here twice."""
+        by_key = {text_key(key): (key, file, row) for key, _, file, row in new}
+        earlier = self.benchmark.prompts.filter(key__in=by_key).exclude(added_by=self.record.pk)
+        for stored, record in earlier.values_list("key", "added_by"):
+            key, file, row = by_key[stored]
+            undo = f"Undo import {record}" if record else "Delete that prompt"
+            cause = f"the id {quoted(key)} is here already, as the text of another prompt."
+            self.stage.problem(file, row, f"{cause} {undo}, and import the prompts first.")
 
     def _check_change(self, prompt: Prompt, had: Values, new: Values, file: int, row: int) -> None:
         """Refuse a change to a prompt on which something rests. Filling a blank is mostly none."""

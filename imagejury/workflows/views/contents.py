@@ -91,7 +91,7 @@ def merge(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         model = former_names.model_to_remove(benchmark, request.GET.get("name", ""))
         into = former_names.model_named(benchmark, request.GET.get("into", ""))
         found = merging.merge_models(model, into, dry_run=True)
-        page = Confirmation(request, benchmark, found, None)
+        page = Confirmation(request, benchmark, found, model.name)
         if not page.accepted:
             title = f"Merge {model.name} into {into.name}"
             return page.render(title, "Merge the models", _contents(benchmark))

@@ -99,7 +99,9 @@ def test_a_merge_keeps_every_label_but_the_votes_between_the_two(bring, cli):
     }
     record = bring(misspelt).json["import"]
     scores = Score.objects.count()
-    assert "removes 1 vote between the two" in cli("model", "merge", "b", "Alpha", "alpha").out
+    merge = ("model", "merge", "b", "Alpha", "alpha")
+    assert "1 label by people would no longer count" in cli(*merge).err
+    assert "removes 1 vote between the two" in cli(*merge, "--yes").out
     assert (Score.objects.count(), Preference.objects.count(), Model.objects.count()) == (
         scores,
         3,
@@ -127,7 +129,7 @@ def test_a_merge_goes_through_studies_and_runs(cli):
         Person(study).work(any_answer)
         Person(study)  # Holds a task.
     cli("evaluate", "shapes", "--metric", "color-shift", "--wait")
-    assert cli("model", "merge", "shapes", "gamma", "alpha").code == 0
+    assert cli("model", "merge", "shapes", "gamma", "alpha", "--yes").code == 0
     assert [study.judgments.count() for study in studies] == [6, 3, 9]
     assert [study.source.preferences.count() for study in studies] == [6, 6, 0]
     assert Evaluation.objects.count() == Output.objects.count() == 8
@@ -147,12 +149,22 @@ def test_labels_that_were_imported_under_both_names_count_once_after_a_merge(bri
             for name, each in PLAIN.items()
         }
     )
-    assert "only the later counts: 6." in cli("model", "merge", "b", "alfa", "alpha").out
+    assert "only the later counts: 6." in cli("model", "merge", "b", "alfa", "alpha", "--yes").out
     assert boards("b") == before
     cli("undo", "b", "--yes")
     assert boards("b") == before
     bring(PLAIN)
     assert boards("b") == before
+
+
+def test_a_merge_keeps_what_was_appended_and_asks_nothing_if_no_label_goes(folder, cli):
+    header, rows = "prompt,model,rater,value\n", "p,a,ann,1\np,b,ann,2\np,c,bo,3\n"
+    files = folder({"prompts.csv": "id,prompt\np,a cat\n", "ratings.csv": header + rows})
+    for more in ([], ["--append"]):
+        assert cli("import", files, "--benchmark", "b", *more).code == 0
+    assert cli("model", "merge", "b", "a", "b", "--yes").code == 0
+    assert cli("model", "merge", "b", "c", "b").code == 0
+    assert sorted(Score.objects.filter(active=True).values_list("value", flat=True)) == [2, 2, 3, 3]
 
 
 def test_nothing_hides_a_snapshot_or_shows_a_private_model_without_asking(bring, cli, client):
@@ -210,7 +222,7 @@ def test_the_pages_rename_and_merge(bring, admin_client):
     assert "&lt;b&gt;one" in page and "<b>one" not in page and "once alpha" in page
     merge = reverse("workflows:merge", args=["b"]) + "?name=<b>one&into=beta"
     assert "2 votes between the two" in admin_client.get(merge).text
-    admin_client.post(merge, {"warnings": 0})
+    admin_client.post(merge, {"warnings": 1, "typed": "<b>one"})
     assert "is a former name" in admin_client.get(merge, follow=True).text
     assert Model.objects.get().name == "beta"
 
@@ -229,7 +241,7 @@ def test_the_pages_rename_and_merge(bring, admin_client):
 )
 def test_a_former_name_selects_nothing_to_destroy_or_overwrite(bring, cli, command):
     bring(PLAIN | {"outputs/gamma/007.png": PLAIN["outputs/beta/NA.png"]})
-    cli("model", "merge", "b", "alpha", "beta")
+    cli("model", "merge", "b", "alpha", "beta", "--yes")
     cli("prompt", "rename", "b", "007", "cube")
     cli("boards", "rename", "b", "votes", "duels")
     cli("benchmark", "rename", "b", "new")

@@ -64,7 +64,9 @@ def random_correction(rng, number):
     )
     return rng.choice(
         [
-            lambda s: merging.merge_models(*(model_named(named(s), m) for m in (one, other))),
+            lambda s: merging.merge_models(
+                *(model_named(named(s), m) for m in (one, other)), confirmed=True
+            ),
             lambda s: renaming.rename_model(model_named(named(s), one), f"model-{number}"),
             lambda s: renaming.rename_prompt(prompt_named(named(s), key), f"prompt-{number}"),
             lambda s: renaming.rename_board(*board_named(named(s), "votes"), f"board-{number}"),

@@ -266,3 +266,17 @@ def test_a_refusal_ends_with_the_whole_command_that_works(bring, cli):
     refused = bring({"my scores.csv": table})
     command = shlex.split(refused.err.splitlines()[-1].removeprefix("imagejury "))
     assert refused.code == 1 and cli(*command).totals["observations"] == 2
+
+
+def test_prompts_whose_ids_were_taken_for_texts_are_refused_until_that_is_undone(db, cli, tmp_path):
+    rows = (f"coco_{n},{model},ann,{n}\n" for n in (1, 2, 3) for model in ("alpha", "beta"))
+    (labels := tmp_path / "ratings.csv").write_text("prompt,model,rater,value\n" + "".join(rows))
+    (prompts := tmp_path / "prompts.csv").write_text("id,prompt\ncoco_1,a\ncoco_2,b\ncoco_3,c\n")
+    record = cli("import", labels, "--benchmark", "b", "--json").json["import"]
+    refused = cli("import", prompts, "--benchmark", "b")
+    assert 'prompts.csv, row 2: the id "coco_1" is here already' in refused.err
+    assert refused.code == 1 and f"Undo import {record}" in refused.err
+    cli("undo", "b")
+    cli("import", prompts, "--benchmark", "b")
+    totals = cli("import", labels, "--benchmark", "b", "--json").json
+    assert (totals["prompts"], totals["observations"]) == (3, 6)

@@ -115,6 +115,8 @@ def test_an_undo_frees_the_lock_between_batches_and_is_finished_if_it_dies(
     cli("benchmark", "list")
     record.refresh_from_db()
     assert exported("b") == before and record.undone and not record.unfinished
+    assert "had been interrupted" in cli("undo", "b", "--yes").out and exported("b") == before
+    assert "would be undone" in cli("undo", "b", "--dry-run").out
 
 
 def test_a_merge_asks_as_often_of_many_prompts_as_of_few(db, bring, cli):
