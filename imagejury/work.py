@@ -34,6 +34,8 @@ from leaderboard.agreement.models import Comparison
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS, TICKS_TO_CLEAR_UP = 0.5, 10
+#: A job is often followed by another, as an import's check is by the import.
+QUICK_TICK_SECONDS, QUICK_TICKS = 0.1, 20
 WITH_WEIGHTS = [each._meta.label_lower for each in (Run, Generation, Evaluator, Search)]
 _last_with_weights = 0
 
@@ -137,6 +139,7 @@ class Watcher:
         self.queued: dict[int, int] = {}
         self._changes = StaleMark.objects.values_list("source").annotate(Max("pk"))
         self._entries = QueueEntry.objects.filter(lane=lane)
+        self._quick_ticks = 0
 
     def look(self) -> None:
         if self.lane == Lane.BOARDS:
@@ -144,8 +147,10 @@ class Watcher:
             if new := dict(latest.items() - self.queued.items()):
                 observations.REFRESH.add(new, after=0)
             self.queued = latest
+        self._quick_ticks = max(self._quick_ticks - 1, 0)
         if self._entries.exists():
             wakeups.send(self.lane)
+            self._quick_ticks = QUICK_TICKS * (self.lane == Lane.JOBS)
 
     def forever(self) -> None:
         for tick in count():
@@ -158,4 +163,4 @@ class Watcher:
                 logger.warning("The database does not answer: %s", error)
             except Exception:
                 logger.exception("Looking for work failed")
-            time.sleep(TICK_SECONDS)
+            time.sleep(QUICK_TICK_SECONDS if self._quick_ticks else TICK_SECONDS)
