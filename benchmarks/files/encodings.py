@@ -6,8 +6,6 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
-import chardet
-
 from benchmarks.files import limits
 from benchmarks.files.findings import Report, refusal
 
@@ -17,6 +15,8 @@ _ADVICE = 'Save it as UTF-8 (in Excel, "CSV UTF-8").'
 
 def detect_encoding(path: Path, name: str, report: Report, sample: int | None = None) -> str:
     """Name the codec of the file's first `sample` bytes. Warns if it is a guessed code page."""
+    import chardet  # Most commands read no file.
+
     sample = sample or limits.ENCODING_SAMPLE_BYTES
     with path.open("rb") as file:
         # The extra byte tells chardet that the sample may end in the middle of a character.

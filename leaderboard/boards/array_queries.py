@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Collection
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -42,8 +43,8 @@ def fetch(rows: QuerySet[Any], **columns: Any) -> Rows:
     names = ["id", *columns]
     dtype = np.dtype([(name, float if name == "value" else np.int64) for name in names])
     parts = bulk_rows.read(rows.values_list("pk", *columns.values()))
-    found = np.concatenate([np.empty(0, dtype), *(np.array(part, dtype) for part in parts)])
-    return found[np.argsort(found["id"], kind="stable")]
+    found = np.fromiter(chain.from_iterable(parts), dtype)
+    return found.take(np.argsort(found["id"], kind="stable"))
 
 
 def or_zero(field: str) -> Coalesce:

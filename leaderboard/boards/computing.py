@@ -299,6 +299,13 @@ class Computation:
             VERSION,
         )
 
+    def borrow_from(self, whole: "Computation") -> None:
+        """Take what the unfiltered board has computed, if this is its one pool of raters."""
+        by_pool = replace(self.selection, pool="") == whole.selection
+        if by_pool and np.array_equal(self.mask, whole.mask):
+            vars(self).update((k, v) for k, v in vars(whole).items() if k in ("ranking", "details"))
+
+    @cached_property
     def details(self) -> JSON:
         """Find the hardest prompts, each model's best and worst, and the ranks over time."""
         observations, better = self.observations, self.recipe.better

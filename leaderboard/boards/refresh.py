@@ -86,7 +86,7 @@ def refresh(source_id: int, *, hurry: bool = True) -> list[Computation]:
     source.boards.exclude(dimension__in=[boards.entry.dimension for boards in every]).delete()
 
     deadline, finished = time.monotonic() + turn, True
-    for computation in _filtered(source, every):
+    for computation in _filtered(source, wholes):
         if _store(computation, stamp):
             _store_details(computation, stamp)
             if time.monotonic() > deadline:
@@ -112,14 +112,14 @@ def _leaning_on(metric: Source) -> set[int]:
     return {*using, *sharpening.outdated(metric.benchmark_id)}
 
 
-def _filtered(source: Source, every: list[Boards]) -> Iterator[Computation]:
+def _filtered(source: Source, wholes: list[Computation]) -> Iterator[Computation]:
     """Yield the filtered boards: first those that a visitor waits for, then the oldest."""
-    by_dimension = {boards.entry.dimension: boards for boards in every}
+    by_dimension = {whole.boards.entry.dimension: whole for whole in wholes}
     known = set(source.boards.values_list("key", flat=True))
     Board.objects.bulk_create(
         (
             Board(source=source, dimension=boards.entry.dimension, selection=ready.query, key=key)
-            for boards in every
+            for boards in (whole.boards for whole in wholes)
             for ready in _kept_ready(boards.options(Selection()))
             if (key := boards.entry.key(ready)) not in known
         ),
@@ -132,7 +132,9 @@ def _filtered(source: Source, every: list[Boards]) -> Iterator[Computation]:
     )
     for pk, dimension, query in waiting.values_list("pk", "dimension", "selection"):
         try:
-            yield by_dimension[dimension].select(Selection.parse(query))
+            filtered = (whole := by_dimension[dimension]).boards.select(Selection.parse(query))
+            filtered.borrow_from(whole)
+            yield filtered
         except (UserError, KeyError):  # Its category, or its whole dimension, is gone.
             Board.objects.filter(pk=pk).delete()
 
@@ -176,7 +178,7 @@ def _store(computation: Computation, stamp: dict[str, Any]) -> bool:
 def _store_details(computation: Computation, stamp: dict[str, Any]) -> None:
     entry = computation.boards.entry
     Board.objects.filter(source=entry.source, key=entry.key(computation.selection), **stamp).update(
-        details=computation.details(), fingerprint=computation.fingerprint
+        details=computation.details, fingerprint=computation.fingerprint
     )
 
 

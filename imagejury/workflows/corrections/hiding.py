@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.db import transaction
 
-from annotation.tasks import planning
 from benchmarks import code_names, observations, still_hidden
 from benchmarks.corrections.consequences import Consequences
 from benchmarks.files.findings import quoted
@@ -51,6 +50,8 @@ def set_model_public(model: Model, public: bool, *, confirmed: bool = False) -> 
 
 def set_code_name(model: Model, name: str) -> None:
     code_names.give(model, name)
+    from annotation.tasks import planning  # It loads the libraries for images.
+
     planning.update_running(model.benchmark)  # A checkpoint joins an arena by this.
 
 
