@@ -210,7 +210,7 @@ def test_a_vote_that_lands_during_a_refresh_gets_a_refresh_of_its_own(shapes, mo
 def test_a_refresh_that_dies_is_done_again_in_full(shapes, monkeypatch):
     vote(source(shapes), "alpha", "beta")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(computing.Computation, "details", lambda _: 1 / 0)
+        patch.setattr(computing.Computation, "details", property(lambda _: 1 / 0))
         settle(shapes)
     settle(shapes)
     assert Board.objects.get(selection="").details["history"]["after"] == [1]
