@@ -1,7 +1,8 @@
 """A million votes through import, board, export, backup and restore: python -m tests.perf.bulk
 
-Each is a whole process, beside its floor. With DATABASE_URL each install gets a database of its own
-on that server. `--release FOLDER` also runs the checkout of an earlier release.
+Each is a whole process, beside its floor, and the median of `--runs`. With DATABASE_URL each
+install gets a database of its own on that server. `--release FOLDER` also runs the checkout of an
+earlier release.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 from tests.perf.import_scale import new_database
 from tests.processes import ROOT
@@ -85,9 +87,15 @@ def measure(code, votes, folder, floors):
         }
         found = {name: run([*program, *words], env) for name, (env, *words) in commands.items()}
         bare = floors and subprocess.check_output([sys.executable, "-P", "-c", BARE], env=second)
-    print(f"{code}" + (f": a bare insert takes {float(bare):.1f} s" if floors else ""))
+    return found | {"bare": (float(bare), 0)}
+
+
+def tell(code, runs):
+    found = {n: [*map(median, zip(*(run[n] for run in runs), strict=True))] for n in runs[0]}
+    bare, _ = found.pop("bare")
+    print(f"{code}" + (f": a bare insert takes {bare:.1f} s" if bare else ""))
     for name, (seconds, memory) in found.items():
-        floor = float(bare) if name in ("import", "restore") else found["rank"][0]
+        floor = bare if name in ("import", "restore") else found["rank"][0]
         times = f", {seconds / floor:.1f} times its floor" if floor else ""
         print(f"  {name}: {seconds:.1f} s, {memory:.0f} MB{times}", flush=True)
 
@@ -95,11 +103,15 @@ def measure(code, votes, folder, floors):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millions", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--release", type=Path)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as top:
         votes = Path(top) / "votes.csv"
         subprocess.run([sys.executable, "-c", WRITE, votes, str(args.millions)], check=True)
-        for code in filter(None, (ROOT, args.release)):
+        runs = {code: [] for code in (ROOT, args.release) if code}
+        for code in [*runs] * args.runs:
             with tempfile.TemporaryDirectory(dir=top) as folder:
-                measure(code, votes, Path(folder), floors=args.millions == 1)
+                runs[code].append(measure(code, votes, Path(folder), floors=args.millions == 1))
+    for code, own in runs.items():
+        tell(code, own)
