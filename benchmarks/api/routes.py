@@ -1,13 +1,14 @@
 """What every route of a benchmark starts from: who is asking, and how lists and bodies go."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
+from tempfile import TemporaryFile
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import RequestDataTooBig
 from django.db.models import QuerySet
-from django.http import Http404
+from django.http import FileResponse, Http404
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiParameter, inline_serializer
 from rest_framework import generics, serializers
@@ -17,6 +18,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import IsAuthenticated
+from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -29,6 +31,7 @@ from benchmarks.models import ApiToken, Benchmark
 from benchmarks.tokens import TokenAuthentication, WithinScope
 from benchmarks.visibility import Visible
 from imagejury.core import inputs
+from imagejury.core.bulk_delete import batches
 from imagejury.core.errors import UserError
 from imagejury.core.json_bodies import ShallowJSON
 
@@ -72,6 +75,23 @@ class AnyAccept(DefaultContentNegotiation):
 
 class LongPages(Pages):
     page_size, max_page_size = 1000, 10_000
+    page_size_query_description = "How many rows a page has, or `all` for one page with every row."
+
+    def get_schema_operation_parameters(self, view: Any) -> list[Any]:
+        page, size = super().get_schema_operation_parameters(view)
+        return [page, size | {"schema": {"oneOf": [{"type": "integer"}, {"enum": ["all"]}]}}]
+
+    @staticmethod
+    def whole(rows: Iterable[Any]) -> FileResponse:
+        """In one query, since the database counts and sorts all rows again for each page."""
+        file, count = TemporaryFile(), 0  # noqa: SIM115 (the response closes it)
+        file.write(b'{"next":null,"previous":null,"rows":[')
+        for batch in batches(rows):
+            file.write(b"," * bool(count) + JSONRenderer().render(batch)[1:-1])
+            count += len(batch)
+        file.write(b'],"count":%d}' % count)
+        file.seek(0)
+        return FileResponse(file, content_type="application/json")
 
 
 class LargeJSON(BaseParser):
@@ -134,7 +154,9 @@ class BenchmarkRoute(RepliesOnce, generics.GenericAPIView[Any]):
     def address(self, route: str, *args: Any) -> str:
         return self.request.build_absolute_uri(reverse(route, args=args))
 
-    def paged(self, rows: QuerySet[Any] | list[Any], row: Callable[[Any], Any]) -> Response:
+    def paged(self, rows: QuerySet[Any] | list[Any], row: Callable[[Any], Any]) -> Any:
+        if self.pagination_class is LongPages and self.request.query_params.get("size") == "all":
+            return LongPages.whole(map(row, rows if isinstance(rows, list) else rows.iterator()))
         page = self.paginate_queryset(rows) or []
         return self.get_paginated_response([row(each) for each in page])
 

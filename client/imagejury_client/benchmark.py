@@ -235,10 +235,10 @@ class Benchmark:
         return dict(reply.json())
 
     def scores(self, board: str, model: Model | str | None = None) -> Table:
-        return self._rows("scores", board=board, model=model and name_of(model))
+        return self._rows("scores", size="all", board=board, model=model and name_of(model))
 
     def votes(self, board: str, model: Model | str | None = None) -> Table:
-        return self._rows("votes", board=board, model=model and name_of(model))
+        return self._rows("votes", size="all", board=board, model=model and name_of(model))
 
     def compare(
         self,

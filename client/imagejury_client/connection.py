@@ -106,10 +106,10 @@ class Connection:
     def delete(self, path: str, yes: bool) -> JSON:
         return dict(self.send("DELETE", path, params={"yes": str(yes).lower()}).json())
 
-    def rows(self, path: str, **query: Any) -> Iterator[JSON]:
+    def rows(self, path: str, size: int | str = 10_000, **query: Any) -> Iterator[JSON]:
         """Every page of a list."""
         for number in count(1):
-            page = self.get(path, page=number, size=10_000, **query)
+            page = self.get(path, page=number, size=size, **query)
             yield from page["rows"]
             if not page.get("next"):
                 return

@@ -63,7 +63,7 @@ class Study:
 
     def judgments(self) -> Table:
         """Every answer whole, also those that do not count."""
-        return Table(self._connection.rows(f"{self._path}/judgments"))
+        return Table(self._connection.rows(f"{self._path}/judgments", "all"))
 
     def delete(self, *, yes: bool = False) -> JSON:
         """Without `yes`, the error says what would be removed."""
