@@ -9,7 +9,13 @@ import imagejury.commands
 import imagejury_client
 
 FIT = "predict train shapes --target ratings.overall --predictor ngrams"
+SEARCH = (
+    "import FILES/queries --benchmark queries; retrieve add FILES/alpha --collection photos; "
+    "retrieve search queries --collection photos --model found --weights TINY"
+)
+POOL = "study create queries --protocol retrieval --raters 1 --name r"
 #: The last of several lines is timed. FILES has the benchmark as files, and OUT is an empty folder.
+#: TINY is a model with random weights, and `answer` has a simulated rater work in a study.
 LINES = """
 agreement shapes --board ratings.overall
 backup OUT/b.zip
@@ -30,7 +36,8 @@ doctor --only database
 evaluate shapes --metric psnr --wait
 evaluator list
 export shapes --output OUT/e
-generate shapes --model next --generator painter --estimate
+study create shapes --protocol regions --name f; answer f; faults shapes FILES/faults.csv --study f
+generate shapes --model next --generator painter --wait
 import FILES/shapes --benchmark copy
 imports shapes
 model list shapes
@@ -60,10 +67,13 @@ rank FILES/shapes/votes.csv
 report shapes --output OUT/paper
 backup OUT/b.zip; restore OUT/b.zip --check
 retrieve add FILES/alpha --collection photos
+SEARCH
+SEARCH; POOL; answer r; retrieve measure queries --study r
 sample FILES/shapes/prompts.csv --size 30 --by category
 scale shapes ratings.overall --range 1 5
 scores shapes --metric color-shift
 snapshot shapes --board votes
+split shapes --wait
 study create shapes --protocol rating
 study set arena --raters 2
 study status arena
@@ -98,6 +108,8 @@ version publish shapes
 version retire shapes p9
 version retire shapes p9; version restore shapes p9
 version balance shapes --size 30
+webhook add own RECEIVER
+webhook add own RECEIVER; webhook test own
 webhook list
 webhook messages chat
 webhook resume chat
@@ -109,8 +121,6 @@ ELSEWHERE = {
     **dict.fromkeys(("evaluator train", "evaluator resume", "evaluator card"), "evaluator"),
     **dict.fromkeys(("posts add", "posts resume", "posts status"), "curation"),
     **dict.fromkeys(("posts accept", "posts withdraw"), "curation"),
-    **dict.fromkeys(("split", "faults", "retrieve search", "retrieve measure"), "none"),
-    **dict.fromkeys(("webhook add", "webhook test", "Benchmark.generate"), "none"),
 }
 #: In order, on one site. Each is a name and an expression, whose result may be kept.
 CALLS = """
@@ -154,6 +164,7 @@ Study.reinstate study.reinstate(RATER)
 Study.delete study.delete(yes=True)
 Benchmark.create_study bench.create_study("rating")
 Benchmark.evaluate copy.evaluate("psnr")
+Benchmark.generate copy.generate("next", generator="painter")
 Benchmark.import_files copy.import_files(FILES / "shapes/votes.csv", append=True)
 Benchmark.imports copy.imports()
 Benchmark.undo copy.undo(yes=True)
@@ -180,7 +191,8 @@ def every_call():
 def commands():
     """By name, the lines of each."""
     names, found = set(every_command()), {}
-    for lines in (each.split("; ") for each in LINES.replace("FIT", FIT).strip().splitlines()):
+    whole = LINES.replace("FIT", FIT).replace("SEARCH", SEARCH).replace("POOL", POOL)
+    for lines in (each.split("; ") for each in whole.strip().splitlines()):
         words = lines[-1].split()
         found[two if (two := " ".join(words[:2])) in names else words[0]] = lines
     return found

@@ -8,6 +8,7 @@ timed without Python's start. Pages are timed on a second visit, as a visitor an
 import argparse
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ import traceback
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 from tests.perf.stand import embedded_install
 from tests.processes import ROOT
@@ -117,16 +119,21 @@ def routes(world, people):
                 yield kind, label, False, lambda *a, v=(name, path, user): visit(*v, *a)
 
 
-def commands(world, files):
-    from tests.evaluation.generation.painter import painting
+def commands(world, files, receiver):
+    from tests.evaluation import tiny
     from tests.perf import doors, usual_lab
 
     def run(lines, row, out):
-        names = {"FILES": files, "OUT": out, "RATER": world["rater"]}
+        names = {"FILES": files, "OUT": out, "RATER": world["rater"], "RECEIVER": receiver}
         for line in lines:
+            if line.startswith("answer "):
+                usual_lab.answer(line.split()[1])
+                continue
+            if "TINY" in line:
+                names["TINY"] = tiny.tiny_siglip.__wrapped__(SimpleNamespace(mktemp=lambda _: out))
             for name, value in names.items():
                 line = line.replace(name, str(value))
-            with painting(bytes) if line.startswith("generate") else measured({}), measured(row):
+            with measured(row):
                 done = usual_lab.cli(*line.split())
             assert done.code == 0, done.said[-300:]
 
@@ -142,7 +149,7 @@ def calls(world, people, files, wanted):
     from tests.perf import doors
     from tests.processes import environment, serving
 
-    if not any(wanted in f"call {name}" for name in doors.calls()):
+    if not any(re.search(wanted, f"call {name}") for name in doors.calls()):
         return
     token = tokens.issue(ApiToken(user=people["admin"], name="t", scope="submit run manage"))
     with serving(env=environment()) as site, tempfile.TemporaryDirectory() as out:
@@ -169,12 +176,14 @@ def one_size(args):
         get_resolver().reverse_dict, list(doors.every_command())  # As a running site has them.
         connection.close()
         copy_home(home := Path(home), home.with_suffix(".kept"))
-        for kind, name, writes, work in (*routes(world, people), *commands(world, files)):
-            if args.only in f"{kind} {name}":
-                row = in_a_child(writes and home, work)
-                print(json.dumps({"kind": kind, "name": name} | row), flush=True)
-        for row in calls(world, people, Path(files), args.only):
-            print(json.dumps(row))
+        with usual_lab.servers() as receiver:
+            every = (*routes(world, people), *commands(world, files, receiver))
+            for kind, name, writes, work in every:
+                if re.search(args.only, f"{kind} {name}"):
+                    row = in_a_child(writes and home, work)
+                    print(json.dumps({"kind": kind, "name": name} | row), flush=True)
+            for row in calls(world, people, Path(files), args.only):
+                print(json.dumps(row))
         shutil.rmtree(home.with_suffix(".kept"))
 
 
@@ -189,7 +198,7 @@ def main():
     parser.add_argument("--prompts", type=int, default=200)
     parser.add_argument("--models", type=int, default=6)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", default="", help='those with this in their name, as "command"')
+    parser.add_argument("--only", default="", help='a pattern for their names, as "command"')
     parser.add_argument("--rows", type=int, default=40)
     parser.add_argument("--one-size", action="store_true", help=argparse.SUPPRESS)
     if (args := parser.parse_args()).one_size:

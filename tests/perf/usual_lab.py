@@ -3,13 +3,15 @@
 import csv
 import io
 import shutil
-from contextlib import redirect_stderr, redirect_stdout
+import threading
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import SimpleNamespace
 
 import numpy as np
 import PIL.Image
 from django.contrib.auth.models import User
 
+from annotation.models import Study
 from annotation.studies import lifecycle
 from benchmarks.models import Benchmark
 from imagejury import cli as command
@@ -18,8 +20,12 @@ from imagejury.core.models import Lane
 from imagejury.core.queue import due
 from tests import working
 from tests.annotation.crowd import Worker
+from tests.evaluation.faults.test_detection import box
+from tests.evaluation.generation.painter import painting
+from tests.evaluation.judge_servers import scripted
 from tests.evaluation.standards import made_up
 from tests.factories import png
+from tests.imagejury.webhooks.conftest import Receiver
 from tests.imagejury.world import one_of_each
 
 #: The first prompts, which most pages show, have images of this side. The others' are tiny.
@@ -70,9 +76,31 @@ def write_files(folder, prompts, models, rng):
     _table(folder / "cards.csv", "model title", ((each, each.title()) for each in models))
     _table(folder / "controls.csv", "prompt model_a model_b winner", [("p7", "alpha", "beta", "a")])
     _table(folder / "translations.csv", "id es", ((key, "un búho") for key in keys))
+    boxes = ((*at, rng.integers(1, 6), 0.1, 0.1, 0.2, 0.2) for at in places)
+    _table(folder / "faults.csv", "prompt model score x y width height", boxes)
+    _table(folder / "queries/prompts.csv", "id prompt", ((key, f"red {key}") for key in keys))
     (folder / "geneval").mkdir()
     for name, text in made_up.GENEVAL.items():
         (folder / "geneval" / name).write_text(text)
+
+
+@contextmanager
+def servers():
+    """A generator and a judge that answer at once. Yields the address of a webhook's receiver."""
+    split = {"elements": [{"text": "owls", "skill": "object"}]}
+    with Receiver() as receiver, painting(lambda _: png("red")), scripted(lambda _: split):
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        yield receiver.url
+
+
+def answer(name):
+    """A simulated rater does three tasks a prompt, in a study of regions or of retrieval."""
+    worker = Worker(study := Study.objects.get(name=name))
+    for n in range(3 * study.benchmark.prompts.count()):
+        if study.protocol == "regions":
+            worker.answer(boxes=[box(0.1, 0.1)] * (n % 2))
+        else:
+            worker.answer(selected=[0])
 
 
 def build(folder, prompts, model_count, seed):
