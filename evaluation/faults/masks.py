@@ -32,10 +32,18 @@ def of_majority(raters: Iterable[Iterable[Mapping[str, float]]]) -> Mask:
 
 def regions(mask: Mask, least: float) -> list[Mask]:
     """The connected parts with their holes filled, whose outlines enclose more than `least`."""
-    labels, count = scipy.ndimage.label(scipy.ndimage.binary_fill_holes(mask), np.ones((3, 3)))
+    if not mask.any():
+        return []
+    (around,), found = scipy.ndimage.find_objects(mask.astype(np.int8)), []
+    labels, count = scipy.ndimage.label(
+        scipy.ndimage.binary_fill_holes(mask[around]), np.ones((3, 3))
+    )
     sizes = np.bincount(labels.ravel())
-    parts = (labels == each for each in range(1, count + 1) if sizes[each] > least)
-    return [each for each in parts if _enclosed(each) > least]
+    for part in (labels == each for each in range(1, count + 1) if sizes[each] > least):
+        if _enclosed(part) > least:
+            found.append(np.zeros_like(mask))
+            found[-1][around] = part
+    return found
 
 
 def hits(predicted: Mask, marked: Mask) -> NDArray[np.intp]:
