@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.utils.text import slugify
+
 from imagejury.core.inputs import ask
 
 _PICKS = {"random": "At random", "extremes": "Our largest wins and losses"}
@@ -40,6 +42,11 @@ class ReportChoices:
     count: int = ask(5, label="How many prompts", min_value=1, max_value=20)
     seed: int = ask(0, min_value=0)
     prompts: list[str] = ask([], "Ids, with commas.", label="Or these prompts", metavar="ID,…")
+    prefix: str = ask("", "For labels and figures' files, if a paper has several reports.")
+
+    def named(self, name: str, number: int) -> str:
+        """What the `number`-th table or figure of a kind is called."""
+        return slugify(f"{self.prefix} {name}") + f"-{number}" * (number > 1)
 
     @property
     def column_width(self) -> float:

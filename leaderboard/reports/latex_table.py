@@ -46,7 +46,7 @@ def wrapped(text: str, width: float) -> list[str]:
 
 @dataclass(frozen=True)
 class Part:
-    """Some columns, with the lines that have a figure in them."""
+    """Some columns, with their lines."""
 
     table: Results
     places: Sequence[int]
@@ -57,7 +57,7 @@ class Part:
 
     @property
     def lines(self) -> list[Line]:
-        return [each for each in self.table.lines if any(each.cells[at] for at in self.places)]
+        return self.table.lines_in(self.places)
 
     @property
     def names(self) -> float:
@@ -113,15 +113,18 @@ def split(table: Results) -> list[Part]:
 def as_latex(table: Results) -> str:
     floats = [(part, lines) for part in split(table) for lines in _pages(part)]
     written = [r"% Needs \usepackage{booktabs}."]
-    for number, (part, lines) in enumerate(floats, 1):
+    captions = [table.caption(part.headings) for part, _ in floats]
+    titles = [each[0] for each in captions]
+    for number, ((part, lines), said) in enumerate(zip(floats, captions, strict=True), 1):
         narrow = part.width <= INCH * table.subject.choices.column_width
-        kind, said = "table" + "*" * (not narrow), table.caption(part.headings)
-        said[0] = said[0][:-1] + f" (part {number} of {len(floats)})" * bool(floats[1:]) + "."
+        kind, label = "table" + "*" * (not narrow), table.subject.choices.named("results", number)
+        if (count := titles.count(said[0])) > 1:
+            said[0] = f"{said[0][:-1]} (part {titles[:number].count(said[0])} of {count})."
         written += [
             rf"\begin{{{kind}}}[tp]",
             r"\centering",
             rf"\caption{{{markup.latex(' '.join(said))}}}",
-            rf"\label{{tab:results{f'-{number}' * (number > 1)}}}",
+            rf"\label{{tab:{label}}}",
             rf"\medskip\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2:g}pt}}",
             *_tabular(part, lines),
             rf"\end{{{kind}}}",

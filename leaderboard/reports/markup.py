@@ -9,7 +9,7 @@ from leaderboard.rendering import downloads
 from leaderboard.stats.uncertainty import ALPHA
 
 _OPEN, _CLOSE = "\ue000", "\ue001"
-_CITATION = re.compile(f"{_OPEN}([^{_CLOSE}\\s,{{}}%\\\\#~]+){_CLOSE}")
+_CITATION = re.compile(f"{_OPEN}([^{_CLOSE}\\s{{}}%\\\\#~]+){_CLOSE}")
 _KEY = re.compile(r"@\s*(?!comment|string|preamble)\w+\s*\{\s*([^\s,{}%\\#~]+)\s*,", re.I)
 _JOINTS = re.compile(r"(?<=[/_:=-])(?=\w)|(?<=[a-z]\.)(?=[a-z])")
 LONGEST_PIECE = 18
@@ -33,12 +33,15 @@ class Bibliography:
     def __init__(self) -> None:
         self.entries: dict[str, str] = {}
 
-    def cite(self, entry: str) -> str:
-        """The mark to put in a text, the first time. It is empty for what is no BibTeX entry."""
-        if not (found := _KEY.search(entry)) or found[1] in self.entries:
-            return ""
-        self.entries[found[1]] = entry.strip()
-        return f"{_OPEN}{found[1]}{_CLOSE}"
+    def cite(self, bibtex: str) -> str:
+        """The mark to put in a text, for those of its entries that have not been cited yet."""
+        found, keys = list(_KEY.finditer(bibtex)), []
+        ends = [0, *(each.start() for each in found[1:]), len(bibtex)]
+        for each, start, end in zip(found, ends, ends[1:], strict=False):
+            if each[1] not in self.entries:
+                self.entries[each[1]] = bibtex[start:end].strip()
+                keys.append(each[1])
+        return f"{_OPEN}{','.join(keys)}{_CLOSE}" * bool(keys)
 
     def as_bibtex(self) -> str:
         return "\n".join(f"{each}\n" for each in self.entries.values())
@@ -73,7 +76,9 @@ def latex(text: str) -> str:
 def markdown(text: str) -> str:
     parts = _CITATION.split(" ".join(text.split()))
     escaped = [re.sub(r"([\\`*_\[\]<>|#$&~])", r"\\\1", each) for each in parts]
-    return "".join(f" [@{parts[n]}]" if n % 2 else p for n, p in enumerate(escaped))
+    return "".join(
+        f" [@{parts[n].replace(',', '; @')}]" if n % 2 else p for n, p in enumerate(escaped)
+    )
 
 
 def plain(text: str) -> str:

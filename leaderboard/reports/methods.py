@@ -160,13 +160,34 @@ def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
         counts = column.summary.counts
         by = f" by {counted(counts.raters, 'rater')}" * bool(counts.raters)
         on = f" on {counted(counts.prompts, 'prompt')}" * bool(counts.prompts)
-        alike[_labels(column), by + on].append(subject.name_of(column))
+        alike[_labels(column), by + on].append(column)
     said = [
-        f"{enumerated(names)} {'each rest' if names[1:] else 'rests'} on {labels}{more}."
-        for (labels, more), names in alike.items()
+        f"{subject.names_of(own)} {'each rest' if own[1:] else 'rests'} on {labels}{more}."
+        for (labels, more), own in alike.items()
     ]
     credit = columns[0].visible.benchmark.credit
     return said + [sentence(f"Source: {credit}")] * bool(credit)
+
+
+def _gaps(subject: Subject, columns: list[Column]) -> str:
+    """Who lacks scores, and on how many prompts."""
+    gaps = [
+        (row.model, lacking)
+        for each in columns
+        for row in each.summary.rows
+        if (lacking := each.summary.counts.prompts - row.prompts) > 0
+    ]
+    models, counts = list(dict(gaps)), {count for _, count in gaps}
+    if not gaps:
+        return "some models lack a score on some prompts"
+    named = len(models) <= 3 and set(models) <= set(subject.models)
+    who = (
+        enumerated(map(subject.titles.__getitem__, models))
+        if named
+        else counted(len(models), "model")
+    )
+    prompts = "up to " * (len(counts) > 1) + counted(max(counts), "prompt")
+    return f"{who} {'each lack' if models[1:] else 'lacks'} a score on {prompts}"
 
 
 def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
@@ -175,13 +196,9 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     methods = {each.method for each in boards if not each.average}
     if "mean" in methods:
         yield "Scores are averaged within each prompt, and then over prompts."
-    if fair := [
-        subject.name_of(each)
-        for each in tested
-        if each.summary.is_fair and each.summary.method == "mean"
-    ]:
+    if fair := [each for each in tested if each.summary.is_fair and each.summary.method == "mean"]:
         yield (
-            f"In {enumerated(fair)}, some models lack a score on some prompts, so we give "
+            f"In {subject.names_of(fair)}, {_gaps(subject, fair)}, so we give "
             "least-squares estimates of the means over all prompts."
         )
     if "bradley-terry" in methods:
@@ -193,12 +210,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         yield "The fit allows for a bias towards one side of the screen."
     if "win-rate" in methods:
         yield "A win rate is the share of its comparisons that a model won, with a tie as half."
-    if shared := [
-        subject.name_of(each)
-        for each in tested
-        if each.summary.is_fair and each.summary.method != "mean"
-    ]:
-        yield f"{enumerated(shared)}: only the prompts that the models share are used."
+    if shared := [e for e in tested if e.summary.is_fair and e.summary.method != "mean"]:
+        yield f"For {subject.names_of(shared)} we use only the prompts that the models share."
     for column in (each for each in subject.columns if each.parts):
         weights = (f"{name} ({share:.0%})" for name, share in column.summary.weights.items())
         yield (
@@ -210,12 +223,15 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     general = [c for c in tested if wording.audience(c.summary) == "speaks for raters like these"]
     fixed = [c for c in tested if wording.audience(c.summary).endswith("alone")]
     if any(each.counts.prompts > 1 for each in boards):
-        where = f", for {enumerated(map(subject.name_of, general))}," * bool(fixed)
+        where = f", for {subject.names_of(general)}," * bool(fixed)
         raters = f" and{where} over raters" * bool(general)
-        floor = "no smaller than if one result had been different"
-        yield f"We use jackknife standard errors over prompts{raters}, {floor}."
+        yield f"We use jackknife standard errors over prompts{raters}."
+        yield (
+            "Where results are nearly identical, we raise the standard error to what a single "
+            "differing result would give."
+        )
     if fixed:
-        yield f"Tests of {enumerated(map(subject.name_of, fixed))} treat the raters as fixed."
+        yield f"Tests of {subject.names_of(fixed)} treat the raters as fixed."
     omitted = any(set(each.models) - set(subject.models) for each in boards)
     yield (
         "Models are compared by two-sided paired t-tests, with Holm's correction"

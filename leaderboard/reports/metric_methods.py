@@ -1,5 +1,6 @@
 """Two sentences for each metric, and its judge's instructions for the appendix."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -28,7 +29,8 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
         first = f"{title} is an automatic metric{_with(details)}."
     else:
         # `of_imported` has the rest of these together.
-        return [sentence(f"{title}: {column.description}")] * bool(column.description)
+        said = definition(column) or sentence(f"{title}: {column.description}")
+        return [said] * bool(column.description)
     differences = [each for each in board.differences if not each.startswith(_UNOFFICIAL)]
     if board.comparable:
         follow = "follow the published protocol, and so are comparable with published ones"
@@ -41,6 +43,18 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
             f"{name} is not comparable with published figures: {subject.with_titles(why)}.",
         ]
     return [first]  # `of_general` has the rest.
+
+
+def definition(column: Column) -> str:
+    """Its board's description as a sentence about the metric, if it can be made one."""
+    title, description = title_of(column), column.description
+    if description.casefold().startswith(title.casefold()):
+        return sentence(description)
+    article, _, rest = description.partition(" ")
+    # A description that is a whole sentence is not what the metric "is".
+    if article.lower() in ("a", "an", "the") and not re.search(r"\b(is|are)\b", rest):
+        return sentence(f"{title} is {article.lower()} {rest}")
+    return ""
 
 
 def of_general(columns: list[Column]) -> list[str]:
@@ -66,13 +80,18 @@ def is_unknown(column: Column) -> bool:
 
 
 def of_imported(columns: list[Column]) -> list[str]:
+    """Their scores came in a file, so who computed them is not known."""
     alike = defaultdict(list)
     for column in filter(is_unknown, columns):
         votes = column.summary.observed == "preferences"
         what = "per pair of images" if votes else "per image"
         alike["per model" if column.summary.method == "as-given" else what].append(title_of(column))
-    each = (f"{enumerated(dict.fromkeys(titles))} {what}" for what, titles in alike.items())
-    return [f"We computed {', and '.join(each)}."] * bool(alike)
+    if len(alike) == 1 and all(is_unknown(each) and each.description for each in columns):
+        return [f"We use existing values, computed {next(iter(alike))}."]
+    each = (
+        f"{enumerated(dict.fromkeys(titles))}, computed {what}" for what, titles in alike.items()
+    )
+    return [f"We use existing values of {', and of '.join(each)}."] * bool(alike)
 
 
 def title_of(column: Column) -> str:

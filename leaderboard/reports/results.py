@@ -127,6 +127,14 @@ class Results:
             )
         return found
 
+    def lines_in(self, places: Sequence[int]) -> list[Line]:
+        """Those of a part. A rival with no result in it stays if it has one on its benchmarks."""
+        views = {self.headings[at].column.visible for at in places}
+        near = [at for at, each in enumerate(self.headings) if each.column.visible in views]
+        return [
+            e for e in self.lines if any(e.cells[at] for at in (places if e.published else near))
+        ]
+
     def warnings(self) -> list[str]:
         subject = self.subject
         return subject.warnings(subject.columns, intervals=subject.choices.intervals)
@@ -147,11 +155,11 @@ class Results:
             said = [f"{whole[0].title} on {markup.enumerated(names)}, by category."]
         by_kind = defaultdict(list)
         for each in whole:
-            by_kind[_kind(each)].append(self.subject.name_of(each))
+            by_kind[_kind(each)].append(each)
         by_kind.pop("", None)
         for kind, of in by_kind.items():
             verb, plural = ("are", "s") if of[1:] else ("is a", "")
-            said.append(f"{markup.enumerated(of)} {verb} {kind.format(s=plural)}.")
+            said.append(f"{self.subject.names_of(of, whole)} {verb} {kind.format(s=plural)}.")
         if any(each.best for each in cells):
             second = ", and the second is underlined" * any(each.second for each in cells)
             said.append(f"The best in a column is bold{second}.")
@@ -163,8 +171,7 @@ class Results:
             said.append(
                 f"{FEW} Estimated from fewer than half as many prompts as others, so not compared."
             )
-        filled = [[line.cells[n] for n in at] for line in self.lines]
-        if any(any(line) and not all(line) for line in filled):
+        if not all(line.cells[n] for line in self.lines_in(at) for n in at):
             said.append("A dash means that there is no result.")
         if self.subject.choices.intervals and any(each.interval for each in cells):
             said.append("Brackets hold 95% intervals.")

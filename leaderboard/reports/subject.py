@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 
 from django.db.models import QuerySet
 
@@ -35,7 +36,7 @@ _IN_A_PAPER = {
     r" Votes on other prompts would narrow it\.| until votes connect them": "",
     re.escape(NO_INTERVALS): "{} is one value per model, and was not tested.",
     r"There is one prompt so far.*": "The results rest on a single prompt.",
-    r"Failures are counted, and never averaged": "Outputs that could not be scored are left out",
+    r"Failures are counted, and never averaged.*": "",
 }
 
 
@@ -124,12 +125,22 @@ class Subject:
             return column.title
         return f"{column.title} on {benchmark}"
 
+    def names_of(self, columns: Sequence[Column], among: Sequence[Column] = ()) -> str:
+        """Their titles, with each benchmark's once, unless all those `among` have the same."""
+        if len({each.visible for each in among}) == 1:
+            return enumerated(each.title for each in columns)
+        groups = [list(own) for _, own in groupby(columns, lambda each: each.visible)]
+        named = [
+            enumerated([*(e.title for e in own[:-1]), self.name_of(own[-1])]) for own in groups
+        ]
+        return ", and ".join(named) if len(groups) < len(columns) else enumerated(named)
+
     def name_of_study(self, study: Study) -> str:
         return next(self.name_of(c) for c in self.boards if c.entry.source == study.source)
 
     def warnings(self, columns: Sequence[Column], *, intervals: bool = True) -> list[str]:
         """Those of the boards, each once, with the boards that it is about."""
-        about: dict[str, list[str]] = {}
+        about: dict[str, list[Column]] = {}
         for column in columns:
             simulated = ["The labels or images are simulated."] * column.summary.simulated
             for warning in (*simulated, *column.summary.warnings):
@@ -144,11 +155,24 @@ class Subject:
                 for pattern, words in _IN_A_PAPER.items():
                     said = re.sub(pattern, words, said)
                 if said:
-                    about.setdefault(self.with_titles(said), []).append(self.name_of(column))
+                    about.setdefault(self.with_titles(said), []).append(column)
         return [
-            _about(warning, names, of_all=len(names) == len(columns))
-            for warning, names in about.items()
+            *(_about(w, self.names_of(own, columns), own, columns) for w, own in about.items()),
+            *self._failures(columns),
         ]
+
+    def _failures(self, columns: Sequence[Column]) -> list[str]:
+        said = []
+        for column in columns:
+            board = column.summary
+            rows = (*(row for row in board.rows if row.model in self.models), *board.unranked)
+            if failed := {row.model: row.failures for row in rows if row.failures}:
+                model, most = max(failed.items(), key=lambda each: each[1])
+                whose = f"by {self.titles.get(model, model)}"
+                whose = f"at most {most:,} per model" if len(failed) > 1 else whose
+                of = f" for {self.names_of([column], columns)}" * bool(columns[1:])
+                said.append(f"{sum(failed.values()):,}{of} ({whose})")
+        return [f"Outputs that could not be scored are left out: {enumerated(said)}."] * bool(said)
 
     def with_titles(self, text: str) -> str:
         return model_cards.with_titles(text, self.titles)
@@ -289,10 +313,10 @@ class Subject:
         return self.selected.ours or next(best, self.models[0])
 
 
-def _about(warning: str, names: list[str], *, of_all: bool) -> str:
+def _about(warning: str, names: str, columns: Sequence[Column], among: Sequence[Column]) -> str:
     if warning.startswith("{}"):
-        return f"{'Each of ' * bool(names[1:])}{enumerated(names)}{warning[2:]}"
-    return warning if of_all else f"{warning[:-1]} ({', '.join(names)})."
+        return f"{'Each of ' * bool(columns[1:])}{names}{warning[2:]}"
+    return warning if len(columns) == len(among) else f"{warning[:-1]} ({names})."
 
 
 def _is_only_study(entry: Entry) -> bool:

@@ -113,8 +113,9 @@ def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
     columns = list(dict.fromkeys(bar.column for bar in found))
     names = {subject.titles[bar.against] for bar in found}
     rivals = names.pop() if len(names) == 1 else "other models"
+    on = enumerated(dict.fromkeys(each.visible.benchmark.name for each in columns))
     said = [
-        f"Wins, ties and losses of {subject.titles[subject.ours]} against {rivals}.",
+        f"Wins, ties and losses of {subject.titles[subject.ours]} against {rivals} on {on}.",
         "The percentage and the dot are its share of wins, with a tie counting half.",
     ]
     if any(bar.low is not None for bar in found):
@@ -127,7 +128,7 @@ def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
         said.append("“Both bad” counts as a tie.")
     if scored := [each for each in columns if each.summary.observed == "scores"]:
         win = "one rater's higher score" if scored[0].by_people else "a higher score"
-        of = f"For {enumerated(map(subject.name_of, scored))}, a" if scored != columns else "A"
+        of = f"For {subject.names_of(scored, columns)}, a" if scored != columns else "A"
         said.append(f"{of} win is {win} on a prompt.")
     return [*said, *subject.warnings(columns, intervals=False)]
 
@@ -176,7 +177,7 @@ def as_figure(subject: Subject, found: Sequence[Bar], forms: list[str]) -> dict[
         lines = textwrap.wrap(subject.name_of(column), int(width * 12))
         texts.append((down := down + 0.07 + LINE * len(lines), "\n".join(lines), "bold"))
         for bar in own:
-            more = f" ({', '.join(bar.unwritten)})" * bool(bar.unwritten)
+            more = f" (ours: {', '.join(bar.unwritten)})" * bool(bar.unwritten)
             lines = textwrap.wrap(f"vs {subject.titles[bar.against]}{more}", int(width * 15))
             texts.append((down := down + 0.02 + LINE * len(lines), "\n".join(lines), "normal"))
             places.append(down + 0.085)

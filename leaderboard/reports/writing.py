@@ -121,9 +121,11 @@ def _references(tables: str, figures: list[Figure]) -> str:
 def _to_add(subject: Subject) -> Iterator[str]:
     yield from subject.selected.split_by_a_rename()
     yield from _look_alikes(subject)
-    unknown = (e for e in subject.boards if metric_methods.is_unknown(e) and not e.description)
+    imported = filter(metric_methods.is_unknown, subject.boards)
+    unknown = (each for each in imported if not metric_methods.definition(each))
     if names := markup.enumerated(dict.fromkeys(map(metric_methods.title_of, unknown))):
-        yield f"The methods cannot define {names}. Give each one's board a description."
+        advice = "Describe each one's board in a sentence that begins with its name."
+        yield f"The methods cannot define {names}. {advice}"
     for benchmark in (each.benchmark for each in subject.views):
         if not markup.Bibliography().cite(benchmark.citation):
             yield f"{benchmark.slug} is not cited. Give its BibTeX entry in its settings."
@@ -144,17 +146,14 @@ def _look_alikes(subject: Subject) -> Iterator[str]:
             yield f"If {other} and {name} are one model, give them one name, for one row."
 
 
-def _numbered(name: str, number: int) -> str:
-    return name + f"-{number}" * (number > 1)
-
-
 def _figures(subject: Subject, bars: list[wins.Bar], notes: list[str]) -> Iterator[Figure]:
     if not bars:
         notes.append(f"There are no bars: {subject.ours} was compared with no other model.")
     width = min(subject.choices.column_width, wins.WIDEST)
     for number, some in enumerate(wins.in_figures(bars), 1):
         drawn, said = wins.as_figure(subject, some, ["pdf", "svg"]), wins.caption(subject, some)
-        yield Figure(_numbered("wins", number), drawn, " ".join(said), width)
+        said[0] = said[0][:-1] + ", continued" * (number > 1) + "."
+        yield Figure(subject.choices.named("wins", number), drawn, " ".join(said), width)
     prompts, how = image_grid.choose(subject, bars)
     grid = image_grid.Grid(subject, prompts)
     if not (parts := grid.in_figures()):
@@ -163,7 +162,7 @@ def _figures(subject: Subject, bars: list[wins.Bar], notes: list[str]) -> Iterat
         said = grid.caption(how) + ["It goes on in the next figure."] * bool(parts[1:])
         said = said if number == 1 else [f"Outputs, continued (part {number} of {len(parts)})."]
         drawn = grid.as_figure(part, ["pdf", "png"])
-        yield Figure(_numbered("grid", number), drawn, " ".join(filter(None, said)))
+        yield Figure(subject.choices.named("grid", number), drawn, " ".join(filter(None, said)))
     if lacking := drawing.unprintable([*subject.titles.values(), *(each.text for each in prompts)]):
         advice = "Install one, such as Noto, and try again."
         notes.append(f"No installed font has {lacking[:20]}. {advice}")
@@ -177,9 +176,8 @@ def _screens(subject: Subject, notes: list[str]) -> Iterator[Figure]:
             of = f" for {subject.name_of_study(study)}" * bool(studies[1:])
             said = f"{'The' if screen.is_real else 'A drawing of the'} screen that raters saw{of}."
             said += " The images are simulated." * study.benchmark.simulated
-            yield Figure(
-                _numbered("screen", number := number + 1), {"png": screen.png}, said, share=0.7
-            )
+            name = subject.choices.named("screen", number := number + 1)
+            yield Figure(name, {"png": screen.png}, said, share=0.7)
             if not screen.is_real:
                 notes.append(
                     "The rating screen is only drawn. With Chromium installed, it is the real one."

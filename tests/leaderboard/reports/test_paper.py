@@ -66,7 +66,7 @@ def test_three_benchmarks_fit_a_two_column_paper(add, bring, cli, tmp_path):  # 
     assert max(Counter(re.split(r"(?<=\.) ", methods)).values()) == 1
     paper = compiled(out)
     assert paper.complaints == [] and paper.smallest_type >= 7
-    assert "part 2 of" in paper.text and "[?]" not in paper.text
+    assert "Table 2:" in paper.text and "[?]" not in paper.text
     assert f"vs{RIVAL}" in paper.text.replace(" ", "")
 
 

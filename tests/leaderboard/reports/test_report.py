@@ -151,4 +151,34 @@ def test_it_names_rows_that_look_alike_and_metrics_that_it_cannot_define(db, cli
     for slug in ("one", "two"):
         cli("boards", "set", slug, "hps", "--description", "A learned preference score")
     assert "cannot define" not in cli("report", "one", "two", "--output", out).err
-    assert (out / "methods.md").read_text().count("hps: A learned preference score.") == 1
+    methods = (out / "methods.md").read_text()
+    assert "**Metrics.** hps is a learned preference score. We use existing values" in methods
+
+
+def test_a_split_table_keeps_its_rivals_and_says_who_lacks_what(db, cli, tmp_path):
+    ratings = source(benchmark := make_benchmark(prompts=6), "ratings")
+    for n in range(6):
+        for at, model in enumerate(("alpha", "beta", "gamma")[: 3 if n else 2]):
+            score(ratings, model, f"p{n}", 1 + at + 2 * (n == 0))
+    rows = (
+        f"p{n},{model},metric{m},{'' if (model, m) == ('beta', 0) and n < 2 else n + m}\n"
+        for n in range(6)
+        for model in ("alpha", "beta")
+        for m in range(9)
+    )
+    (files := tmp_path / "files").mkdir()
+    prompts = "".join(f"{each.key},{each.text}\n" for each in benchmark.prompts.all())
+    (files / "prompts.csv").write_text("id,prompt\n" + prompts)
+    (files / "scores.csv").write_text("prompt,model,metric,value\n" + "".join(rows))
+    assert cli("import", files, "--benchmark", "shapes").code == 0
+    entries = [f"@misc{{{k}, author={{A B}}, title={{T}}, year={{2024}}}}" for k in ("one", "two")]
+    benchmark.citation = "\n".join(entries)
+    benchmark.save()
+    flags = ["--width", 4, "--prefix", "../Main", "--output", out := tmp_path / "paper"]
+    assert cli("report", "shapes", "--ours", "alpha", *flags).code == 0
+    tables, methods = ((out / f"{name}.tex").read_text() for name in ("results", "methods"))
+    assert tables.count("\ngamma & ") == tables.count(r"\label{tab:main-results") > 1
+    assert "left out: 2 for metric0 (by beta)." in tables
+    assert r"\cite{one,two}" in methods and "We computed" not in methods
+    assert "gamma and beta each lack a score on up to 2 prompts" in methods
+    assert (out / "main-wins.pdf").exists() and compiled(out).complaints == []
