@@ -85,15 +85,23 @@ class Grid:
         fitting = TALLEST / min(len(prompts) or 1, IN_ONE_FIGURE)
         self.side = min((self.width - TEXT) / (len(self.headings) or 1), LARGEST, fitting)
         self.text = min(self.width - self.side * len(self.headings), WIDEST_TEXT)
+        most = int(max(self.side, TALLEST / IN_ONE_FIGURE) / LINE)
+        whole = {p: textwrap.wrap(p.text or p.key, int(self.text * LETTERS)) for p in prompts}
+        self.is_cut = any(lines[most:] for lines in whole.values())
+        self.lines = {
+            p: "\n".join(lines[:most]) + "…" * bool(lines[most:]) for p, lines in whole.items()
+        }
+        #: A row of small images grows to hold its prompt.
+        self.heights = {
+            p: max(self.side, min(len(lines), most) * LINE + 0.03) for p, lines in whole.items()
+        }
 
     def in_figures(self) -> list[list[Prompt]]:
         """As many as fit on a page."""
-        figures = (
-            math.ceil(len(self.prompts) / int(TALLEST / self.side + 1e-9)) if self.models else 0
-        )
-        return (
-            list(batches(self.prompts, math.ceil(len(self.prompts) / figures))) if figures else []
-        )
+        if not (self.models and self.prompts):
+            return []
+        figures = math.ceil(len(self.prompts) / int(TALLEST / max(self.heights.values()) + 1e-9))
+        return list(batches(self.prompts, math.ceil(len(self.prompts) / figures)))
 
     def caption(self, how: str) -> list[str]:
         benchmarks = dict.fromkeys(each.benchmark for each in self.prompts)
@@ -101,7 +109,8 @@ class Grid:
             self.every != self.models
         )
         names = enumerated(each.name for each in benchmarks)
-        said = [f"Outputs{some} for {counted(len(self.prompts), 'prompt')} of {names}.", how]
+        said = [f"Outputs{some} for {counted(len(self.prompts), 'prompt')} from {names}.", how]
+        said += ["Long prompts are cut short."] * self.is_cut
         if Output.objects.filter(
             prompt__in=self.prompts, model__name__in=self.models, sample__gt=0
         ).exists():
@@ -111,20 +120,17 @@ class Grid:
     def as_figure(self, prompts: list[Prompt], forms: list[str]) -> dict[str, bytes]:
         side, width = self.side, self.width
         titles = [_wrapped(each, int(side * (LETTERS - 1))) for each in self.headings]
-        height = side * len(prompts) + LINE * max(map(len, titles)) + 0.06
+        below = sum(self.heights[each] for each in prompts)
+        height = below + LINE * max(map(len, titles)) + 0.06
         left = (width - self.text - side * len(titles)) / 2
         with drawing.figure(
             width, height, [*self.headings, *(p.text for p in prompts)], SIZE
         ) as figure:
             for row, prompt in enumerate(prompts):
-                bottom, most = side * (len(prompts) - row - 1) / height, int(side / LINE)
-                lines = textwrap.wrap(
-                    prompt.text or prompt.key,
-                    int(self.text * LETTERS),
-                    max_lines=most,
-                    placeholder="…",
-                )
-                figure.text(left / width, bottom + side / 2 / height, "\n".join(lines), va="center")
+                below -= self.heights[prompt]
+                middle = below + self.heights[prompt] / 2
+                bottom = (middle - side / 2) / height
+                figure.text(left / width, middle / height, self.lines[prompt], va="center")
                 for column, cell in enumerate(self._cells(prompt)):
                     across = (left + self.text + side * column) / width
                     axes = figure.add_axes(

@@ -169,15 +169,22 @@ def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
     return said + [sentence(f"Source: {credit}")] * bool(credit)
 
 
-def _gaps(subject: Subject, columns: list[Column]) -> str:
+def _of_gaps(subject: Subject, columns: list[Column]) -> list[str]:
+    alike = defaultdict(list)
+    for column in columns:
+        alike[_gaps(subject, column)].append(column)
+    said = [f"In {subject.names_of(own)}, {gaps}" for gaps, own in alike.items()]
+    remedy = "we give least-squares estimates of the means over all prompts."
+    if not said[1:]:
+        return [f"{each}, so {remedy}" for each in said]
+    return [*(f"{each}." for each in said), f"In each of those columns {remedy}"]
+
+
+def _gaps(subject: Subject, column: Column) -> str:
     """Who lacks scores, and on how many prompts."""
-    gaps = [
-        (row.model, lacking)
-        for each in columns
-        for row in each.summary.rows
-        if (lacking := each.summary.counts.prompts - row.prompts) > 0
-    ]
-    models, counts = list(dict(gaps)), {count for _, count in gaps}
+    board = column.summary
+    gaps = {row.model: n for row in board.rows if (n := board.counts.prompts - row.prompts) > 0}
+    models, counts = list(gaps), set(gaps.values())
     if not gaps:
         return "some models lack a score on some prompts"
     named = len(models) <= 3 and set(models) <= set(subject.models)
@@ -196,11 +203,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     methods = {each.method for each in boards if not each.average}
     if "mean" in methods:
         yield "Scores are averaged within each prompt, and then over prompts."
-    if fair := [each for each in tested if each.summary.is_fair and each.summary.method == "mean"]:
-        yield (
-            f"In {subject.names_of(fair)}, {_gaps(subject, fair)}, so we give "
-            "least-squares estimates of the means over all prompts."
-        )
+    fair = [each for each in tested if each.summary.is_fair and each.summary.method == "mean"]
+    yield from _of_gaps(subject, fair)
     if "bradley-terry" in methods:
         yield (
             f"Votes are fitted with the Bradley–Terry model{cited.cite(BRADLEY_TERRY)}, scaled to "

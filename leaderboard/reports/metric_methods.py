@@ -87,7 +87,8 @@ def of_imported(columns: list[Column]) -> list[str]:
         what = "per pair of images" if votes else "per image"
         alike["per model" if column.summary.method == "as-given" else what].append(title_of(column))
     if len(alike) == 1 and all(is_unknown(each) and each.description for each in columns):
-        return [f"We use existing values, computed {next(iter(alike))}."]
+        these = "these metrics" if columns[1:] else "this metric"
+        return [f"We use existing values of {these}, computed {next(iter(alike))}."]
     each = (
         f"{enumerated(dict.fromkeys(titles))}, computed {what}" for what, titles in alike.items()
     )

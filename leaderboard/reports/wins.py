@@ -109,15 +109,25 @@ def _comparisons(
             yield rival, Votes((ours, rival), prompt, rater, side, side + 1, win), leads
 
 
-def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
-    columns = list(dict.fromkeys(bar.column for bar in found))
-    names = {subject.titles[bar.against] for bar in found}
-    rivals = names.pop() if len(names) == 1 else "other models"
-    on = enumerated(dict.fromkeys(each.visible.benchmark.name for each in columns))
-    said = [
-        f"Wins, ties and losses of {subject.titles[subject.ours]} against {rivals} on {on}.",
-        "The percentage and the dot are its share of wins, with a tie counting half.",
-    ]
+def captions(subject: Subject, figures: list[list[Bar]]) -> Iterator[str]:
+    """A later figure repeats no explanation, but has its own warnings."""
+    had: set[str] = set()
+    for found in figures:
+        columns = list(dict.fromkeys(bar.column for bar in found))
+        names = {subject.titles[bar.against] for bar in found}
+        rivals = names.pop() if len(names) == 1 else "other models"
+        on = enumerated(dict.fromkeys(each.visible.benchmark.name for each in columns))
+        title = f"Wins, ties and losses of {subject.titles[subject.ours]} against {rivals} on {on}"
+        key = _how_to_read(subject, found, columns)
+        said = [f"{title}{', continued' * (title in had)}."]
+        said += ["It is read like the figure before."] * bool(had)
+        said += [each for each in key if each not in had]
+        had |= {title, *key}
+        yield " ".join([*said, *subject.warnings(columns, intervals=False)])
+
+
+def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) -> list[str]:
+    said = ["The percentage and the dot are its share of wins, with a tie counting half."]
     if any(bar.low is not None for bar in found):
         where = ", where there are enough comparisons" * any(bar.low is None for bar in found)
         said.append(f"The line is that share's 95% interval, without correction{where}.")
@@ -127,10 +137,10 @@ def caption(subject: Subject, found: Sequence[Bar]) -> list[str]:
     if any(each.summary.both_bad for each in columns):
         said.append("“Both bad” counts as a tie.")
     if scored := [each for each in columns if each.summary.observed == "scores"]:
-        win = "one rater's higher score" if scored[0].by_people else "a higher score"
+        win = "a better score from the same rater" if scored[0].by_people else "a better score"
         of = f"For {subject.names_of(scored, columns)}, a" if scored != columns else "A"
         said.append(f"{of} win is {win} on a prompt.")
-    return [*said, *subject.warnings(columns, intervals=False)]
+    return said
 
 
 def as_csv(subject: Subject, found: list[Bar]) -> str:
@@ -177,7 +187,7 @@ def as_figure(subject: Subject, found: Sequence[Bar], forms: list[str]) -> dict[
         lines = textwrap.wrap(subject.name_of(column), int(width * 12))
         texts.append((down := down + 0.07 + LINE * len(lines), "\n".join(lines), "bold"))
         for bar in own:
-            more = f" (ours: {', '.join(bar.unwritten)})" * bool(bar.unwritten)
+            more = f" (with {enumerated(bar.unwritten)})" * bool(bar.unwritten)
             lines = textwrap.wrap(f"vs {subject.titles[bar.against]}{more}", int(width * 15))
             texts.append((down := down + 0.02 + LINE * len(lines), "\n".join(lines), "normal"))
             places.append(down + 0.085)

@@ -150,10 +150,10 @@ def _figures(subject: Subject, bars: list[wins.Bar], notes: list[str]) -> Iterat
     if not bars:
         notes.append(f"There are no bars: {subject.ours} was compared with no other model.")
     width = min(subject.choices.column_width, wins.WIDEST)
-    for number, some in enumerate(wins.in_figures(bars), 1):
-        drawn, said = wins.as_figure(subject, some, ["pdf", "svg"]), wins.caption(subject, some)
-        said[0] = said[0][:-1] + ", continued" * (number > 1) + "."
-        yield Figure(subject.choices.named("wins", number), drawn, " ".join(said), width)
+    figures = wins.in_figures(bars)
+    for at, caption in enumerate(wins.captions(subject, figures)):
+        drawn = wins.as_figure(subject, figures[at], ["pdf", "svg"])
+        yield Figure(subject.choices.named("wins", at + 1), drawn, caption, width)
     prompts, how = image_grid.choose(subject, bars)
     grid = image_grid.Grid(subject, prompts)
     if not (parts := grid.in_figures()):

@@ -180,5 +180,37 @@ def test_a_split_table_keeps_its_rivals_and_says_who_lacks_what(db, cli, tmp_pat
     assert tables.count("\ngamma & ") == tables.count(r"\label{tab:main-results") > 1
     assert "left out: 2 for metric0 (by beta)." in tables
     assert r"\cite{one,two}" in methods and "We computed" not in methods
-    assert "gamma and beta each lack a score on up to 2 prompts" in methods
+    assert "In People's ratings, gamma lacks a score on 1 prompt." in methods
+    assert "In metric0, beta lacks a score on 2 prompts." in methods
     assert (out / "main-wins.pdf").exists() and compiled(out).complaints == []
+
+
+def test_a_win_is_the_better_score_and_only_a_benchmarks_later_figure_is_continued(db):
+    models = [f"m{n}" for n in range(wins.MOST_BARS + 2)]
+    for slug, own in (("one", models), ("two", models[:-1])):
+        benchmark, better = make_benchmark(slug, models=own), {"overall": {"better": "lower"}}
+        distance = source(benchmark, "distance", "metric", dimensions=better)
+        for at, model in enumerate(own):
+            score(distance, model, "p0", at), score(distance, model, "p1", 2 * at)
+    subject = Subject(benchmark, ReportChoices(ours="m0", board=["one/distance", "two/distance"]))
+    found = wins.bars(subject)
+    assert {tuple(bar.counts) for bar in found} == {(2, 0, 0)}
+    figures = wins.in_figures(found)
+    first, second, other, more = wins.captions(subject, [*figures, figures[-1]])
+    assert "A win is a better score" in first and "A win is" not in second + other
+    assert ["continued" in each for each in (first, other, more)] == [False, False, True]
+
+
+def test_a_row_of_small_images_grows_for_its_prompt_and_a_cut_is_said(db):
+    benchmark = make_benchmark(models="abcdefgh", prompts=2, editing=True)
+    for model in "abcdefgh":
+        score(source(benchmark, "ratings"), model, "p0", 3)
+    usual, long = benchmark.prompts.all()
+    usual.text = "Replace the background with a snowstorm and make everything monochrome, at night"
+    long.text = usual.text * 9
+    subject = Subject(benchmark, ReportChoices())
+    for prompt, is_cut in ((usual, False), (long, True)):
+        grid = image_grid.Grid(subject, [prompt])
+        assert grid.lines[prompt].endswith("…" if is_cut else "night")
+        assert ("Long prompts are cut short." in grid.caption("")) == is_cut
+        assert grid.heights[prompt] > grid.side
