@@ -32,11 +32,12 @@ def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
     if named := subject.selected.prompts[:MOST_PROMPTS]:
         return named, f"The {'prompts were' if named[1:] else 'prompt was'} chosen by hand."
     for column in dict.fromkeys([*(bar.column for bar in bars), *subject.boards]):
-        pictured = column.visible.outputs.filter(image__isnull=False, withdrawn=False)
-        if usable := set(
-            pictured.filter(model__name=subject.ours).values_list("prompt", flat=True)
-        ):
+        outputs = column.visible.outputs.filter(withdrawn=False)
+        if (own := outputs.filter(model__name=subject.ours)).exclude(image=None).exists():
             break
+    # Where our model refused or failed is drawn too, or the figure would flatter it.
+    usable = set(own.exclude(image=None, state=Output.State.OK).values_list("prompt", flat=True))
+    rivals = outputs.filter(model__name__in=subject.models).exclude(image=None)
     ids = column.computed.arrays.prompts.ids
     judged = {int(ids[n]) for n in set(column.computed.observations.prompt.tolist()) if n >= 0}
     pool, count = sorted(usable & judged or usable), min(choices.count, MOST_PROMPTS)
@@ -58,8 +59,10 @@ def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
         chosen = random.Random(choices.seed).sample(pool, min(count, len(pool)))
         drawn = f"The {'prompts were' if chosen[1:] else 'prompt was'} drawn at random."
         said = drawn * (len(chosen) < len(pool))
+    if lacking := len(set(rivals.values_list("prompt", flat=True)) - usable):
+        said += f" We left out {counted(lacking, 'prompt')} for which {ours} has no output."
     found = Prompt.objects.in_bulk(chosen)
-    return [found[pk] for pk in chosen], said
+    return [found[pk] for pk in chosen], said.strip()
 
 
 class Grid:

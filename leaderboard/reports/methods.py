@@ -17,6 +17,7 @@ from leaderboard.reports import metric_methods, study_methods
 from leaderboard.reports.markup import Bibliography, Paragraph, enumerated, sentence
 from leaderboard.reports.subject import Column, Subject
 from leaderboard.snapshots import freezing
+from leaderboard.stats.observations import count_known
 
 BRADLEY_TERRY = """@article{bradley1952rank,
   title = {Rank Analysis of Incomplete Block Designs: {I}. {T}he Method of Paired Comparisons},
@@ -160,9 +161,12 @@ def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
         counts = column.summary.counts
         by = f" by {counted(counts.raters, 'rater')}" * bool(counts.raters)
         on = f" on {counted(counts.prompts, 'prompt')}" * bool(counts.prompts)
-        alike[_labels(column), by + on].append(column)
+        every = set(column.summary.models)
+        shown = len(every.intersection(subject.models))
+        of = f", for {len(every)} models, of which we show {shown}" * (shown < len(every))
+        alike[_labels(column), by + on + of].append(column)
     said = [
-        f"{subject.names_of(own)} {'each rest' if own[1:] else 'rests'} on {labels}{more}."
+        f"For {'each of ' * bool(own[1:])}{subject.names_of(own)} we have {labels}{more}."
         for (labels, more), own in alike.items()
     ]
     credit = columns[0].visible.benchmark.credit
@@ -183,16 +187,14 @@ def _of_gaps(subject: Subject, columns: list[Column]) -> list[str]:
 def _gaps(subject: Subject, column: Column) -> str:
     """Who lacks scores, and on how many prompts."""
     board = column.summary
-    gaps = {row.model: n for row in board.rows if (n := board.counts.prompts - row.prompts) > 0}
+    shown = (row for row in board.rows if row.model in subject.models)
+    gaps = {row.model: n for row in shown if (n := board.counts.prompts - row.prompts) > 0}
     models, counts = list(gaps), set(gaps.values())
     if not gaps:
-        return "some models lack a score on some prompts"
-    named = len(models) <= 3 and set(models) <= set(subject.models)
-    who = (
-        enumerated(map(subject.titles.__getitem__, models))
-        if named
-        else counted(len(models), "model")
-    )
+        omitted = " that we do not show" * bool(set(board.models) - set(subject.models))
+        return f"some models{omitted} lack a score on some prompts"
+    titles = [subject.titles[each] for each in models]
+    who = counted(len(titles), "model") if titles[3:] else enumerated(titles)
     prompts = "up to " * (len(counts) > 1) + counted(max(counts), "prompt")
     return f"{who} {'each lack' if models[1:] else 'lacks'} a score on {prompts}"
 
@@ -214,8 +216,13 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         yield "The fit allows for a bias towards one side of the screen."
     if "win-rate" in methods:
         yield "A win rate is the share of its comparisons that a model won, with a tie as half."
-    if shared := [e for e in tested if e.summary.is_fair and e.summary.method != "mean"]:
-        yield f"For {subject.names_of(shared)} we use only the prompts that the models share."
+    for column in tested:
+        if (votes := column.shared_votes) is not None:
+            yield (
+                f"Since some models lack outputs, the scores for {subject.name_of(column)} use "
+                f"only the {counted(len(votes), 'vote')} on the "
+                f"{counted(count_known(votes.prompt), 'prompt')} that most models share."
+            )
     for column in (each for each in subject.columns if each.parts):
         weights = (f"{name} ({share:.0%})" for name, share in column.summary.weights.items())
         yield (
@@ -236,9 +243,10 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         )
     if fixed:
         yield f"Tests of {subject.names_of(fixed)} treat the raters as fixed."
+    tests = "paired t-tests" if methods == {"mean"} else "t-tests of the differences in score"
     omitted = any(set(each.models) - set(subject.models) for each in boards)
     yield (
-        "Models are compared by two-sided paired t-tests, with Holm's correction"
+        f"Models are compared by two-sided {tests}, with Holm's correction"
         f"{cited.cite(HOLM)} over all pairs in a column{', shown or not' * omitted}."
     )
 

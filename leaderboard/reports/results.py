@@ -157,9 +157,11 @@ class Results:
         for each in whole:
             by_kind[_kind(each)].append(each)
         by_kind.pop("", None)
-        for kind, of in by_kind.items():
-            verb, plural = ("are", "s") if of[1:] else ("is a", "")
-            said.append(f"{self.subject.names_of(of, whole)} {verb} {kind.format(s=plural)}.")
+        # A title may be singular or plural, so it is the subject of no sentence.
+        said += [
+            f"For {self.subject.names_of(of, whole)} we give {kind}."
+            for kind, of in by_kind.items()
+        ]
         if any(each.best for each in cells):
             second = ", and the second is underlined" * any(each.second for each in cells)
             said.append(f"The best in a column is bold{second}.")
@@ -247,21 +249,21 @@ def _is_level(column: Column, first: Row, row: Row) -> bool:
 
 
 def _kind(column: Column) -> str:
-    """What its figures are, where its heading does not say. `{s}` makes it plural."""
+    """What its figures are, where its heading does not say."""
     board = column.summary
     if board.method == "overall":
-        return "weighted mean{s} of standardised scores"
+        return "weighted means of standardised scores"
     if not column.by_people:
-        return "Bradley–Terry score{s}" * (board.method == "bradley-terry")
+        return "Bradley–Terry scores" * (board.method == "bradley-terry")
     if not board.ranks:
-        return "share{s} of raters' answers"
+        return "shares of raters' answers"
     if board.method == "bradley-terry":
-        return "Bradley–Terry score{s} from raters' votes"
+        return "Bradley–Terry scores from raters' votes"
     if board.method == "win-rate":
-        return "win rate{s} from raters' votes"
+        return "win rates from raters' votes"
     low, high = board.scale or (None, None)
     scale = f" ({low:g} to {high:g})" if low is not None and high is not None else ""
-    return "mean{s} of raters' scores" + scale
+    return "means of raters' scores" + scale
 
 
 def _places(columns: Sequence[Column], subject: Subject) -> dict[Column, int]:

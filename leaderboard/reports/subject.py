@@ -27,6 +27,8 @@ from leaderboard.reports.choices import ReportChoices
 from leaderboard.reports.markup import enumerated
 from leaderboard.reports.selecting import Selected
 from leaderboard.stats.board import Leaderboard
+from leaderboard.stats.estimates.gaps import Gaps
+from leaderboard.stats.observations import Votes
 from leaderboard.stats.rankings import overall
 from leaderboard.stats.rankings.given_ranking import NO_INTERVALS
 
@@ -34,7 +36,9 @@ from leaderboard.stats.rankings.given_ranking import NO_INTERVALS
 _IN_A_PAPER = {
     r"Not every model has a score on every prompt\. The order.*|: choose them, or all.*(?=\.)": "",
     r" Votes on other prompts would narrow it\.| until votes connect them": "",
-    re.escape(NO_INTERVALS): "{} is one value per model, and was not tested.",
+    re.escape(NO_INTERVALS): "{} there is one value per model, and no test.",
+    ", perhaps the easy ones": "",
+    "The order follows the fair score, from": "Scores are therefore from",
     r"There is one prompt so far.*": "The results rest on a single prompt.",
     r"Failures are counted, and never averaged.*": "",
 }
@@ -65,6 +69,13 @@ class Column:
     @property
     def by_people(self) -> bool:
         return self.entry.by_people if self.board else all(each.by_people for each in self.parts)
+
+    @cached_property
+    def shared_votes(self) -> Votes | None:
+        """Those that give the scores, where gaps in the outputs keep that from being all."""
+        if not (self.summary.is_fair and isinstance(votes := self.computed.observations, Votes)):
+            return None
+        return Gaps.on(votes := votes.compact(), self.computed.gaps).shared(votes)
 
     @cached_property
     def observers(self) -> list[Observer]:
@@ -315,7 +326,7 @@ class Subject:
 
 def _about(warning: str, names: str, columns: Sequence[Column], among: Sequence[Column]) -> str:
     if warning.startswith("{}"):
-        return f"{'Each of ' * bool(columns[1:])}{names}{warning[2:]}"
+        return f"For {names}{warning[2:]}"
     return warning if len(columns) == len(among) else f"{warning[:-1]} ({names})."
 
 

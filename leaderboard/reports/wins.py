@@ -134,6 +134,8 @@ def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) 
     if any(bar.starred for bar in found):
         test = f"at p < {ALPHA} after Holm's correction"
         said.append(f"A star marks a significant difference in the two models' scores, {test}.")
+    if any(each.shared_votes is not None for each in columns):
+        said.append("The bars count every vote between two models, on any prompt.")
     if any(each.summary.both_bad for each in columns):
         said.append("“Both bad” counts as a tie.")
     if scored := [each for each in columns if each.summary.observed == "scores"]:

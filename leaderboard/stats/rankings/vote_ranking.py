@@ -151,13 +151,12 @@ def _about_gaps(votes: Votes, gaps: Gaps, partial: Any, shared: Votes | None) ->
     said = f"Some models have outputs for only part of the prompts, perhaps the easy ones: {each}."
     if shared is None:
         return f"{said} Too few prompts are shared to compare all on those."
-    still = [
-        m for m in partial if np.isin(gaps.prompts[gaps.row[gaps.model == m]], shared.prompt).any()
-    ]
-    apart = f", apart from {rows.names(votes.models, np.array(still))}" if still else ""
+    lacking = np.unique(gaps.model[np.isin(gaps.prompts[gaps.row], shared.prompt)])
+    still = np.intersect1d(lacking, partial)
+    apart = f", apart from {rows.names(votes.models, still)}" if still.size else ""
     return (
         f"{said} The order follows the fair score, from the {count_known(shared.prompt):,} prompts "
-        f"that all have{apart}."
+        f"that {'nearly ' * (len(lacking) > len(still))}all have{apart}."
     )
 
 
