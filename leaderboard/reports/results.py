@@ -9,6 +9,7 @@ from functools import cached_property
 
 from benchmarks.files.tables import write_csv
 from imagejury.core.figures import figure
+from imagejury.core.plurals import counted
 from leaderboard.rendering import wording
 from leaderboard.rendering.charts import goodness
 from leaderboard.reports import markup
@@ -162,6 +163,10 @@ class Results:
             f"For {self.subject.names_of(of, whole)} we give {kind}."
             for kind, of in by_kind.items()
         ]
+        parts = (each.column for each in headings if each.column.category)
+        if sizes := {each.summary.counts.prompts for each in parts} - {0}:
+            fewest = f"{min(sizes):,} to " * (len(sizes) > 1)
+            said.append(f"A category has results on {fewest}{counted(max(sizes), 'prompt')}.")
         if any(each.best for each in cells):
             second = ", and the second is underlined" * any(each.second for each in cells)
             said.append(f"The best in a column is bold{second}.")

@@ -112,6 +112,8 @@ def _comparisons(
 def captions(subject: Subject, figures: list[list[Bar]]) -> Iterator[str]:
     """A later figure repeats no explanation, but has its own warnings."""
     had: set[str] = set()
+    met = {(bar.column, bar.against) for found in figures for bar in found}
+    others = set(subject.models) - {subject.ours}
     for found in figures:
         columns = list(dict.fromkeys(bar.column for bar in found))
         names = {subject.titles[bar.against] for bar in found}
@@ -119,8 +121,10 @@ def captions(subject: Subject, figures: list[list[Bar]]) -> Iterator[str]:
         on = enumerated(dict.fromkeys(each.visible.benchmark.name for each in columns))
         title = f"Wins, ties and losses of {subject.titles[subject.ours]} against {rivals} on {on}"
         key = _how_to_read(subject, found, columns)
+        rows = {(c, name) for c in columns for name in c.summary.models if name in others}
+        key += ["Models with which it was never compared directly have no bar."] * bool(rows - met)
         said = [f"{title}{', continued' * (title in had)}."]
-        said += ["It is read like the figure before."] * bool(had)
+        said += ["The marks are as in the previous figure."] * bool(had)
         said += [each for each in key if each not in had]
         had |= {title, *key}
         yield " ".join([*said, *subject.warnings(columns, intervals=False)])

@@ -36,6 +36,7 @@ REFERENCES
 \input{results}
 \input{figures}
 \input{methods}
+\clearpage
 \bibliographystyle{plain}
 \bibliography{references}
 """

@@ -14,7 +14,7 @@ from leaderboard.reports.subject import Subject
 from tests import working
 from tests.annotation.crowd import Worker
 from tests.factories import make_benchmark
-from tests.leaderboard.labels import score, settle, source, vote
+from tests.leaderboard.labels import judged_benchmark, score, settle, source, vote
 from tests.leaderboard.reports.tex import compiled
 
 pytestmark = pytest.mark.once
@@ -214,3 +214,43 @@ def test_a_row_of_small_images_grows_for_its_prompt_and_a_cut_is_said(db):
         assert grid.lines[prompt].endswith("…" if is_cut else "night")
         assert ("Long prompts are cut short." in grid.caption("")) == is_cut
         assert grid.heights[prompt] > grid.side
+
+
+def test_the_grid_draws_our_refusals_and_counts_what_it_cannot_draw(db):
+    benchmark = make_benchmark(models=("alpha", "beta"), prompts=4)
+    score(source(benchmark, "ratings"), "alpha", "p0", 3)
+    for prompt in ("p0", "p1", "p2", "p3"):
+        score(source(benchmark, "ratings"), "beta", prompt, 2)
+    ours = Output.objects.filter(model__name="alpha")
+    ours.filter(prompt__key="p1").update(image=None, state="refused")
+    ours.filter(prompt__key="p2").delete()
+    subject = Subject(benchmark, ReportChoices(ours="alpha", count=4))
+    prompts, said = image_grid.choose(subject, wins.bars(subject))
+    assert {each.key for each in prompts} == {"p0", "p1", "p3"}
+    assert said == "We left out 1 prompt for which alpha has no output."
+
+
+def test_it_counts_the_votes_behind_a_fair_score_and_explains_absent_bars(db, cli, tmp_path):
+    votes = source(make_benchmark(models="abcd", prompts=6))
+    Output.objects.filter(model__name="c", prompt__key__in=["p4", "p5"]).delete()
+    for n in range(6):
+        for a, b in ("ab", "bd", "bc")[: 3 if n < 4 else 2]:
+            vote(votes, a, b, "a", f"p{n}", f"r{n}", times=4)
+            vote(votes, a, b, "b", f"p{n}", f"r{n}")
+    assert cli("report", "shapes", "--ours", "a", "--output", tmp_path).code == 0
+    methods, figures = ((tmp_path / name).read_text() for name in ("methods.md", "figures.tex"))
+    assert "we have 80 votes" in methods and "only the 60 votes on the 4 prompts" in methods
+    assert "sign test" in methods and "paired" not in methods
+    assert "count every vote" in figures and "never compared directly" in figures
+    assert not re.search("easy|fair score", figures + (tmp_path / "results.md").read_text())
+
+
+def test_it_counts_the_models_that_it_omits_and_a_categorys_prompts(db, cli, tmp_path):
+    judged_benchmark(prompts=7)
+    chosen = ["--board", "ratings", "--model", "alpha", "--model", "beta", "--by-category"]
+    assert cli("report", "shapes", *chosen, "--output", tmp_path).code == 0
+    methods = (tmp_path / "methods.md").read_text()
+    assert "for 3 models, of which we show 2" in methods and "paired t-tests" in methods
+    assert "sign test" not in methods
+    assert "never compared" not in (tmp_path / "figures.tex").read_text()
+    assert "A category has results on 3 to 4 prompts." in (tmp_path / "results.md").read_text()
