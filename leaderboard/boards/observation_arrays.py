@@ -6,8 +6,7 @@
 Prompts and models are numbered alike for every board of a benchmark, so boards can be joined.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,11 +14,11 @@ import numpy as np
 from django.db.models import Value
 
 from annotation.models import Study
-from benchmarks import series
 from benchmarks.models import Element, Observer, Output, Preference, Score, Source
-from benchmarks.visibility import DRAFT, Visible
+from benchmarks.visibility import DRAFT
 from leaderboard.boards import array_queries, latest_steps
 from leaderboard.boards.catalogue import Entry
+from leaderboard.boards.numbering import Lookup, Numbering, places_in
 from leaderboard.boards.selection import EVERY_POOL, Selection
 from leaderboard.stats.observations import UNKNOWN, Ints, Mask, Scores, Votes
 
@@ -28,59 +27,48 @@ FEW_INVITED, ENOUGH_INVITED = 20, 200
 _WIN = np.array([{"a": 1.0, "b": 0.0}.get(outcome, 0.5) for outcome in array_queries.OUTCOMES])
 
 
-class Lookup:
-    """Numbers the rows of a table from 0 in the order of their ids."""
+#: A board's observations and, for scores, the outputs that they may be of.
+Tables = tuple[array_queries.Rows, array_queries.Rows | None]
 
-    def __init__(self, rows: Iterable[tuple[Any, ...]]) -> None:
-        self.rows = sorted(rows)
-        self.ids = np.array([row[0] for row in self.rows], np.int64)
 
-    def number(self, ids: Ints) -> Ints:
-        return _number(self.ids, ids)
-
-    def column(self, index: int) -> list[Any]:
-        return [row[index] for row in self.rows]
-
-    def flags(self, chosen: Iterable[bool]) -> Mask:
-        """Make a mask to index by numbers. Its extra last entry makes UNKNOWN false."""
-        return np.array([*chosen, False], bool)
+def _read(entry: Entry, models: Collection[int] | None = None) -> Tables:
+    benchmark = entry.source.benchmark
+    if entry.of_whole_models:
+        rows, whole = array_queries.of_whole_models(entry), benchmark.ranked_models.all()
+        return rows, array_queries.fetch(whole, prompt=Value(0), model="pk")
+    if entry.has(Preference) or not entry.has(Score):
+        return array_queries.active(entry, Preference, models), None
+    rows = array_queries.active(entry, Score, models)
+    every = Output.objects.filter(model__benchmark=benchmark)
+    if models is not None:
+        every = Output.objects.filter(model__in=models)
+    elif entry.source.kind == Source.Kind.STUDY:  # It may have judged very few of them.
+        every = Output.objects.filter(pk__in=entry.source.scores.values("output"))
+    return rows, array_queries.fetch(every, prompt="prompt", model="model")
 
 
 class ObservationArrays:
-    def __init__(self, entry: Entry, models: Collection[int] | None = None) -> None:
-        """With the ids of some models, it reads only the observations that they are in."""
-        self.entry = entry
-        benchmark = entry.source.benchmark
-        has_votes = entry.has(Preference) or not entry.has(Score)
-        self.of_whole_models = entry.of_whole_models
-        # Observations first: whatever they refer to exists by the time it is looked up.
-        self.rows = rows = (
-            array_queries.of_whole_models(entry)
-            if self.of_whole_models
-            else array_queries.active(entry, Preference if has_votes else Score, models)
-        )
-        outputs = None
-        if self.of_whole_models:
-            outputs = array_queries.fetch(
-                benchmark.ranked_models.all(), prompt=Value(0), model="pk"
-            )
-        elif not has_votes:
-            every = Output.objects.filter(model__benchmark=benchmark)
-            if models is not None:
-                every = Output.objects.filter(model__in=models)
-            elif entry.source.kind == Source.Kind.STUDY:  # It may have judged very few of them.
-                every = Output.objects.filter(pk__in=entry.source.scores.values("output"))
-            outputs = array_queries.fetch(every, prompt="prompt", model="model")
-        self.models = Lookup(benchmark.ranked_models.values_list("pk", "name"))
-        self.prompts = Lookup(benchmark.prompts.values_list("pk", "key", "split"))
-        self._anyone = anyone = Visible(benchmark)
+    @classmethod
+    def together(
+        cls, entries: Sequence[Entry], models: Collection[int] | None = None
+    ) -> list["ObservationArrays"]:
+        """Of several boards of one benchmark. With models' ids, only the observations of those."""
+        if not (read := [(entry, _read(entry, models)) for entry in entries]):
+            return []
+        numbering = Numbering(entries[0].source.benchmark)
+        return [cls(entry, tables, numbering) for entry, tables in read]
+
+    def __init__(
+        self, entry: Entry, tables: Tables | None = None, numbering: Numbering | None = None
+    ) -> None:
+        rows, outputs = tables or _read(entry)
+        self.entry, self.rows, self.of_whole_models = entry, rows, entry.of_whole_models
+        self.numbering = numbering = numbering or Numbering(entry.source.benchmark)
+        self.models, self.prompts = numbering.models, numbering.prompts
+        self.observers, anyone = numbering.observers, numbering.anyone
         self.versions = list(anyone.versions)
         self._outside: dict[str, Mask] = {}
-        self._categories: dict[str, dict[str, Ints]] = {}
         self._passed_over: dict[tuple[bool, str, str], Mask] = {}
-        self.observers = Lookup(
-            benchmark.observers.values_list("pk", "name", "pool", "excluded", "version")
-        )
         names, rater = tuple(self.models.column(1)), self.observers.number(rows["observer"])
         self.observations: Votes | Scores
         if outputs is None:
@@ -90,7 +78,7 @@ class ObservationArrays:
             self.observations = Votes(names, prompt, rater, a, b, _WIN[rows["outcome"]], both_bad)
             self.applicable = np.ones(len(rows), bool)
         else:
-            output = _number(outputs["id"], rows["output"])
+            output = places_in(outputs["id"], rows["output"])
             sides = [self.models.number(outputs["model"])[output]]
             prompt = self.prompts.number(outputs["prompt"])[output]
             scored = rows["state"] == array_queries.STATES.index(Score.State.OK)
@@ -102,8 +90,7 @@ class ObservationArrays:
 
         # `Visible.scores` and `Visible.preferences`, on arrays. A test holds the two together.
         self.counted = ~self.observers.flags(self.observers.column(3))[rater]
-        hidden = anyone.hidden_splits_of(entry.source)
-        self.public = ~self.prompts.flags(each in hidden for each in self.prompts.column(2))[prompt]
+        self.public = ~numbering.in_splits(anyone.hidden_splits_of(entry.source))[prompt]
         shown = self.models.flags(pk not in anyone.hidden_models for pk in self.models.column(0))
         for side in sides:
             self.public &= shown[side]
@@ -130,12 +117,9 @@ class ObservationArrays:
             self._passed_over[key] = out
         return self._passed_over[key]
 
-    @cached_property
+    @property
     def series(self) -> dict[str, Ints]:
-        """By series, the numbers of its checkpoints, first step first."""
-        every = series.in_order(self.entry.source.benchmark.ranked_models.all())
-        numbers = {name: self.models.number(np.array(ids)) for name, ids in every.items()}
-        return {name: own[own != UNKNOWN] for name, own in numbers.items()}
+        return self.numbering.series
 
     def of_every_step(self, selection: Selection) -> Mask:
         """`mask`, with no checkpoint passed over."""
@@ -151,21 +135,14 @@ class ObservationArrays:
 
     def version(self, selection: Selection) -> str:
         """The version that the selection ranks. Empty while none is published."""
-        return selection.version or self._anyone.version_name
-
-    def _outside_of(self, version: str) -> Mask:
-        """The observations outside a version. One that names no prompt is in all of them."""
-        if version not in self._outside:
-            visible = Visible(self.entry.source.benchmark, version=version or DRAFT)
-            others = set(visible.other_prompts.values_list("pk", flat=True))
-            outside = (pk in others for pk in self.prompts.column(0))
-            self._outside[version] = self.prompts.flags(outside)[self.observations.prompt]
-        return self._outside[version]
+        return selection.version or self.numbering.anyone.version_name
 
     def visible(self, selection: Selection) -> Mask:
         """The observations of the selection's view and version, before its filters."""
         keep = self.counted if selection.private else self.counted & self.public
-        return keep & ~self._outside_of(self.version(selection))
+        if (version := self.version(selection)) not in self._outside:
+            self._outside[version] = self.numbering.outside_of(version)[self.observations.prompt]
+        return keep & ~self._outside[version]
 
     def matching(self, name: str, value: str, selection: Selection) -> Mask:
         """Find the observations with a filter's value: their own, or else their prompt's."""
@@ -233,26 +210,7 @@ class ObservationArrays:
         return found if pool or outnumbered or not others else ~found
 
     def by_prompt(self, selection: Selection) -> dict[str, dict[str, Ints]]:
-        """For each filter and value, the numbers of the prompts that have it in the version."""
-        if (version := self.version(selection)) not in self._categories:
-            links = Visible(self.entry.source.benchmark, version=version).category_links
-            self._categories[version] = self._grouped(links.values_list("category__name", "prompt"))
-        return {"category": self._categories[version], **self._skills_and_splits}
-
-    @cached_property
-    def _skills_and_splits(self) -> dict[str, dict[str, Ints]]:
-        elements = Element.objects.filter(prompt__benchmark=self.entry.source.benchmark)
-        return {
-            "skill": self._grouped(elements.values_list("skill", "prompt").distinct()),
-            "split": self._grouped((row[2], row[0]) for row in self.prompts.rows),
-        }
-
-    def _grouped(self, labelled: Iterable[tuple[str, int]]) -> dict[str, Ints]:
-        ids = defaultdict(list)
-        for value, prompt in labelled:
-            ids[value].append(prompt)
-        numbers = {value: self.prompts.number(np.array(own)) for value, own in ids.items()}
-        return {value: own[own != UNKNOWN] for value, own in numbers.items()}
+        return self.numbering.by_filter(self.version(selection))
 
     @cached_property
     def _languages(self) -> dict[str, Mask]:
@@ -296,16 +254,3 @@ class ObservationArrays:
         place = {value: at for at, value in enumerate(dict.fromkeys(labels.column(1)))}
         codes = np.array([*(place[value] for value in labels.column(1)), UNKNOWN])
         return {name: (list(place), codes[labels.number(ids)])}
-
-
-def _number(known: Ints, ids: Ints) -> Ints:
-    """Each id's place among the sorted known ones, or UNKNOWN."""
-    if not len(known):
-        return np.full(len(ids), UNKNOWN, np.int32)
-    first, span = known[0], known[-1] - known[0] + 1
-    if span > 8 * (len(ids) + len(known)):
-        place = np.minimum(np.searchsorted(known, ids), len(known) - 1).astype(np.int32)
-        return np.where(known[place] == ids, place, UNKNOWN)
-    places = np.full(span + 1, UNKNOWN, np.int32)
-    places[known - first] = np.arange(len(known))
-    return places[np.clip(ids - first, -1, span)]

@@ -71,7 +71,7 @@ def refresh(source_id: int, *, hurry: bool = True) -> list[Computation]:
     # Read before the observations, so that the stamp never claims more than the board holds.
     stamp = {"as_of": timezone.now(), "visibility": catalogue.visibility(source.benchmark)}
     started = time.monotonic()
-    every = [Boards(ObservationArrays(entry)) for entry in catalogue.entries_of(source)]
+    every = list(map(Boards, ObservationArrays.together(catalogue.entries_of(source))))
     turn = max(TURN_SECONDS, 2 * (time.monotonic() - started)) if hurry else math.inf
 
     wholes = [boards.select(Selection()) for boards in every]

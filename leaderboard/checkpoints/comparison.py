@@ -14,6 +14,7 @@ from imagejury.core import site_address
 from imagejury.core.errors import UserError
 from imagejury.core.json_values import JSON
 from leaderboard.boards import catalogue, labels
+from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.outputs import outputs_by_cell
 from leaderboard.checkpoints import comparison_text, margins
 from leaderboard.checkpoints.pair_board import RUN_GOING, Pair, PairBoard
@@ -50,7 +51,8 @@ def compare(
     coming = pair.running - {each.entry.source.name for each in labelled}
     names = [each.entry.name for each in labelled] + sorted(coming if visible.member else ())
     allowed = margins.by_board(benchmark, given_margins, names)
-    boards = {each.entry.name: PairBoard(pair, each.entry) for each in labelled}
+    read = ObservationArrays.together([each.entry for each in labelled], pair.ids)
+    boards = {each.entry.name: PairBoard(pair, each) for each in read}
     usable = {name: each for name, each in boards.items() if not each.obstacle}
     findings = regressions.check(
         {name: each.evidence(allowed[name]) for name, each in usable.items() if not each.given}

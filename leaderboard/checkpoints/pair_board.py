@@ -15,7 +15,6 @@ from evaluation.models import Evaluation, Run
 from evaluation.runs import metric_runs, samples, score_sets
 from imagejury.core.plurals import counted
 from leaderboard.boards import array_queries, latest_steps
-from leaderboard.boards.catalogue import Entry
 from leaderboard.boards.computing import Boards
 from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.selection import Selection
@@ -75,10 +74,9 @@ class Pair:
 
 
 class PairBoard:
-    def __init__(self, pair: Pair, entry: Entry) -> None:
-        self.pair, self.entry = pair, entry
-        self.arrays = arrays = ObservationArrays(entry, pair.ids)
-        self.boards, self.run = Boards(arrays), pair.shown_runs.get(entry.source.name)
+    def __init__(self, pair: Pair, arrays: ObservationArrays) -> None:
+        self.pair, self.entry, self.arrays = pair, arrays.entry, arrays
+        self.boards, self.run = Boards(arrays), pair.shown_runs.get(self.entry.source.name)
         self.selection = Selection.of(pair.visible.parameters)
         self.mask = arrays.of_every_step(self.selection) & arrays.applicable
         self.labels = _two_first(arrays.observations.where(self.mask), pair.new, pair.old)
