@@ -11,6 +11,7 @@ from leaderboard.stats.uncertainty import ALPHA
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _CITATION = re.compile(f"{_OPEN}([^{_CLOSE}\\s{{}}%\\\\#~]+){_CLOSE}")
 _KEY = re.compile(r"@\s*(?!comment|string|preamble)\w+\s*\{\s*([^\s,{}%\\#~]+)\s*,", re.I)
+_TITLE = re.compile(r"\btitle\s*=(.*?)(?:,\s*\w+\s*=|\Z)", re.I | re.S)
 _JOINTS = re.compile(r"(?<=[/_:=-])(?=\w)|(?<=[a-z]\.)(?=[a-z])")
 LONGEST_PIECE = 18
 _TYPESET = [
@@ -37,14 +38,22 @@ class Bibliography:
         """The mark to put in a text, for those of its entries that have not been cited yet."""
         found, keys = list(_KEY.finditer(bibtex)), []
         ends = [0, *(each.start() for each in found[1:]), len(bibtex)]
+        # A benchmark and its metric may come from one paper, under two keys.
+        titles = set(map(_title, self.entries.values())) - {""}
         for each, start, end in zip(found, ends, ends[1:], strict=False):
-            if each[1] not in self.entries:
-                self.entries[each[1]] = bibtex[start:end].strip()
+            entry = bibtex[start:end].strip()
+            if each[1] not in self.entries and _title(entry) not in titles:
+                self.entries[each[1]] = entry
                 keys.append(each[1])
         return f"{_OPEN}{','.join(keys)}{_CLOSE}" * bool(keys)
 
     def as_bibtex(self) -> str:
         return "\n".join(f"{each}\n" for each in self.entries.values())
+
+
+def _title(entry: str) -> str:
+    found = _TITLE.search(entry)
+    return re.sub(r"\W", "", found[1]).casefold() if found else ""
 
 
 def enumerated(items: Iterable[str]) -> str:

@@ -240,8 +240,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         raters = f" and{where} over raters" * bool(general)
         yield f"We use jackknife standard errors over prompts{raters}."
         yield (
-            "Where results are nearly identical, we raise the standard error to what a single "
-            "differing result would give."
+            "So that unanimous labels do not give intervals of zero width, a standard error is at "
+            "least what one dissenting label would give."
         )
     if fixed:
         yield f"Tests of {subject.names_of(fixed)} treat the raters as fixed."

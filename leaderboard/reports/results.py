@@ -166,14 +166,15 @@ class Results:
         parts = (each.column for each in headings if each.column.category)
         if sizes := {each.summary.counts.prompts for each in parts} - {0}:
             fewest = f"{min(sizes):,} to " * (len(sizes) > 1)
-            said.append(f"A category has results on {fewest}{counted(max(sizes), 'prompt')}.")
+            said.append(f"Each category rests on {fewest}{counted(max(sizes), 'prompt')}.")
         if any(each.best for each in cells):
             second = ", and the second is underlined" * any(each.second for each in cells)
             said.append(f"The best in a column is bold{second}.")
         if any(each.level for each in cells):
             beside = any(line.published and line.cells[n] for line in self.lines for n in at)
             best = "the best row that we evaluated" if beside else "the best"
-            said.append(f"{LEVEL} Not significantly different from {best}, at p < {ALPHA}.")
+            test = f"at p < {ALPHA} after Holm's correction"
+            said.append(f"{LEVEL} Not significantly different from {best}, {test}.")
         if any(each.few for each in cells):
             said.append(
                 f"{FEW} Estimated from fewer than half as many prompts as others, so not compared."

@@ -245,7 +245,7 @@ class Subject:
             if metric and metric.title and source.name == metric.name and not label.stored.title:
                 part = f": {entry.dimension}" * (entry.dimension != source.main_dimension)
                 column = replace(column, title=metric.title + part)
-            elif not label.stored.title and _is_only_study(entry):
+            elif not label.stored.title and _is_unnamed(entry):
                 votes = column.summary.observed == "preferences"
                 column = replace(column, title="Human preference" if votes else "Human rating")
             self._columns[entry] = column
@@ -330,9 +330,11 @@ def _about(warning: str, names: str, columns: Sequence[Column], among: Sequence[
     return warning if len(columns) == len(among) else f"{warning[:-1]} ({names})."
 
 
-def _is_only_study(entry: Entry) -> bool:
-    """Its board would bear the study's name, which says nothing to a reader."""
+def _is_unnamed(entry: Entry) -> bool:
+    """Its board would bear the name of its only study or of a file, which tells a reader little."""
     source = entry.source
+    if source.kind == Source.Kind.IMPORTED and entry.by_people and entry.dimension == OVERALL:
+        return source.name in ("votes", "ratings") and not source.benchmark.studies.exists()
     if source.kind != Source.Kind.STUDY or list(source.dimensions) not in ([], [OVERALL]):
         return False
     return source.benchmark.studies.count() == 1

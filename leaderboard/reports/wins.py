@@ -49,9 +49,8 @@ class Bar:
     @property
     def unwritten(self) -> list[str]:
         """The counts that do not fit in their parts of the bar."""
-        named = zip(self.counts, ("win", "tie", "loss"), strict=True)
-        few = [(n, noun) for n, noun in named if n and not self.has_room_for(n)]
-        return [f"{n:,} {noun}{('es' if noun == 'loss' else 's') * (n > 1)}" for n, noun in few]
+        named = zip(self.counts, ("won", "tied", "lost"), strict=True)
+        return [f"{verb} {n:,}" for n, verb in named if n and not self.has_room_for(n)]
 
     def has_room_for(self, count: int) -> bool:
         return count / len(self.votes) > 0.028 * len(f"{count:,}") + 0.01
@@ -146,6 +145,9 @@ def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) 
         win = "a better score from the same rater" if scored[0].by_people else "a better score"
         of = f"For {subject.names_of(scored, columns)}, a" if scored != columns else "A"
         said.append(f"{of} win is {win} on a prompt.")
+    voted = [each for each in columns if each not in scored]
+    if voted and any(each.summary.observed == "scores" for each in subject.boards):
+        said.append(f"For {subject.names_of(voted, columns)}, the bars count votes.")
     return said
 
 
@@ -193,7 +195,7 @@ def as_figure(subject: Subject, found: Sequence[Bar], forms: list[str]) -> dict[
         lines = textwrap.wrap(subject.name_of(column), int(width * 12))
         texts.append((down := down + 0.07 + LINE * len(lines), "\n".join(lines), "bold"))
         for bar in own:
-            more = f" (with {enumerated(bar.unwritten)})" * bool(bar.unwritten)
+            more = f": {', '.join(bar.unwritten)}" * bool(bar.unwritten)
             lines = textwrap.wrap(f"vs {subject.titles[bar.against]}{more}", int(width * 15))
             texts.append((down := down + 0.02 + LINE * len(lines), "\n".join(lines), "normal"))
             places.append(down + 0.085)

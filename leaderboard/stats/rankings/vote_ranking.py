@@ -148,7 +148,8 @@ def _warn_of_narrow_models(summary: JSON, votes: Votes, estimate: Estimate, play
 
 def _about_gaps(votes: Votes, gaps: Gaps, partial: Any, shared: Votes | None) -> str:
     each = rows.listed(f"{votes.models[m]} ({gaps.coverage[m]:.0%})" for m in partial)
-    said = f"Some models have outputs for only part of the prompts, perhaps the easy ones: {each}."
+    part = f"under {PARTIAL:.0%} of the prompts"
+    said = f"Some models have outputs for {part}, perhaps the easy ones: {each}."
     if shared is None:
         return f"{said} Too few prompts are shared to compare all on those."
     lacking = np.unique(gaps.model[np.isin(gaps.prompts[gaps.row], shared.prompt)])
@@ -156,7 +157,7 @@ def _about_gaps(votes: Votes, gaps: Gaps, partial: Any, shared: Votes | None) ->
     apart = f", apart from {rows.names(votes.models, still)}" if still.size else ""
     return (
         f"{said} The order follows the fair score, from the {count_known(shared.prompt):,} prompts "
-        f"that {'nearly ' * (len(lacking) > len(still))}all have{apart}."
+        f"that {'these all have' if len(partial) > 1 else 'it has'}{apart}."
     )
 
 

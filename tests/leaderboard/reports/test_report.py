@@ -8,7 +8,7 @@ import pytest
 
 from annotation.studies import lifecycle
 from benchmarks.models import Export, Output
-from leaderboard.reports import image_grid, wins
+from leaderboard.reports import image_grid, markup, wins
 from leaderboard.reports.choices import ReportChoices
 from leaderboard.reports.subject import Subject
 from tests import working
@@ -180,7 +180,7 @@ def test_a_split_table_keeps_its_rivals_and_says_who_lacks_what(db, cli, tmp_pat
     assert tables.count("\ngamma & ") == tables.count(r"\label{tab:main-results") > 1
     assert "left out: 2 for metric0 (by beta)." in tables
     assert r"\cite{one,two}" in methods and "We computed" not in methods
-    assert "In People's ratings, gamma lacks a score on 1 prompt." in methods
+    assert "In Human rating, gamma lacks a score on 1 prompt." in methods
     assert "In metric0, beta lacks a score on 2 prompts." in methods
     assert (out / "main-wins.pdf").exists() and compiled(out).complaints == []
 
@@ -241,6 +241,9 @@ def test_it_counts_the_votes_behind_a_fair_score_and_explains_absent_bars(db, cl
     methods, figures = ((tmp_path / name).read_text() for name in ("methods.md", "figures.tex"))
     assert "we have 80 votes" in methods and "only the 60 votes on the 4 prompts" in methods
     assert "sign test" in methods and "paired" not in methods
+    assert (
+        "under 90\\% of the prompts: c (67\\%)" in figures and "4 prompts that it has." in figures
+    )
     assert "count every vote" in figures and "never compared directly" in figures
     assert not re.search("easy|fair score", figures + (tmp_path / "results.md").read_text())
 
@@ -253,4 +256,15 @@ def test_it_counts_the_models_that_it_omits_and_a_categorys_prompts(db, cli, tmp
     assert "for 3 models, of which we show 2" in methods and "paired t-tests" in methods
     assert "sign test" not in methods
     assert "never compared" not in (tmp_path / "figures.tex").read_text()
-    assert "A category has results on 3 to 4 prompts." in (tmp_path / "results.md").read_text()
+    assert "Each category rests on 3 to 4 prompts." in (tmp_path / "results.md").read_text()
+
+
+def test_one_paper_under_two_keys_is_listed_once():
+    cited = markup.Bibliography()
+    assert cited.cite("@misc{own, year={2025}, title={Better Models, {B}etter Benchmarks}}")
+    assert not cited.cite(
+        '@article{metric,\n Title = "Better models, better benchmarks",\n year=2025}'
+    )
+    assert cited.cite("@book{other, booktitle={Better Models, Better Benchmarks}, title={A Part}}")
+    assert cited.cite("@misc{bare, year={2024}}") and cited.cite("@misc{too, year={2024}}")
+    assert list(cited.entries) == ["own", "other", "bare", "too"]
