@@ -167,10 +167,10 @@ def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
         shown = len(every.intersection(subject.models))
         of = f", for {len(every)} models, of which we show {shown}" * (shown < len(every))
         alike[_labels(column), by + on + of].append(column)
-    said = [
-        f"For {'each of ' * bool(own[1:])}{subject.names_of(own)} we have {labels}{more}."
-        for (labels, more), own in alike.items()
-    ]
+    said = []
+    for (labels, more), own in alike.items():
+        we = f"For {'each of ' * bool(own[1:])}{subject.names_of(own)} we"
+        said.append(f"{we if subject.boards[1:] else 'We'} have {labels}{more}.")
     credit = columns[0].visible.benchmark.credit
     return said + [sentence(f"Source: {credit}")] * bool(credit)
 
@@ -220,8 +220,9 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         yield "A win rate is the share of its comparisons that a model won, with a tie as half."
     for column in tested:
         if (votes := column.shared_votes) is not None:
+            of = f" for {subject.name_of(column)}" * bool(subject.boards[1:])
             yield (
-                f"Since some models lack outputs, the scores for {subject.name_of(column)} use "
+                f"Since some models lack outputs, the scores{of} use "
                 f"only the {counted(len(votes), 'vote')} on the "
                 f"{counted(count_known(votes.prompt), 'prompt')} that most models share."
             )

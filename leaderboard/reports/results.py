@@ -159,10 +159,9 @@ class Results:
             by_kind[_kind(each)].append(each)
         by_kind.pop("", None)
         # A title may be singular or plural, so it is the subject of no sentence.
-        said += [
-            f"For {self.subject.names_of(of, whole)} we give {kind}."
-            for kind, of in by_kind.items()
-        ]
+        for kind, of in by_kind.items():
+            we = "We" if of == whole else f"For {self.subject.names_of(of, whole)} we"
+            said.append(f"{we} give {kind}.")
         parts = (each.column for each in headings if each.column.category)
         if sizes := {each.summary.counts.prompts for each in parts} - {0}:
             fewest = f"{min(sizes):,} to " * (len(sizes) > 1)

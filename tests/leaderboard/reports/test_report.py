@@ -239,7 +239,7 @@ def test_it_counts_the_votes_behind_a_fair_score_and_explains_absent_bars(db, cl
             vote(votes, a, b, "b", f"p{n}", f"r{n}")
     assert cli("report", "shapes", "--ours", "a", "--output", tmp_path).code == 0
     methods, figures = ((tmp_path / name).read_text() for name in ("methods.md", "figures.tex"))
-    assert "we have 80 votes" in methods and "only the 60 votes on the 4 prompts" in methods
+    assert "We have 80 votes" in methods and "only the 60 votes on the 4 prompts" in methods
     assert "sign test" in methods and "paired" not in methods
     assert (
         "under 90\\% of the prompts: c (67\\%)" in figures and "4 prompts that it has." in figures
