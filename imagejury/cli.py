@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 from imagejury.core.errors import UserError
+from imagejury.terminal.parser import Parser
 
 # These store nothing, so they need neither a home nor the time that Django takes to start.
 STANDALONE = {"rank", "consensus", "sample", "verify"}
@@ -63,7 +64,7 @@ def _run(name: str, arguments: list[str]) -> None:
 
 def _parse(name: str, arguments: list[str]) -> argparse.Namespace:
     command = import_module(f"imagejury.commands.{name}")
-    parser = argparse.ArgumentParser(prog=f"imagejury {name}", description=command.__doc__)
+    parser = Parser(prog=f"imagejury {name}", description=command.__doc__)
     parser.set_defaults(run=command.run, needs_database=getattr(command, "NEEDS_DATABASE", True))
     parser.set_defaults(typed=shlex.join(["imagejury", name, *arguments]))
     command.add_arguments(parser)
