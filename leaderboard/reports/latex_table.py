@@ -113,7 +113,7 @@ def split(table: Results) -> list[Part]:
 def as_latex(table: Results) -> str:
     floats = [(part, lines) for part in split(table) for lines in _pages(part)]
     written = [r"% Needs \usepackage{booktabs}."]
-    captions = [table.caption(part.headings) for part, _ in floats]
+    captions = [table.caption(part.headings, lines) for part, lines in floats]
     titles = [each[0] for each in captions]
     for number, ((part, lines), said) in enumerate(zip(floats, captions, strict=True), 1):
         narrow = part.width <= INCH * table.subject.choices.column_width

@@ -34,17 +34,17 @@ class Bibliography:
     def __init__(self) -> None:
         self.entries: dict[str, str] = {}
 
-    def cite(self, bibtex: str) -> str:
-        """The mark to put in a text, for those of its entries that have not been cited yet."""
+    def cite(self, bibtex: str, *, again: bool = False) -> str:
+        """The mark to put in a text. Without `again`, it omits the entries cited before."""
         found, keys = list(_KEY.finditer(bibtex)), []
         ends = [0, *(each.start() for each in found[1:]), len(bibtex)]
         # A benchmark and its metric may come from one paper, under two keys.
-        titles = set(map(_title, self.entries.values())) - {""}
+        by_title = {_title(text): key for key, text in self.entries.items() if _title(text)}
         for each, start, end in zip(found, ends, ends[1:], strict=False):
             entry = bibtex[start:end].strip()
-            if each[1] not in self.entries and _title(entry) not in titles:
-                self.entries[each[1]] = entry
-                keys.append(each[1])
+            key = each[1] if each[1] in self.entries else by_title.get(_title(entry), each[1])
+            keys += [key] * (again or key not in self.entries)
+            self.entries.setdefault(key, entry)
         return f"{_OPEN}{','.join(keys)}{_CLOSE}" * bool(keys)
 
     def as_bibtex(self) -> str:

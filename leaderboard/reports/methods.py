@@ -90,7 +90,7 @@ def _of_benchmarks(subject: Subject, cited: Bibliography) -> list[str]:
         by_people = any(each.by_people and each.visible is visible for each in subject.boards)
         if by_people and (hidden := prompts.filter(split__in=visible.hidden_splits).count()):
             facts.append(f"of which {hidden:,} are held out from the human results")
-        cite = cited.cite(benchmark.citation)
+        cite = cited.cite(benchmark.citation, again=True)
         return benchmark.name + cite + f" ({', '.join(facts)})" * bool(facts)
 
     each = list(map(described, subject.views))
@@ -196,7 +196,8 @@ def _gaps(subject: Subject, column: Column) -> str:
         omitted = " that we do not show" * bool(set(board.models) - set(subject.models))
         return f"some models{omitted} lack a score on some prompts"
     titles = [subject.titles[each] for each in models]
-    who = counted(len(titles), "model") if titles[3:] else enumerated(titles)
+    who = "the models " * bool(titles[1:]) + enumerated(titles)
+    who = counted(len(titles), "model") if titles[3:] else who
     prompts = "up to " * (len(counts) > 1) + counted(max(counts), "prompt")
     return f"{who} {'each lack' if models[1:] else 'lacks'} a score on {prompts}"
 
@@ -232,7 +233,11 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
             f"{subject.name_of(column)} is the weighted mean of {enumerated(weights)}, each in "
             "standard deviations of the models' scores."
         )
-    if not any(r.low is not None for e in boards if e.counts.observations > 1 for r in e.rows):
+    boards = [
+        e for e in boards if e.counts.observations > 1 and any(r.low is not None for r in e.rows)
+    ]
+    compares = any(len(set(each.models).intersection(subject.models)) > 1 for each in boards)
+    if not (compares or (boards and subject.choices.intervals)):
         return
     general = [c for c in tested if wording.audience(c.summary) == "speaks for raters like these"]
     fixed = [c for c in tested if wording.audience(c.summary).endswith("alone")]
@@ -240,10 +245,13 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         where = f", for {subject.names_of(general)}," * bool(fixed)
         raters = f" and{where} over raters" * bool(general)
         yield f"We use jackknife standard errors over prompts{raters}."
+        label = "label" if any(each.by_people for each in tested) else "score"
         yield (
-            "So that unanimous labels do not give intervals of zero width, a standard error is at "
-            "least what one dissenting label would give."
+            f"So that equal {label}s do not give intervals of zero width, a standard error is at "
+            f"least what one differing {label} would give."
         )
+    if not compares:
+        return
     if fixed:
         yield f"Tests of {subject.names_of(fixed)} treat the raters as fixed."
     tests = "paired t-tests" if methods == {"mean"} else "t-tests of the differences in score"

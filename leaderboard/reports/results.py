@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from benchmarks.files.tables import write_csv
 from imagejury.core.figures import figure
@@ -120,7 +121,7 @@ class Results:
             found[row.model, row.published] = Cell(
                 [row.score, row.low, row.high],
                 figure(row.score, places),
-                "" if row.low is None or board.counts.observations < 2 else f"[{low}, {high}]",
+                "" if row.low is None or board.counts.observations == 1 else f"[{low}, {high}]",
                 best=place == 0,
                 second=place == 1 and len(self.subject.models) + len(published) > 2,
                 level=bool(place and first and row != first and _is_level(column, first, row)),
@@ -140,11 +141,12 @@ class Results:
         subject = self.subject
         return subject.warnings(subject.columns, intervals=subject.choices.intervals)
 
-    def caption(self, headings: Sequence[Heading] | None = None) -> list[str]:
-        """Of the table, or of the part with these headings."""
-        headings = self.headings if headings is None else headings
+    def caption(self, headings: Sequence[Heading] = (), lines: Sequence[Line] = ()) -> list[str]:
+        """Of the table, or of the part with these headings and lines."""
+        headings = headings or self.headings
         at = [self.headings.index(each) for each in headings]
-        cells = [cell for line in self.lines for n in at if (cell := line.cells[n])]
+        lines = lines or self.lines_in(at)
+        cells = [cell for line in lines for n in at if (cell := line.cells[n])]
         whole = [
             each
             for each in self.subject.columns
@@ -165,7 +167,10 @@ class Results:
         parts = (each.column for each in headings if each.column.category)
         if sizes := {each.summary.counts.prompts for each in parts} - {0}:
             fewest = f"{min(sizes):,} to " * (len(sizes) > 1)
-            said.append(f"Each category rests on {fewest}{counted(max(sizes), 'prompt')}.")
+            which = "Each" if sum(bool(each.column.category) for each in headings) > 1 else "The"
+            said.append(f"{which} category rests on {fewest}{counted(max(sizes), 'prompt')}.")
+        if any(each.column.omits_categories for each in headings):
+            said.append("Overall includes the categories that are not shown.")
         if any(each.best for each in cells):
             second = ", and the second is underlined" * any(each.second for each in cells)
             said.append(f"The best in a column is bold{second}.")
@@ -176,12 +181,18 @@ class Results:
             said.append(f"{LEVEL} Not significantly different from {best}, {test}.")
         if any(each.few for each in cells):
             said.append(
-                f"{FEW} Estimated from fewer than half as many prompts as others, so not compared."
+                f"{FEW} Estimated from fewer than half as many prompts as others, so not ranked."
             )
-        if not all(line.cells[n] for line in self.lines_in(at) for n in at):
+        if not all(line.cells[n] for line in lines for n in at):
             said.append("A dash means that there is no result.")
         if self.subject.choices.intervals and any(each.interval for each in cells):
-            said.append("Brackets hold 95% intervals.")
+            is_cut = any(
+                end is not None and end in (self.headings[n].column.summary.scale or ())
+                for n, line in product(at, lines)
+                if (cell := line.cells[n])
+                for end in cell.ends[1:]
+            )
+            said.append(f"Brackets hold 95% intervals{', cut at the ends of the scale' * is_cut}.")
         if not self.subject.choices.no_published:
             origins = (row.origin for each in whole for row in each.summary.published)
             if named := markup.enumerated(dict.fromkeys(origins)):
@@ -268,7 +279,7 @@ def _kind(column: Column) -> str:
         return "win rates from raters' votes"
     low, high = board.scale or (None, None)
     scale = f" ({low:g} to {high:g})" if low is not None and high is not None else ""
-    return "means of raters' scores" + scale
+    return "means of raters' scores" + scale + ", adjusted for missing prompts" * board.is_fair
 
 
 def _places(columns: Sequence[Column], subject: Subject) -> dict[Column, int]:

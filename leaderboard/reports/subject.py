@@ -41,6 +41,11 @@ _IN_A_PAPER = {
     "The order follows the fair score, from": "Scores are therefore from",
     r"There is one prompt so far.*": "The results rest on a single prompt.",
     r"Failures are counted, and never averaged.*": "",
+    r"^(.+): ((?:all or )?most votes)": r"For \1, \2",
+    r"^(.+): scored on one prompt only": r"For \1, only one prompt has a score",
+    r"^(.+): preliminary, and": r"The results of \1 are preliminary, and",
+    r"^(.+): not ranked or tested, for lacking": r"We do not rank or test \1, for lack of",
+    r" Such a mean is of other things\.": "",
 }
 
 
@@ -69,6 +74,17 @@ class Column:
     @property
     def by_people(self) -> bool:
         return self.entry.by_people if self.board else all(each.by_people for each in self.parts)
+
+    @property
+    def omits_categories(self) -> bool:
+        """Whether the table shows some of its categories, and not all of their kind."""
+        shown = {each.category for each in self.categories}
+        return bool(shown) and not shown.issuperset(self.usual_categories)
+
+    @property
+    def usual_categories(self) -> list[str]:
+        known: list[str] = self.summary.options.get("category", [])
+        return [each for each in self.summary.columns if each in known] or known
 
     @cached_property
     def shared_votes(self) -> Votes | None:
@@ -110,7 +126,7 @@ class Subject:
     @property
     def boards(self) -> list[Column]:
         """Every board that a figure of the table rests on."""
-        return list(dict.fromkeys(part for each in self.columns for part in each.parts or [each]))
+        return _boards_of(self.columns)
 
     @cached_property
     def titles(self) -> dict[str, str]:
@@ -151,8 +167,14 @@ class Subject:
 
     def warnings(self, columns: Sequence[Column], *, intervals: bool = True) -> list[str]:
         """Those of the boards, each once, with the boards that it is about."""
+        absent = [
+            self.with_titles(warning.replace("Left out", f"Left out of {self.name_of(each)}", 1))
+            for each in columns
+            for warning in each.summary.warnings
+            if each.parts and warning.startswith(overall.LEFT_OUT)
+        ]
         about: dict[str, list[Column]] = {}
-        for column in columns:
+        for column in (columns := _boards_of(columns)):
             simulated = ["The labels or images are simulated."] * column.summary.simulated
             for warning in (*simulated, *column.summary.warnings):
                 if warning.startswith("Not comparable") and not column.summary.published:
@@ -168,6 +190,7 @@ class Subject:
                 if said:
                     about.setdefault(self.with_titles(said), []).append(column)
         return [
+            *absent,
             *(_about(w, self.names_of(own, columns), own, columns) for w, own in about.items()),
             *self._failures(columns),
         ]
@@ -273,10 +296,8 @@ class Subject:
         if not (board := column.board):
             return
         known = column.summary.options.get("category", [])
-        usual = [each for each in column.summary.columns if each in known] or known
-        for name in self.choices.category or (
-            usual if self.choices.by_category and known[1:] else ()
-        ):
+        usual = column.usual_categories if self.choices.by_category and known[1:] else []
+        for name in self.choices.category or usual:
             if name in known:
                 part = board.boards.select(replace(board.selection, category=name))
                 yield Column(column.visible, column.title, part.summary, part, category=name)
@@ -322,6 +343,10 @@ class Subject:
         rows = (row for each in self.columns for row in each.summary.rows if row.rank_best)
         best = (row.model for row in rows if row.model in self.models)
         return self.selected.ours or next(best, self.models[0])
+
+
+def _boards_of(columns: Sequence[Column]) -> list[Column]:
+    return list(dict.fromkeys(part for each in columns for part in each.parts or [each]))
 
 
 def _about(warning: str, names: str, columns: Sequence[Column], among: Sequence[Column]) -> str:

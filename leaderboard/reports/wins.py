@@ -17,14 +17,14 @@ from leaderboard.reports.subject import Column, Subject
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
 from leaderboard.stats.estimates.means import Cells
-from leaderboard.stats.observations import Floats, Scores, Votes, renumber
+from leaderboard.stats.observations import Floats, Scores, Votes, count_known, renumber
 from leaderboard.stats.rankings.ranking import rank
 from leaderboard.stats.recipe import Recipe, merit
 from leaderboard.stats.uncertainty import ALPHA
 
 # From dark to light, so that they differ in grey too.
 SHADES = {"Wins": "#24409a", "Ties": "#a9b4cf", "Losses": "#f4e3d0"}
-SIZE, MOST_BARS = 7.5, 13
+SIZE, MOST_BARS, FEW_PROMPTS = 7.5, 13, 5
 LINE, WIDEST = 0.125, 4.5  # In inches.
 
 
@@ -77,7 +77,10 @@ def bars(subject: Subject) -> list[Bar]:
             us, them = map(column.summary.models.index, (subject.ours, rival))
             verdict = differences.on_board(column.summary, pairs, subject.ours, rival).verdict
             p = pairs["p"][us][them]
-            found.append(Bar(column, rival, votes, leads, row.low, row.high, p, verdict))
+            # One prompt of several says nothing of the others, however many raters agree on it.
+            is_lone = count_known(votes.prompt) == 1 < column.summary.counts.prompts
+            low, high = (None, None) if is_lone else (row.low, row.high)
+            found.append(Bar(column, rival, votes, leads, low, high, p, verdict))
     return found
 
 
@@ -126,14 +129,21 @@ def captions(subject: Subject, figures: list[list[Bar]]) -> Iterator[str]:
         said += ["The marks are as in the previous figure."] * bool(had)
         said += [each for each in key if each not in had]
         had |= {title, *key}
-        yield " ".join([*said, *subject.warnings(columns, intervals=False)])
+        warnings = " ".join(subject.warnings(columns, intervals=False)).replace(
+            "Scores are therefore", "Unlike the bars, the table's scores and tests are therefore"
+        )
+        yield " ".join([*said, warnings]).strip()
 
 
 def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) -> list[str]:
     said = ["The percentage and the dot are its share of wins, with a tie counting half."]
     if any(bar.low is not None for bar in found):
-        where = ", where there are enough comparisons" * any(bar.low is None for bar in found)
-        said.append(f"The line is that share's 95% interval, without correction{where}.")
+        said.append("The line is that share's 95% interval, without correction.")
+        sizes = (count_known(bar.votes.prompt) for bar in found if bar.low is not None)
+        if any(0 < size < FEW_PROMPTS for size in sizes):
+            said.append("It can be wide where two models met on few prompts.")
+        if any(bar.low is None for bar in found):
+            said.append("A bar has no line if its comparisons are too few, or all on one prompt.")
     if any(bar.starred for bar in found):
         test = f"at p < {ALPHA} after Holm's correction"
         said.append(f"A star marks a significant difference in the two models' scores, {test}.")

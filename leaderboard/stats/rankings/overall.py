@@ -14,6 +14,8 @@ from leaderboard.stats.rankings.rows import listed
 from leaderboard.stats.recipe import merit
 from leaderboard.stats.uncertainty import ALPHA, holm
 
+LEFT_OUT = "Left out, as they are not on every board"
+
 
 def combine(boards: Mapping[str, tuple[float, JSON, JSON]]) -> JSON:
     """Rank the models that are on all the boards: each a weight, a summary and pairs, by title."""
@@ -63,7 +65,7 @@ def combine(boards: Mapping[str, tuple[float, JSON, JSON]]) -> JSON:
         f"{title}: {each}" for title, (_, own, _) in boards.items() for each in own["warnings"]
     ]
     if missing := sorted(set().union(*on_each) - set(models)):
-        warnings.insert(0, f"Left out, as they are not on every board: {listed(missing)}.")
+        warnings.insert(0, f"{LEFT_OUT}: {listed(missing)}.")
     return {
         "method": "overall",
         "better": "higher",

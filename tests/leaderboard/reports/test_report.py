@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -245,6 +246,7 @@ def test_it_counts_the_votes_behind_a_fair_score_and_explains_absent_bars(db, cl
         "under 90\\% of the prompts: c (67\\%)" in figures and "4 prompts that it has." in figures
     )
     assert "count every vote" in figures and "never compared directly" in figures
+    assert "Unlike the bars, the table's scores" in figures
     assert not re.search("easy|fair score", figures + (tmp_path / "results.md").read_text())
 
 
@@ -256,7 +258,47 @@ def test_it_counts_the_models_that_it_omits_and_a_categorys_prompts(db, cli, tmp
     assert "for 3 models, of which we show 2" in methods and "paired t-tests" in methods
     assert "sign test" not in methods
     assert "never compared" not in (tmp_path / "figures.tex").read_text()
-    assert "Each category rests on 3 to 4 prompts." in (tmp_path / "results.md").read_text()
+    results = (tmp_path / "results.md").read_text()
+    assert "Each category rests on 3 to 4 prompts." in results and "not shown" not in results
+    assert cli("report", "shapes", "--category", "signs", "--output", tmp_path).code == 0
+    assert "includes the categories that are not shown" in (tmp_path / "results.md").read_text()
+
+
+def test_the_overall_board_has_intervals_and_its_parts_warnings(db, cli, tmp_path):
+    benchmark = make_benchmark(models=("alpha", "beta", "gamma"), prompts=6)
+    for board, models in (("looks", ("alpha", "beta", "gamma")), ("fit", ("alpha", "beta"))):
+        for n, (at, model) in product(range(6), enumerate(models)):
+            value = "failed" if (board, model, n) == ("fit", "beta", 0) else 1 + at + n % 3
+            score(source(benchmark, board), model, f"p{n}", value)
+        settle(benchmark)
+        assert cli("boards", "set", "shapes", board, "--weight", 1).code == 0
+    flags = ["--board", "shapes/overall", "--intervals", "--output", tmp_path]
+    assert cli("report", "shapes", *flags).code == 0
+    results = (tmp_path / "results.md").read_text()
+    assert len(re.findall(r"\d\**†? \[.+, .+\] \|", results)) == 2
+    assert results.endswith(
+        "Brackets hold 95% intervals. Left out of Overall, as they are not on every board: gamma. "
+        "Outputs that could not be scored are left out: 1 for Fit (by beta).\n"
+    )
+
+
+def test_the_methods_describe_no_test_or_interval_that_the_report_lacks(db, cli, tmp_path):
+    judged_benchmark()
+    for flags, has_errors in (([], False), (["--intervals"], True)):
+        assert cli("report", "shapes", "--model", "beta", *flags, "--output", tmp_path).code == 0
+        said = (tmp_path / "methods.md").read_text() + (tmp_path / "references.bib").read_text()
+        assert ("standard errors" in said) == has_errors and not re.search("Holm|t-test", said)
+
+
+def test_a_pair_that_met_on_one_of_many_prompts_has_no_interval(db):
+    votes = source(benchmark := make_benchmark(models="abc", prompts=4))
+    for n in range(4):
+        vote(votes, "a", "b", "ab"[n % 2], f"p{n}", f"r{n}", times=2)
+        vote(votes, "a", "c", "a", "p0", f"r{n}")
+    subject = Subject(benchmark, ReportChoices(ours="a"))
+    found = wins.bars(subject)
+    assert {bar.against: bar.low is None for bar in found} == {"b": False, "c": True}
+    assert "or all on one prompt" in next(wins.captions(subject, [found]))
 
 
 def test_one_paper_under_two_keys_is_listed_once():
@@ -267,4 +309,6 @@ def test_one_paper_under_two_keys_is_listed_once():
     )
     assert cited.cite("@book{other, booktitle={Better Models, Better Benchmarks}, title={A Part}}")
     assert cited.cite("@misc{bare, year={2024}}") and cited.cite("@misc{too, year={2024}}")
+    again = cited.cite("@misc{part, title={Better models, better benchmarks}}", again=True)
+    assert markup.plain(again) == " [own]"
     assert list(cited.entries) == ["own", "other", "bare", "too"]
