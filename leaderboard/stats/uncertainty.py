@@ -106,6 +106,8 @@ class Estimate:
             trusted = self.from_likelihood and not self.doubts_prompts
             estimated = by_prompts if trusted else base + by_prompts
             noise = noise + estimated**2 / np.maximum(count(self.prompts.effective) - 1, 1)
+        elif least is not None and not self.from_likelihood:
+            base = overlap = np.maximum(overlap, least)
         if self.raters:
             whole = pick(self.raters.covariance)
             by_raters = np.maximum(whole - overlap, 0)

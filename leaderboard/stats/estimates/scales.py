@@ -41,6 +41,8 @@ class Scale:
     def least_variance(self, cells: Cells) -> Floats:
         """Equal scores are no proof of a model that never varies: allow for one a step away."""
         a_prompt = np.bincount(cells.scores.model) / cells.covered
+        if cells.shape[0] == 1:
+            return (self.step / a_prompt) ** 2
         return self.step**2 / a_prompt / (cells.covered * np.maximum(cells.covered - 1, 1))
 
     def worst(self, values: Floats, better: str) -> float:

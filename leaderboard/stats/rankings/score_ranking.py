@@ -46,6 +46,8 @@ def rank_scores(
             votes = majority_votes(replace(lost, value=merit(lost.value, recipe.better)))
             ranking = rank_votes(votes, replace(recipe, raters_are_a_sample=False, missing=""))
         else:
+            if recipe.edition < 3 and count_known(lost.prompt) == 1:
+                scale = replace(scale, step=0)  # It gave one prompt no least variance.
             ranking = _rank_means(summary, Cells.of(lost), scale, metrics, gaps, recipe.average)
         recount = lost is not scores or recipe.win_rate
         _add_counts(ranking.summary, Cells.of(scores) if recount else None, scores, gaps)

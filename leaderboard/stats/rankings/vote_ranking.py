@@ -138,7 +138,8 @@ def _remark_on_both_bad(summary: JSON, votes: Votes, played: Any) -> None:
 def _warn_of_narrow_models(summary: JSON, votes: Votes, estimate: Estimate, played: Any) -> None:
     """Explain a wide interval beside many votes."""
     if estimate.prompts and summary["counts"]["prompts"] >= 3 * NARROW:
-        narrow = np.flatnonzero((estimate.prompts.effective < NARROW) & (played >= 30))
+        is_wide = (margin := estimate.of_scores().margin()) > np.median(margin)
+        narrow = np.flatnonzero((estimate.prompts.effective < NARROW) & (played >= 30) & is_wide)
         if narrow.size:
             summary["warnings"].append(
                 f"{rows.names(votes.models, narrow)}: most votes are on one or two prompts, so "

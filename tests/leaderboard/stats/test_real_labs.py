@@ -63,6 +63,33 @@ def test_two_prompts_or_one_meeting_prove_nothing():
     assert np.min(once.pairs["p"]) == 1 and by_model(once)["h"]["low"] is None
 
 
+def test_two_raters_who_agree_on_one_prompt_prove_nothing_and_ten_do():
+    def on_one_prompt(raters, **recipe):
+        rater, model = np.divmod(np.arange(2 * raters), 2)
+        scores = Scores(("a", "b"), 0 * rater, rater, model, 2.0 + rater % 2 * 2 - model)
+        return rank(scores, Recipe(**recipe)).pairs["p"][0][1]
+
+    # A gap of 1, with a standard error of 1/2 and one degree of freedom.
+    assert on_one_prompt(2) == pytest.approx(1 - 2 * np.arctan(2) / np.pi)
+    assert on_one_prompt(10) < 0.001
+    assert on_one_prompt(2, edition=2) < 0.001  # As older snapshots have it.
+
+
+def test_only_a_wide_interval_is_explained_by_its_few_prompts(rng):
+    votes = World(6, prompts=30, votes=3000).draw_votes(rng)
+    on_two = ((votes.a != 0) & (votes.b != 0)) | (votes.prompt < 2)
+    warnings = rank(votes.where(on_two), Recipe()).summary["warnings"]
+    assert [each[:16] for each in warnings if "interval is wide" in each] == ["m000: most votes"]
+    # With many votes there, its interval is narrower than those of models with few votes.
+    kept = np.flatnonzero(on_two & (np.arange(len(votes)) % 25 == 0))
+    a, b = np.tile([0, 0], 300), np.tile([1, 2], 300)
+    even = Votes(votes.models, np.arange(600) // 300, np.arange(600) % 40, a, b, np.full(600, 0.5))
+    fields = ("prompt", "rater", "a", "b", "win")
+    both = (np.append(getattr(votes, name)[kept], getattr(even, name)) for name in fields)
+    warnings = rank(Votes(votes.models, *both), Recipe()).summary["warnings"]
+    assert not any("interval is wide" in each for each in warnings)
+
+
 def test_intervals_stay_on_the_scale_and_close_scores_keep_their_digits():
     shares = rank(scores_of([[1, 0.5], [1, 1], [0.5, 0.98]]), Recipe())
     assert all(0 <= row["low"] < row["high"] == 1 for row in shares.summary["rows"])
