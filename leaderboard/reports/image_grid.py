@@ -52,8 +52,10 @@ def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
         losses = (count := min(count, len(order))) // 2
         chosen, wins = order[: count - losses] + order[len(order) - losses :], count - losses
         first = f"first {wins} prompts are those" if wins > 1 else "first prompt is the one"
-        last = f", and the last {f'{losses} those' if losses > 1 else 'the one'} where it did worst"
-        best = f"did best against the other models by {column.title}"
+        worst = f"{losses} are those" if losses > 1 else "is the one"
+        last = f", and the last {worst} where it did worst"
+        met = [subject.titles[bar.against] for bar in bars if bar.column is column]
+        best = f"did best against {'the other models' if met[1:] else met[0]} by {column.title}"
         said = f"The {first} where {ours} {best}{last * bool(losses)}."
     else:
         chosen = random.Random(choices.seed).sample(pool, min(count, len(pool)))

@@ -20,6 +20,7 @@ from leaderboard.snapshots import freezing
 from leaderboard.stats.estimates.bradley_terry import POINTS
 from leaderboard.stats.estimates.lopsided import LOPSIDED
 from leaderboard.stats.observations import count_known
+from leaderboard.stats.recipe import RATERS_LIKE_THESE
 
 BRADLEY_TERRY = """@article{bradley1952rank,
   title = {Rank Analysis of Incomplete Block Designs: {I}. {T}he Method of Paired Comparisons},
@@ -253,7 +254,10 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     if not compares:
         return
     if fixed:
-        yield f"Tests of {subject.names_of(fixed)} treat the raters as fixed."
+        yield f"We treat the raters as fixed in tests of {subject.names_of(fixed)}."
+    lone = (part.summary for each in tested for part in each.categories)
+    if any(each.counts.prompts == 1 and each.speaks_for == RATERS_LIKE_THESE for each in lone):
+        yield "A category with a single prompt is tested over its raters instead."
     tests = "paired t-tests" if methods == {"mean"} else "t-tests of the differences in score"
     omitted = any(set(each.models) - set(subject.models) for each in boards)
     yield (

@@ -22,6 +22,13 @@ from leaderboard.stats.uncertainty import ALPHA
 
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": ""}
 LEVEL, FEW = "†", "‡"
+#: Categories' warnings, without the names of models, which would fill a page.
+_OF_CATEGORIES = {
+    "There is one prompt so far": "the results rest on a single prompt, and say nothing of others",
+    "A weak prior": "some models never lost or never won, so a weak prior limits their gaps",
+    "groups that never met": "the models fall into groups that never met",
+    "share no prompt": "some models share no prompt with the others",
+}
 
 
 @dataclass(frozen=True)
@@ -139,7 +146,8 @@ class Results:
 
     def warnings(self) -> list[str]:
         subject = self.subject
-        return subject.warnings(subject.columns, intervals=subject.choices.intervals)
+        whole = subject.warnings(subject.columns, intervals=subject.choices.intervals)
+        return [*whole, *_category_warnings(self.headings)]
 
     def caption(self, headings: Sequence[Heading] = (), lines: Sequence[Line] = ()) -> list[str]:
         """Of the table, or of the part with these headings and lines."""
@@ -207,7 +215,8 @@ class Results:
         )
         if references := markup.enumerated(dict.fromkeys(unranked)):
             said.append(f"Shown for reference, and not ranked: {references}.")
-        return [*said, *self.subject.warnings(whole, intervals=self.subject.choices.intervals)]
+        said += self.subject.warnings(whole, intervals=self.subject.choices.intervals)
+        return [*said, *_category_warnings(headings)]
 
     @cached_property
     def groups(self) -> list[tuple[str, int]]:
@@ -253,6 +262,18 @@ def spans(headings: Sequence[Heading]) -> list[tuple[str, int]]:
     return found if len(found) > 1 else []
 
 
+def _category_warnings(headings: Sequence[Heading]) -> Iterator[str]:
+    for words, said in _OF_CATEGORIES.items():
+        named = {
+            each.column.category.replace("_", " "): None
+            for each in headings
+            if each.column.category and words in " ".join(each.column.summary.warnings)
+        }
+        if named:
+            kind = "categories" if len(named) > 1 else "category"
+            yield f"In the {kind} {markup.enumerated(f'“{name}”' for name in named)}, {said}."
+
+
 def _is_level(column: Column, first: Row, row: Row) -> bool:
     """Only where there is a test: a published or an imported figure has none."""
     if first.low is None or row.low is None:
@@ -270,7 +291,8 @@ def _kind(column: Column) -> str:
     if board.method == "overall":
         return "weighted means of standardised scores"
     if not column.by_people:
-        return "Bradley–Terry scores" * (board.method == "bradley-terry")
+        adjusted = "means adjusted for missing prompts" * (board.is_fair and board.method == "mean")
+        return "Bradley–Terry scores" if board.method == "bradley-terry" else adjusted
     if not board.ranks:
         return "shares of raters' answers"
     if board.method == "bradley-terry":

@@ -35,13 +35,13 @@ from leaderboard.stats.rankings.given_ranking import NO_INTERVALS
 #: A board's warnings as a paper has them. Some are of its page, or are in the methods.
 _IN_A_PAPER = {
     r"Not every model has a score on every prompt\. The order.*|: choose them, or all.*(?=\.)": "",
-    r" Votes on other prompts would narrow it\.| until votes connect them": "",
+    r".* Votes on other prompts would narrow it\.| until votes connect them": "",
     re.escape(NO_INTERVALS): "{} there is one value per model, and no test.",
     ", perhaps the easy ones": "",
     "The order follows the fair score, from": "Scores are therefore from",
     r"There is one prompt so far.*": "The results rest on a single prompt.",
     r"Failures are counted, and never averaged.*": "",
-    r"^(.+): ((?:all or )?most votes)": r"For \1, \2",
+    r"^(.+): all or most votes": r"For \1, all or most votes",
     r"^(.+): scored on one prompt only": r"For \1, only one prompt has a score",
     r"^(.+): preliminary, and": r"The results of \1 are preliminary, and",
     r"^(.+): not ranked or tested, for lacking": r"We do not rank or test \1, for lack of",
@@ -119,6 +119,9 @@ class Subject:
         #: The table's whole boards, in order.
         self.columns = list(dict.fromkeys(self._chosen()))
         self.models = self._models()
+        self.columns = [c for c in self.columns if set(c.summary.models) & set(self.models)]
+        for visible in (v for v in self.views if all(c.visible != v for c in self.columns)):
+            raise UserError(f"{visible.benchmark.slug} has no result for {listed(self.models)}.")
         self.ours = self._ours()
         for column in self.columns:
             column.categories.extend(self._categories(column))
@@ -179,12 +182,12 @@ class Subject:
             for warning in (*simulated, *column.summary.warnings):
                 if warning.startswith("Not comparable") and not column.summary.published:
                     continue  # The methods say it, and the table has no figure to mistake it for.
-                named = set(warning.partition(": ")[0].split(", "))
-                if named <= set(column.summary.models) - set(self.models):
+                if not intervals and "so the interval borrows" in warning:
                     continue
-                if not intervals and re.search("so the interval (borrows|is wide)", warning):
-                    continue
-                said = warning
+                said, (names, _, rest) = warning, warning.partition(": ")
+                if set(named := names.split(", ")) <= set(column.summary.models):
+                    shown = enumerated(each for each in named if each in self.models)
+                    said = f"{shown}: {rest}" * bool(shown)
                 for pattern, words in _IN_A_PAPER.items():
                     said = re.sub(pattern, words, said)
                 if said:

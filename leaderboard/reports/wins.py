@@ -144,6 +144,8 @@ def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) 
             said.append("It can be wide where two models met on few prompts.")
         if any(bar.low is None for bar in found):
             said.append("A bar has no line if its comparisons are too few, or all on one prompt.")
+    if any(bar.unwritten for bar in found):
+        said.append(f"Counts of {subject.titles[subject.ours]} that do not fit stand above a bar.")
     if any(bar.starred for bar in found):
         test = f"at p < {ALPHA} after Holm's correction"
         said.append(f"A star marks a significant difference in the two models' scores, {test}.")

@@ -9,6 +9,7 @@ import pytest
 
 from annotation.studies import lifecycle
 from benchmarks.models import Export, Output
+from imagejury.core.errors import UserError
 from leaderboard.reports import image_grid, markup, wins
 from leaderboard.reports.choices import ReportChoices
 from leaderboard.reports.subject import Subject
@@ -139,7 +140,7 @@ def test_extremes_go_by_the_lead_when_every_prompt_is_won(db):
         score(source(benchmark, "ratings"), "beta", prompt, 1)
     subject = Subject(benchmark, ReportChoices(ours="alpha", pick="extremes", count=2))
     prompts, said = image_grid.choose(subject, wins.bars(subject))
-    assert [each.key for each in prompts] == ["p2", "p1"] and "against the other models" in said
+    assert [each.key for each in prompts] == ["p2", "p1"] and "against beta by" in said
 
 
 def test_it_names_rows_that_look_alike_and_metrics_that_it_cannot_define(db, cli, tmp_path):
@@ -288,6 +289,29 @@ def test_the_methods_describe_no_test_or_interval_that_the_report_lacks(db, cli,
         assert cli("report", "shapes", "--model", "beta", *flags, "--output", tmp_path).code == 0
         said = (tmp_path / "methods.md").read_text() + (tmp_path / "references.bib").read_text()
         assert ("standard errors" in said) == has_errors and not re.search("Holm|t-test", said)
+
+
+def test_a_category_of_one_prompt_is_said_to_be_so(db, cli, tmp_path):
+    judged_benchmark(models=("alpha", "beta"), prompts=3)
+    flags = ["--board", "ratings", "--by-category", "--pick", "extremes", "--output", tmp_path]
+    assert "“signs”, the results rest on a single prompt" in cli("report", "shapes", *flags).err
+    assert "In the category “signs”, the results" in (tmp_path / "results.md").read_text()
+    assert "single prompt is tested over its raters" in (tmp_path / "methods.md").read_text()
+    assert "did best against beta by" in (tmp_path / "figures.tex").read_text()
+
+
+def test_boards_and_warnings_of_models_that_are_not_shown_are_left_out(db):
+    benchmark = make_benchmark(models="abcd", prompts=3)
+    for model, prompts in zip("abcd", (3, 3, 1, 1), strict=True):
+        for n in range(prompts):
+            score(source(benchmark, "looks"), model, f"p{n}", 1 + n)
+    score(source(benchmark, "fit"), "b", "p0", 3)
+    subject = Subject(benchmark, ReportChoices(board=["shapes/all"], model=["a", "c"]))
+    assert [each.title for each in subject.columns] == ["Looks"]
+    assert subject.warnings(subject.columns)[0].startswith("For c, only one prompt has a score")
+    score(source(make_benchmark("other", models="z")), "z", "p0", 3)
+    with pytest.raises(UserError, match='other has no result for "a"'):
+        Subject(benchmark, ReportChoices(board=["shapes/all", "other/all"], model=["a"]))
 
 
 def test_a_pair_that_met_on_one_of_many_prompts_has_no_interval(db):
