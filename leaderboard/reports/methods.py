@@ -199,6 +199,9 @@ def _gaps(subject: Subject, column: Column) -> str:
     titles = [subject.titles[each] for each in models]
     who = "the models " * bool(titles[1:]) + enumerated(titles)
     who = counted(len(titles), "model") if titles[3:] else who
+    if len(counts) > 1 and not titles[3:]:
+        each = enumerated(f"{n:,}" for n in gaps.values())
+        return f"{who} lack a score on {each} prompts respectively"
     prompts = "up to " * (len(counts) > 1) + counted(max(counts), "prompt")
     return f"{who} {'each lack' if models[1:] else 'lacks'} a score on {prompts}"
 
@@ -208,7 +211,9 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     boards = [each.summary for each in tested]
     methods = {each.method for each in boards if not each.average}
     if "mean" in methods:
-        yield "Scores are averaged within each prompt, and then over prompts."
+        plain = (c for c in tested if c.summary.method == "mean" and not c.summary.average)
+        of = f" of {subject.names_of(list(plain))}" * any(each.average for each in boards)
+        yield f"Scores{of} are averaged within each prompt, and then over prompts."
     fair = [each for each in tested if each.summary.is_fair and each.summary.method == "mean"]
     yield from _of_gaps(subject, fair)
     if "bradley-terry" in methods:
@@ -250,6 +255,11 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         yield (
             f"So that equal {label}s do not give intervals of zero width, a standard error is at "
             f"least what one differing {label} would give."
+        )
+    if whole := [each for each in subject.columns if each.parts]:
+        yield (
+            f"For {subject.names_of(whole)} we instead take the weighted sum of the parts' errors. "
+            "That is an upper bound, so the intervals and tests there are conservative."
         )
     if not compares:
         return

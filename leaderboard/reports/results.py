@@ -69,6 +69,8 @@ class Line:
 class Results:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
+        #: The heading of a whole board, where the overall board has not taken the usual one.
+        self._whole = "All" if any(each.parts for each in subject.columns) else "Overall"
         self.headings = list(self._headings())
         self._places = _places([each.column for each in self.headings], subject)
         cells = [self._cells(each.column) for each in self.headings]
@@ -99,11 +101,11 @@ class Results:
             kind = ("People" if column.by_people else "Metrics") * (mixed and bool(column.board))
             group, title = benchmark.name if several else kind, column.title
             if column.categories:
-                group, title = subject.name_of(column), "Overall"
+                group, title = subject.name_of(column), self._whole
             for part in column.categories:
                 words = f"{part.category.replace('_', ' ')} {arrow}".strip()
                 yield Heading(part, group, words[:1].upper() + words[1:], f"{name}:{part.category}")
-            title = "Overall" if title == group else title
+            title = self._whole if title == group else title
             yield Heading(column, group, f"{title} {arrow}".strip(), name)
 
     def _cells(self, column: Column) -> dict[tuple[str, bool], Cell]:
@@ -172,13 +174,13 @@ class Results:
         for kind, of in by_kind.items():
             we = "We" if of == whole else f"For {self.subject.names_of(of, whole)} we"
             said.append(f"{we} give {kind}.")
-        parts = (each.column for each in headings if each.column.category)
+        parts = [each.column for each in headings if each.column.category]
         if sizes := {each.summary.counts.prompts for each in parts} - {0}:
             fewest = f"{min(sizes):,} to " * (len(sizes) > 1)
-            which = "Each" if sum(bool(each.column.category) for each in headings) > 1 else "The"
+            which = "Each" if len({each.category for each in parts}) > 1 else "The"
             said.append(f"{which} category rests on {fewest}{counted(max(sizes), 'prompt')}.")
         if any(each.column.omits_categories for each in headings):
-            said.append("Overall includes the categories that are not shown.")
+            said.append(f"“{self._whole}” includes the categories that are not shown.")
         if any(each.best for each in cells):
             second = ", and the second is underlined" * any(each.second for each in cells)
             said.append(f"The best in a column is bold{second}.")

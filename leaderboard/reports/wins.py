@@ -49,8 +49,8 @@ class Bar:
     @property
     def unwritten(self) -> list[str]:
         """The counts that do not fit in their parts of the bar."""
-        named = zip(self.counts, ("won", "tied", "lost"), strict=True)
-        return [f"{verb} {n:,}" for n, verb in named if n and not self.has_room_for(n)]
+        named = zip(self.counts, map(str.lower, SHADES), strict=True)
+        return [f"{kind}: {n:,}" for n, kind in named if n and not self.has_room_for(n)]
 
     def has_room_for(self, count: int) -> bool:
         return count / len(self.votes) > 0.028 * len(f"{count:,}") + 0.01
@@ -145,7 +145,7 @@ def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) 
         if any(bar.low is None for bar in found):
             said.append("A bar has no line if its comparisons are too few, or all on one prompt.")
     if any(bar.unwritten for bar in found):
-        said.append(f"Counts of {subject.titles[subject.ours]} that do not fit stand above a bar.")
+        said.append("A count that does not fit in its part of a bar is written above the bar.")
     if any(bar.starred for bar in found):
         test = f"at p < {ALPHA} after Holm's correction"
         said.append(f"A star marks a significant difference in the two models' scores, {test}.")
@@ -207,7 +207,7 @@ def as_figure(subject: Subject, found: Sequence[Bar], forms: list[str]) -> dict[
         lines = textwrap.wrap(subject.name_of(column), int(width * 12))
         texts.append((down := down + 0.07 + LINE * len(lines), "\n".join(lines), "bold"))
         for bar in own:
-            more = f": {', '.join(bar.unwritten)}" * bool(bar.unwritten)
+            more = f" ({', '.join(bar.unwritten)})" * bool(bar.unwritten)
             lines = textwrap.wrap(f"vs {subject.titles[bar.against]}{more}", int(width * 15))
             texts.append((down := down + 0.02 + LINE * len(lines), "\n".join(lines), "normal"))
             places.append(down + 0.085)

@@ -283,6 +283,17 @@ def test_the_overall_board_has_intervals_and_its_parts_warnings(db, cli, tmp_pat
     )
 
 
+def test_overall_means_one_thing_and_the_methods_give_its_errors(db, cli, tmp_path):
+    judged_benchmark()
+    for board in ("votes", "ratings"):
+        assert cli("boards", "set", "shapes", board, "--weight", 1).code == 0
+    assert cli("report", "shapes", "--category", "signs", "--output", tmp_path).code == 0
+    results, methods = ((tmp_path / f"{name}.md").read_text() for name in ("results", "methods"))
+    assert results.splitlines()[0].count("Overall") == 1 and "“All” includes" in results
+    assert "The category rests on 6 prompts." in results
+    assert "For Overall we instead take the weighted sum of the parts' errors." in methods
+
+
 def test_the_methods_describe_no_test_or_interval_that_the_report_lacks(db, cli, tmp_path):
     judged_benchmark()
     for flags, has_errors in (([], False), (["--intervals"], True)):
