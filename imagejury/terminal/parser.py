@@ -1,16 +1,22 @@
-"""The commands' parser. It refuses a second value for a flag, where argparse drops the first."""
+"""The commands' parser. It refuses a second choice for a flag, where argparse drops the first."""
 
 import argparse
 from typing import Any
+
+#: Whoever repeats one of these wants both. A later `--port`, say, overrides an earlier one.
+CHOOSERS = {
+    *("--board", "--category", "--dimension", "--import", "--language", "--metric"),
+    *("--model", "--pool", "--series", "--skill", "--split", "--study"),
+}
 
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.register("action", None, _StoreOne)
+        self.register("action", None, _Store)
 
 
-class _StoreOne(argparse.Action):
+class _Store(argparse.Action):
     given: Any = None
 
     def __call__(
@@ -20,7 +26,7 @@ class _StoreOne(argparse.Action):
         values: Any,
         option_string: str | None = None,
     ) -> None:
-        if self.given not in (None, values):
+        if option_string in CHOOSERS and self.given not in (None, values):
             raise argparse.ArgumentError(self, "give it only once")
         self.given = values
         setattr(namespace, self.dest, values)
