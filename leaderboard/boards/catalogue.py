@@ -21,6 +21,8 @@ from leaderboard.stats.recipe import UNRANKED
 if TYPE_CHECKING:
     from evaluation.standards.registry import Official
 
+_RETRIEVAL_MEASURES = {"p10": "Precision at 10", "rr": "Reciprocal rank"}
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -36,6 +38,12 @@ class Entry:
     @property
     def by_people(self) -> bool:
         return self.source.kind != Source.Kind.METRIC
+
+    @property
+    def retrieval_measure(self) -> str:
+        """Its title, if its scores are computed from people's judgments of relevance."""
+        is_imported = self.source.kind == Source.Kind.IMPORTED
+        return _RETRIEVAL_MEASURES.get(self.name, "") * is_imported
 
     @property
     def better(self) -> str:

@@ -77,7 +77,8 @@ def _usual_title(entry: Entry) -> str:
     if dimension not in (OVERALL, ""):
         return _capitalised(dimension)
     imported = source.kind == Source.Kind.IMPORTED and source.name in ("votes", "ratings")
-    return f"People's {source.name}" if imported else _capitalised(source.name)
+    own = entry.retrieval_measure or _capitalised(source.name)
+    return f"People's {source.name}" if imported else own
 
 
 def _words(name: str) -> str:

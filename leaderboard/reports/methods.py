@@ -9,8 +9,9 @@ from selectolax.lexbor import LexborHTMLParser
 from annotation.models import OwnPrompt
 from annotation.protocols.base import Words
 from annotation.studies import guidelines
-from benchmarks.models import Model, Source
+from benchmarks.models import Benchmark, Model, Source
 from benchmarks.visibility import Visible
+from evaluation.standards import registry as standards
 from imagejury.core.plurals import counted
 from leaderboard.rendering import wording
 from leaderboard.reports import metric_methods, study_methods
@@ -52,9 +53,10 @@ def paragraphs(subject: Subject, cited: Bibliography) -> list[Paragraph]:
         parts.append(
             ("Human study" + f" ({subject.name_of_study(study)})" * bool(studies[1:]), said)
         )
-    people = [columns for columns in by_source.values() if columns[0].by_people]
+    people = [each for columns in by_source.values() for each in columns if each.by_people]
     metrics = [columns[0] for columns in by_source.values() if not columns[0].by_people]
-    parts.append(("Existing human labels", [s for own in people for s in _of_labels(subject, own)]))
+    labels = (_of_labels(subject, [c for c in people if c.visible == v]) for v in subject.views)
+    parts.append(("Existing human labels", [each for own in labels for each in own]))
     said = [s for each in metrics for s in metric_methods.sentences(subject, each, cited)]
     said += metric_methods.of_general(metrics) + metric_methods.of_imported(metrics)
     parts.append(("Metrics", said))
@@ -152,10 +154,13 @@ def _settings(model: Model) -> str:
 
 
 def _labels(column: Column) -> str:
-    board = column.summary
-    return counted(
-        board.counts.observations, "vote" if board.observed == "preferences" else "rating"
-    )
+    counts = column.summary.counts
+    if column.summary.observed == "preferences":
+        return counted(counts.observations, "vote")
+    if column.entry.retrieval_measure:
+        return f"{counted(counts.observations, 'value')}, computed from judgments of relevance,"
+    # Without raters' names, a score may already be a mean of several people's.
+    return counted(counts.observations, "rating" if counts.raters else "human score")
 
 
 def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
@@ -172,8 +177,16 @@ def _of_labels(subject: Subject, columns: list[Column]) -> list[str]:
     for (labels, more), own in alike.items():
         we = f"For {'each of ' * bool(own[1:])}{subject.names_of(own)} we"
         said.append(f"{we if subject.boards[1:] else 'We'} have {labels}{more}.")
-    credit = columns[0].visible.benchmark.credit
-    return said + [sentence(f"Source: {credit}")] * bool(credit)
+    return said + _credit(subject, columns[0].visible.benchmark) if columns else []
+
+
+def _credit(subject: Subject, benchmark: Benchmark) -> list[str]:
+    """A standard's own credit only repeats its citation."""
+    cited = {(each.credit, each.citation) for each in standards.known().values()}
+    if not benchmark.credit or (benchmark.credit, benchmark.citation) in cited:
+        return []
+    of = f" for {benchmark.name}" * bool(subject.views[1:])
+    return [sentence(f"Source{of}: {benchmark.credit}")]
 
 
 def _of_gaps(subject: Subject, columns: list[Column]) -> list[str]:
@@ -190,7 +203,7 @@ def _of_gaps(subject: Subject, columns: list[Column]) -> list[str]:
 def _gaps(subject: Subject, column: Column) -> str:
     """Who lacks scores, and on how many prompts."""
     board = column.summary
-    shown = (row for row in board.rows if row.model in subject.models)
+    shown = [row for row in board.rows if row.model in subject.models]
     gaps = {row.model: n for row in shown if (n := board.counts.prompts - row.prompts) > 0}
     models, counts = list(gaps), set(gaps.values())
     if not gaps:
@@ -198,12 +211,12 @@ def _gaps(subject: Subject, column: Column) -> str:
         return f"some models{omitted} lack a score on some prompts"
     titles = [subject.titles[each] for each in models]
     who = "the models " * bool(titles[1:]) + enumerated(titles)
-    who = counted(len(titles), "model") if titles[3:] else who
+    who = "all " * (len(gaps) == len(shown)) + f"{len(gaps):,} models" if titles[3:] else who
     if len(counts) > 1 and not titles[3:]:
         each = enumerated(f"{n:,}" for n in gaps.values())
         return f"{who} lack a score on {each} prompts respectively"
     prompts = "up to " * (len(counts) > 1) + counted(max(counts), "prompt")
-    return f"{who} {'each lack' if models[1:] else 'lacks'} a score on {prompts}"
+    return f"{who} {'lack' if models[1:] else 'lacks'} a score on {prompts}"
 
 
 def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
@@ -248,7 +261,7 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     general = [c for c in tested if wording.audience(c.summary) == "speaks for raters like these"]
     fixed = [c for c in tested if wording.audience(c.summary).endswith("alone")]
     if any(each.counts.prompts > 1 for each in boards):
-        where = f", for {subject.names_of(general)}," * bool(fixed)
+        where = f", for {subject.names_of(general)}," * (general != tested)
         raters = f" and{where} over raters" * bool(general)
         yield f"We use jackknife standard errors over prompts{raters}."
         label = "label" if any(each.by_people for each in tested) else "score"
@@ -264,7 +277,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
     if not compares:
         return
     if fixed:
-        yield f"We treat the raters as fixed in tests of {subject.names_of(fixed)}."
+        raters = "raters" if any(each.summary.counts.raters > 1 for each in fixed) else "rater"
+        yield f"We treat the {raters} as fixed in tests of {subject.names_of(fixed)}."
     lone = (part.summary for each in tested for part in each.categories)
     if any(each.counts.prompts == 1 and each.speaks_for == RATERS_LIKE_THESE for each in lone):
         yield "A category with a single prompt is tested over its raters instead."

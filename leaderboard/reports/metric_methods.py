@@ -8,7 +8,7 @@ from benchmarks.models import PromptInput
 from imagejury.core.json_values import JSON
 from imagejury.core.plurals import counted
 from leaderboard.reports.markup import Bibliography, Paragraph, enumerated, sentence
-from leaderboard.reports.subject import Column, Subject
+from leaderboard.reports.subject import PROMPT_IDS, Column, Subject
 
 _UNOFFICIAL = "It is not a figure of"  # True of every general metric, and of no interest.
 
@@ -37,11 +37,9 @@ def sentences(subject: Subject, column: Column, cited: Bibliography) -> list[str
         return [first, f"Our {title} figures {follow}."]
     if differences:
         why = "; ".join(each[:1].lower() + each[1:].rstrip(".") for each in differences)
-        name = subject.name_of(column) if column.entry.official else title
-        return [
-            first,
-            f"{name} is not comparable with published figures: {subject.with_titles(why)}.",
-        ]
+        name = f"Our result for {subject.name_of(column)}" if column.entry.official else title
+        why = subject.with_titles(re.sub(PROMPT_IDS, "", why))
+        return [first, f"{name} is not comparable with published figures: {why}."]
     return [first]  # `of_general` has the rest.
 
 

@@ -165,7 +165,7 @@ class Results:
         names = dict.fromkeys(each.visible.benchmark.name for each in whole)
         said = [f"Results on {markup.enumerated(names)}."]
         if len(whole) == 1 and whole[0].categories and whole[0].title not in names:
-            said = [f"{whole[0].title} on {markup.enumerated(names)}, by category."]
+            said = [f"Results for {whole[0].title} on {markup.enumerated(names)}, by category."]
         by_kind = defaultdict(list)
         for each in whole:
             by_kind[_kind(each)].append(each)
@@ -295,15 +295,18 @@ def _kind(column: Column) -> str:
     if not column.by_people:
         adjusted = "means adjusted for missing prompts" * (board.is_fair and board.method == "mean")
         return "Bradley–Terry scores" if board.method == "bradley-terry" else adjusted
+    if column.entry.retrieval_measure:
+        return "means over prompts"
+    whose = {0: "human", 1: "one rater's"}.get(board.counts.raters, "raters'")
     if not board.ranks:
-        return "shares of raters' answers"
+        return f"shares of {whose} answers"
     if board.method == "bradley-terry":
-        return "Bradley–Terry scores from raters' votes"
+        return f"Bradley–Terry scores from {whose} votes"
     if board.method == "win-rate":
-        return "win rates from raters' votes"
+        return f"win rates from {whose} votes"
     low, high = board.scale or (None, None)
     scale = f" ({low:g} to {high:g})" if low is not None and high is not None else ""
-    return "means of raters' scores" + scale + ", adjusted for missing prompts" * board.is_fair
+    return f"means of {whose} scores{scale}" + ", adjusted for missing prompts" * board.is_fair
 
 
 def _places(columns: Sequence[Column], subject: Subject) -> dict[Column, int]:

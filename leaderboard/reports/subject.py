@@ -32,8 +32,12 @@ from leaderboard.stats.observations import Votes
 from leaderboard.stats.rankings import overall
 from leaderboard.stats.rankings.given_ranking import NO_INTERVALS
 
+#: Those that a board names as examples of what a standard's result lacks.
+PROMPT_IDS = r"(?:(?<=\d prompt)|(?<=\d prompts)) \(.*?\)(?=[;.]| that| and \d+ more|$)"
 #: A board's warnings as a paper has them. Some are of its page, or are in the methods.
 _IN_A_PAPER = {
+    PROMPT_IDS: "",
+    "^Not comparable": "{} our result is not comparable",
     r"Not every model has a score on every prompt\. The order.*|: choose them, or all.*(?=\.)": "",
     r".* Votes on other prompts would narrow it\.| until votes connect them": "",
     re.escape(NO_INTERVALS): "{} there is one value per model, and no test.",
@@ -180,7 +184,10 @@ class Subject:
         for column in (columns := _boards_of(columns)):
             simulated = ["The labels or images are simulated."] * column.summary.simulated
             for warning in (*simulated, *column.summary.warnings):
-                if warning.startswith("Not comparable") and not column.summary.published:
+                is_partial = set(column.summary.missing_prompts).intersection(self.models)
+                if warning.startswith("Not comparable") and not (
+                    column.summary.published or is_partial
+                ):
                     continue  # The methods say it, and the table has no figure to mistake it for.
                 if not intervals and "so the interval borrows" in warning:
                     continue

@@ -154,7 +154,8 @@ def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) 
     if any(each.summary.both_bad for each in columns):
         said.append("“Both bad” counts as a tie.")
     if scored := [each for each in columns if each.summary.observed == "scores"]:
-        win = "a better score from the same rater" if scored[0].by_people else "a better score"
+        named = any(each.by_people and each.summary.counts.raters for each in scored)
+        win = "a better score" + " from the same rater" * named
         of = f"For {subject.names_of(scored, columns)}, a" if scored != columns else "A"
         said.append(f"{of} win is {win} on a prompt.")
     voted = [each for each in columns if each not in scored]

@@ -160,7 +160,7 @@ def _figures(subject: Subject, bars: list[wins.Bar], notes: list[str]) -> Iterat
     if not (parts := grid.in_figures()):
         notes.append(f"There is no grid: {subject.ours} has no images.")
     for number, part in enumerate(parts, 1):
-        said = grid.caption(how) + ["It goes on in the next figure."] * bool(parts[1:])
+        said = grid.caption(how) + [f"This is part 1 of {len(parts)}."] * bool(parts[1:])
         said = said if number == 1 else [f"Outputs, continued (part {number} of {len(parts)})."]
         drawn = grid.as_figure(part, ["pdf", "png"])
         yield Figure(subject.choices.named("grid", number), drawn, " ".join(filter(None, said)))

@@ -22,6 +22,6 @@ class Reporting(LabState):
             return False
         first = next(iter(counts)).partition("/")[0]
         text = self.twins.do("methods", [first], board=list(counts), private=private)
-        said = set(map(int, re.findall(r"[Ww]e have (\d+) (?:rating|vote)", text)))
+        said = set(map(int, re.findall(r"[Ww]e have (\d+) (?:rating|vote|human score)", text)))
         self.must(said == set(counts.values()), "the methods count as the table does", counts, text)
         return True

@@ -3,6 +3,8 @@
 import csv
 import re
 from collections import Counter
+from itertools import product
+from unittest.mock import patch
 
 import pytest
 from django.contrib.auth.models import User
@@ -68,6 +70,33 @@ def test_three_benchmarks_fit_a_two_column_paper(add, bring, cli, tmp_path):  # 
     assert paper.complaints == [] and paper.smallest_type >= 7
     assert "Table 2:" in paper.text and "[?]" not in paper.text
     assert f"vs{RIVAL}" in paper.text.replace(" ", "")
+
+
+def test_a_partial_result_is_called_so_beside_its_figure(add, bring, cli, tmp_path):  # noqa: F811
+    add("geneval", made_up.GENEVAL)
+    bring({"results.jsonl": detected([1] * 4, [1] * 4, [])}, "--model", "mine")
+    out = tmp_path / "paper"
+    with patch("leaderboard.boards.published_rows._declared", return_value=[]):
+        assert cli("report", "b", "--output", out).code == 0
+    results, methods = ((out / f"{name}.md").read_text() for name in ("results", "methods"))
+    assert "(published)" not in results and "our result is not comparable" in results
+    assert all("scores missing for mine on 2 prompts." in each for each in (results, methods))
+
+
+def test_scores_are_raters_only_where_raters_are_known(db, cli, tmp_path):
+    benchmark = make_benchmark(models=("alpha", "beta"), prompts=3)
+    for n, (at, model) in product(range(3), enumerate(("alpha", "beta"))):
+        for board, rater in (("rr", None), ("looks", None), ("fit", "r0")):
+            score(source(benchmark, board), model, f"p{n}", 1 / (1 + at + n), rater)
+    benchmark.credit = "A lab"
+    benchmark.save()
+    assert cli("report", "shapes", "--output", tmp_path).code == 0
+    results, methods = ((tmp_path / f"{name}.md").read_text() for name in ("results", "methods"))
+    assert "For Reciprocal rank we give means over prompts." in results
+    assert "Looks we give means of human scores" in results and "of one rater's scores" in results
+    assert "6 values, computed from judgments of relevance" in methods
+    assert "6 human scores" in methods and "We treat the rater as fixed" in methods
+    assert methods.count("Source") == 1 and "Source: A lab.\n" in methods
 
 
 def test_only_the_best_is_bold_and_the_choices_are_kept(db, cli, tmp_path):
