@@ -18,8 +18,6 @@ from leaderboard.reports import metric_methods, study_methods
 from leaderboard.reports.markup import Bibliography, Paragraph, enumerated, sentence
 from leaderboard.reports.subject import Column, Subject
 from leaderboard.snapshots import freezing
-from leaderboard.stats.estimates.bradley_terry import POINTS
-from leaderboard.stats.estimates.lopsided import LOPSIDED
 from leaderboard.stats.observations import count_known
 from leaderboard.stats.recipe import RATERS_LIKE_THESE
 
@@ -288,11 +286,11 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         f"Models are compared by two-sided {tests}, with Holm's correction"
         f"{cited.cite(HOLM)} over all pairs in a column{', shown or not' * omitted}."
     )
-    fitted = ([row.score for row in e.rows] for e in boards if e.method == "bradley-terry")
-    if any(max(scores) - min(scores) > LOPSIDED * POINTS for scores in fitted):
+    if any(part.is_lopsided for each in tested for part in (each, *each.categories)):
         yield (
             "Where the scores predict nine wins in ten, the t-test loses power, so we also accept "
-            "a sign test over prompts, corrected for the number of models."
+            "a sign test over prompts, corrected for the number of models. On each prompt, it asks "
+            "which of the two won the larger share of its votes, against any rival."
         )
 
 

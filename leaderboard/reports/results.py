@@ -14,11 +14,10 @@ from imagejury.core.plurals import counted
 from leaderboard.rendering import wording
 from leaderboard.rendering.charts import goodness
 from leaderboard.reports import markup
-from leaderboard.reports.subject import Column, Subject
+from leaderboard.reports.subject import Column, Subject, level_of_tests
 from leaderboard.stats.board import Leaderboard, Row
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
-from leaderboard.stats.uncertainty import ALPHA
 
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": ""}
 LEVEL, FEW = "†", "‡"
@@ -187,7 +186,7 @@ class Results:
         if any(each.level for each in cells):
             beside = any(line.published and line.cells[n] for line in self.lines for n in at)
             best = "the best row that we evaluated" if beside else "the best"
-            test = f"at p < {ALPHA} after Holm's correction"
+            test = level_of_tests(each.column for each in headings)
             said.append(f"{LEVEL} Not significantly different from {best}, {test}.")
         if any(each.few for each in cells):
             said.append(

@@ -11,7 +11,7 @@ from annotation.models import Judgment, Note, Rater, Study
 from annotation.protocols.forms.design import Question
 from annotation.protocols.forms.protocol import FORM, Form
 from annotation.studies import dashboard, scope, translations
-from benchmarks.models import Output, Score
+from benchmarks.models import Observer, Output, Score
 from imagejury.core.plurals import counted
 from leaderboard.reports.markup import Bibliography, enumerated, sentence
 from leaderboard.reports.subject import Column, Subject
@@ -53,7 +53,9 @@ def sentences(
     rivals = enumerated(each for each in models if each != ours)
     compared = f"{ours} with {rivals}" if ours in models else rivals
     judged = max(each.summary.counts.prompts for each in columns)
-    drawn = ", drawn at random" * bool(study.scope.how_many)
+    is_spread = not study.scope.category and study.benchmark.categories.count() > 1
+    evenly = " and evenly over categories" * is_spread
+    drawn = f", drawn at random{evenly}" * bool(study.scope.how_many)
     within = f" ({part})" if (part := study.scope.category or study.split) else ""
     shuffled = ", and saw a task's images in random order" * study.configured_protocol.compares
     rowless = {m for each in columns for m in each.summary.models} - set(subject.models)
@@ -63,10 +65,18 @@ def sentences(
         f"We compared {compared} on {counted(judged, 'prompt')} of "
         f"{study.benchmark.name}{within}{drawn}.",
         f"The table omits {omitted}." * bool(rowless),
+    ]
+    # The demo starts with such votes, which no rater gave.
+    made_up = votes.filter(origin=None, observer__pool=Observer.Pool.SIMULATED)
+    simulated = counted(count := made_up.count() * ("simulated" in pools), "simulated vote")
+    if count and not answers.exists():
+        return [*said, f"The results rest on {simulated}, and on no person's."]
+    said += [
         *_of_questions(study, shown),
         *_of_wording(study, answers),
         f"They were not told which model had made an image before they answered{shuffled}.",
         *_of_raters(study, roles, answers),
+        f"The results also include {simulated}." * bool(count),
         *_of_review(study, answers),
         *_of_agreement(figures, columns, cited),
     ]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -27,10 +27,13 @@ from leaderboard.reports.choices import ReportChoices
 from leaderboard.reports.markup import enumerated
 from leaderboard.reports.selecting import Selected
 from leaderboard.stats.board import Leaderboard
+from leaderboard.stats.estimates.bradley_terry import POINTS
 from leaderboard.stats.estimates.gaps import Gaps
+from leaderboard.stats.estimates.lopsided import LOPSIDED
 from leaderboard.stats.observations import Votes
 from leaderboard.stats.rankings import overall
 from leaderboard.stats.rankings.given_ranking import NO_INTERVALS
+from leaderboard.stats.uncertainty import ALPHA
 
 #: Those that a board names as examples of what a standard's result lacks.
 PROMPT_IDS = r"(?:(?<=\d prompt)|(?<=\d prompts)) \(.*?\)(?=[;.]| that| and \d+ more|$)"
@@ -78,6 +81,13 @@ class Column:
     @property
     def by_people(self) -> bool:
         return self.entry.by_people if self.board else all(each.by_people for each in self.parts)
+
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether a sign test may have told two of its models apart."""
+        scores = [row.score for row in self.summary.rows] or [0]
+        is_fitted = self.summary.method == "bradley-terry"
+        return is_fitted and max(scores) - min(scores) > LOPSIDED * POINTS
 
     @property
     def omits_categories(self) -> bool:
@@ -353,6 +363,12 @@ class Subject:
         rows = (row for each in self.columns for row in each.summary.rows if row.rank_best)
         best = (row.model for row in rows if row.model in self.models)
         return self.selected.ours or next(best, self.models[0])
+
+
+def level_of_tests(columns: Iterable[Column]) -> str:
+    if any(each.is_lopsided for each in columns):
+        return f"at p < {ALPHA} after correction for multiple tests"
+    return f"at p < {ALPHA} after Holm's correction"
 
 
 def _boards_of(columns: Sequence[Column]) -> list[Column]:

@@ -13,14 +13,13 @@ from benchmarks.files.tables import write_csv
 from imagejury.core.bulk_delete import batches
 from leaderboard.rendering import drawing
 from leaderboard.reports.markup import enumerated
-from leaderboard.reports.subject import Column, Subject
+from leaderboard.reports.subject import Column, Subject, level_of_tests
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
 from leaderboard.stats.estimates.means import Cells
 from leaderboard.stats.observations import Floats, Scores, Votes, count_known, renumber
 from leaderboard.stats.rankings.ranking import rank
 from leaderboard.stats.recipe import Recipe, merit
-from leaderboard.stats.uncertainty import ALPHA
 
 # From dark to light, so that they differ in grey too.
 SHADES = {"Wins": "#24409a", "Ties": "#a9b4cf", "Losses": "#f4e3d0"}
@@ -147,7 +146,7 @@ def _how_to_read(subject: Subject, found: Sequence[Bar], columns: list[Column]) 
     if any(bar.unwritten for bar in found):
         said.append("A count that does not fit in its part of a bar is written above the bar.")
     if any(bar.starred for bar in found):
-        test = f"at p < {ALPHA} after Holm's correction"
+        test = level_of_tests(columns)
         said.append(f"A star marks a significant difference in the two models' scores, {test}.")
     if any(each.shared_votes is not None for each in columns):
         said.append("The bars count every vote between two models, on any prompt.")

@@ -80,7 +80,7 @@ def test_a_partial_result_is_called_so_beside_its_figure(add, bring, cli, tmp_pa
         assert cli("report", "b", "--output", out).code == 0
     results, methods = ((out / f"{name}.md").read_text() for name in ("results", "methods"))
     assert "(published)" not in results and "our result is not comparable" in results
-    assert all("scores missing for mine on 2 prompts." in each for each in (results, methods))
+    assert all("scores missing for mine on 1 prompt." in each for each in (results, methods))
 
 
 def test_scores_are_raters_only_where_raters_are_known(db, cli, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 from annotation.studies import lifecycle
 from benchmarks.models import Export, Output
 from imagejury.core.errors import UserError
+from imagejury.demo.seeding import demo_study
 from leaderboard.reports import image_grid, markup, wins
 from leaderboard.reports.choices import ReportChoices
 from leaderboard.reports.subject import Subject
@@ -300,6 +301,19 @@ def test_the_methods_describe_no_test_or_interval_that_the_report_lacks(db, cli,
         assert cli("report", "shapes", "--model", "beta", *flags, "--output", tmp_path).code == 0
         said = (tmp_path / "methods.md").read_text() + (tmp_path / "references.bib").read_text()
         assert ("standard errors" in said) == has_errors and not re.search("Holm|t-test", said)
+
+
+def test_the_demos_simulated_votes_are_counted_as_such(db, cli, tmp_path):
+    def methods():
+        assert cli("report", "demo", "--output", tmp_path).code == 0
+        return (tmp_path / "methods.md").read_text()
+
+    study = demo_study()
+    assert "rest on 64 simulated votes, and on no person's." in (said := methods())
+    assert "The rater" not in said and "sign test" in said
+    assert "correction for multiple tests" in (tmp_path / "figures.tex").read_text()
+    Worker(study).answer(choice="left")
+    assert "rest on 1 judgment. The results also include 64 simulated votes." in methods()
 
 
 def test_a_category_of_one_prompt_is_said_to_be_so(db, cli, tmp_path):
