@@ -209,12 +209,13 @@ def _gaps(subject: Subject, column: Column) -> str:
         return f"some models{omitted} lack a score on some prompts"
     titles = [subject.titles[each] for each in models]
     who = "the models " * bool(titles[1:]) + enumerated(titles)
-    who = "all " * (len(gaps) == len(shown)) + f"{len(gaps):,} models" if titles[3:] else who
+    who = f"{len(gaps):,} of the models with a result" if titles[3:] else who
     if len(counts) > 1 and not titles[3:]:
         each = enumerated(f"{n:,}" for n in gaps.values())
         return f"{who} lack a score on {each} prompts respectively"
     prompts = "up to " * (len(counts) > 1) + counted(max(counts), "prompt")
-    return f"{who} {'lack' if models[1:] else 'lacks'} a score on {prompts}"
+    lack = f"lack a score on {prompts} each" if models[1:] else f"lacks a score on {prompts}"
+    return f"{who} {lack}"
 
 
 def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
@@ -264,8 +265,8 @@ def _of_statistics(subject: Subject, cited: Bibliography) -> Iterator[str]:
         yield f"We use jackknife standard errors over prompts{raters}."
         label = "label" if any(each.by_people for each in tested) else "score"
         yield (
-            f"So that equal {label}s do not give intervals of zero width, a standard error is at "
-            f"least what one differing {label} would give."
+            f"Where all {label}s agree, we use the error that one differing {label} would give, "
+            "and never less."
         )
     if whole := [each for each in subject.columns if each.parts]:
         yield (
