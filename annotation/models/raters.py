@@ -60,6 +60,7 @@ class Rater(models.Model):
     seen = models.DateTimeField(default=timezone.now, help_text="Their last answer or skip.")
 
     finished = models.DateTimeField(null=True, help_text="When they were told that they are done.")
+    #: A voter also avoids those on which a battle that told them names has been deleted.
     avoided = models.JSONField(null=True, help_text="The prompts that they found offensive.")
     handed = models.PositiveIntegerField(default=0)
     answered = models.PositiveIntegerField(default=0)

@@ -4,6 +4,7 @@ Tasks, assignments, judgments and controls hold ids in JSON, where no foreign ke
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any
@@ -188,6 +189,7 @@ def _apply(study: Study, edit: _Edit) -> None:
     # Raters come first in the order of locks, so no answer is under way from here on.
     list(study.raters.select_for_update(no_key=True).order_by("pk").values("pk"))
     ended = {pk for pk, outputs in touched.items() if edit.ends(study, outputs)}
+    _keep_voters_blind(study, ended)
     for some in bulk_delete.batches(ended):
         judgments = Judgment.objects.filter(task__in=some)
         for table in (Score, Preference):
@@ -206,6 +208,21 @@ def _apply(study: Study, edit: _Edit) -> None:
     Study.objects.filter(pk=study.pk).update(task_count=tasks)
     planning.count_spent(study)
     planning.count_controls(study)
+
+
+def _keep_voters_blind(study: Study, ended: set[int]) -> None:
+    """These battles go, and with them the record of which other image a voter was told of."""
+    told = defaultdict(set)
+    for some in bulk_delete.batches(ended):
+        votes = Judgment.objects.filter(task__in=some, rater__role=Rater.Role.ARENA)
+        for voter, twins, prompt in votes.values_list("rater", "rater__twins", "task__prompt"):
+            for pk in (voter, *(twins or ())):
+                told[pk].add(prompt)
+    for some in bulk_delete.batches(told):
+        voters = list(study.raters.filter(pk__in=some, role=Rater.Role.ARENA))
+        for each in voters:
+            each.avoided = sorted(told[each.pk].union(each.avoided or ()))
+        Rater.objects.bulk_update(voters, ["avoided"])
 
 
 def _trim(task: Task, edit: _Edit) -> None:

@@ -74,6 +74,16 @@ def test_a_visitor_is_never_dealt_an_image_whose_model_they_were_told(open_study
     assert len(shown) == len(set(shown)) == 3 * 4
 
 
+def test_nor_after_the_rival_in_that_battle_was_deleted(open_study, cli):
+    study = open_study(prompts=1, models=list("abc"), arena=True, showcase=0)
+    voter = Person(study, invite="")
+    rival = voter.models[0]
+    voter.answer(choice="tie")
+    assert cli("model", "delete", "shapes", rival, "--yes").code == 0
+    assert not voter.next()["assignment"]
+    assert Person(study, invite="").task
+
+
 def test_one_invited_vote_does_not_replace_a_young_arenas_board(open_study, cli):
     vote(study := open_study(arena=True), "10.0.0.1", 2)
     Person(study).answer(choice="tie")
