@@ -209,7 +209,8 @@ def _gaps(subject: Subject, column: Column) -> str:
         return f"some models{omitted} lack a score on some prompts"
     titles = [subject.titles[each] for each in models]
     who = "the models " * bool(titles[1:]) + enumerated(titles)
-    who = f"{len(gaps):,} of the models with a result" if titles[3:] else who
+    some = f"all {len(gaps):,}" if len(gaps) == len(shown) else f"{len(gaps):,} of the"
+    who = f"{some} models with a result" if titles[3:] else who
     if len(counts) > 1 and not titles[3:]:
         each = enumerated(f"{n:,}" for n in gaps.values())
         return f"{who} lack a score on {each} prompts respectively"

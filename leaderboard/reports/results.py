@@ -176,8 +176,9 @@ class Results:
         parts = [each.column for each in headings if each.column.category]
         if sizes := {each.summary.counts.prompts for each in parts} - {0}:
             fewest = f"{min(sizes):,} to " * (len(sizes) > 1)
-            which = "Each" if len({each.category for each in parts}) > 1 else "The"
-            said.append(f"{which} category rests on {fewest}{counted(max(sizes), 'prompt')}.")
+            first, *others = {each.category.replace("_", " ") for each in parts}
+            which = "Each category" if others else f"The category “{first}”"
+            said.append(f"{which} rests on {fewest}{counted(max(sizes), 'prompt')}.")
         if any(each.column.omits_categories for each in headings):
             said.append(f"“{self._whole}” includes the categories that are not shown.")
         if any(each.best for each in cells):

@@ -291,7 +291,7 @@ def test_overall_means_one_thing_and_the_methods_give_its_errors(db, cli, tmp_pa
     assert cli("report", "shapes", "--category", "signs", "--output", tmp_path).code == 0
     results, methods = ((tmp_path / f"{name}.md").read_text() for name in ("results", "methods"))
     assert results.splitlines()[0].count("Overall") == 1 and "“All” includes" in results
-    assert "The category rests on 6 prompts." in results
+    assert "The category “signs” rests on 6 prompts." in results
     assert "For Overall we instead take the weighted sum of the parts' errors." in methods
 
 
