@@ -113,6 +113,7 @@ def split(table: Results) -> list[Part]:
 def as_latex(table: Results) -> str:
     floats = [(part, lines) for part in split(table) for lines in _pages(part)]
     written = [r"% Needs \usepackage{booktabs}."]
+    written += (f"% {' '.join(each.split())}" for each in table.missing())
     captions = [table.caption(part.headings, lines) for part, lines in floats]
     titles = [each[0] for each in captions]
     for number, ((part, lines), said) in enumerate(zip(floats, captions, strict=True), 1):

@@ -21,6 +21,8 @@ from leaderboard.stats.comparing.differences import Verdict
 
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": ""}
 LEVEL, FEW = "†", "‡"
+#: Of a model's missing prompts. The board has them all.
+NAMED = 20
 #: Categories' warnings, without the names of models, which would fill a page.
 _OF_CATEGORIES = {
     "There is one prompt so far": "the results rest on a single prompt, and say nothing of others",
@@ -149,6 +151,15 @@ class Results:
         subject = self.subject
         whole = subject.warnings(subject.columns, intervals=subject.choices.intervals)
         return [*whole, *_category_warnings(self.headings)]
+
+    def missing(self) -> Iterator[str]:
+        """For the author alone: a caption counts the prompts that a standard's result lacks."""
+        for column in self.subject.boards:
+            for model, keys in column.summary.missing_prompts.items():
+                if model in self.subject.models:
+                    more = f" and {len(keys) - NAMED:,} more" if keys[NAMED:] else ""
+                    some = ", ".join(keys[:NAMED]) + more
+                    yield f"On {self.subject.name_of(column)}, {model} has no score for {some}."
 
     def caption(self, headings: Sequence[Heading] = (), lines: Sequence[Line] = ()) -> list[str]:
         """Of the table, or of the part with these headings and lines."""

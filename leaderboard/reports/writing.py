@@ -79,7 +79,7 @@ def write(
     table, bars, cited = Results(subject), wins.bars(subject), markup.Bibliography()
     paragraphs, appendix = methods.paragraphs(subject, cited), methods.appendix(subject)
     progress("Drawing", 0, 0)
-    notes = [*table.warnings(), *_to_add(subject)]
+    notes = [*table.warnings(), *table.missing(), *_to_add(subject)]
     figures, screens = list(_figures(subject, bars, notes)), list(_screens(subject, notes))
     example = EXAMPLE.replace("WIDTH", f"{chosen.width:g}") + _APPENDIX * bool(appendix or screens)
     tables = latex_table.as_latex(table)

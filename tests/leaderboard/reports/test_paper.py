@@ -77,7 +77,8 @@ def test_a_partial_result_is_called_so_beside_its_figure(add, bring, cli, tmp_pa
     bring({"results.jsonl": detected([1] * 4, [1] * 4, [])}, "--model", "mine")
     out = tmp_path / "paper"
     with patch("leaderboard.boards.published_rows._declared", return_value=[]):
-        assert cli("report", "b", "--output", out).code == 0
+        assert (done := cli("report", "b", "--output", out)).code == 0
+    assert "On GenEval, mine has no score for 00002." in done.out + done.err
     results, methods = ((out / f"{name}.md").read_text() for name in ("results", "methods"))
     assert "(published)" not in results and "our result is not comparable" in results
     assert all("scores missing for mine on 1 prompt." in each for each in (results, methods))
