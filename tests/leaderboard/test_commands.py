@@ -82,7 +82,7 @@ def test_real_votes_get_scores_that_predict_each_models_wins(cli, shared):
     """That is the condition for the likelihood's maximum, which any other program also finds."""
     path = shared / "votes" / "llmfao.csv"
     found = scores(ranked := cli("rank", path, "--format", "json"))
-    assert ranked.json["warnings"][0].startswith("Falcon Instruct (40B), GPT 3.5 Turbo, ")
+    assert ranked.json["warnings"][0].startswith("Falcon Instruct (40B), GPT 3.5 Turbo: most votes")
     surplus = dict.fromkeys(found, 0.0)
     with path.open(encoding="utf-8") as file:
         for row in csv.DictReader(file):

@@ -1,6 +1,7 @@
 """FGA-BLIP2: its loss, its training as a job, and its life as a metric."""
 
 import math
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -187,5 +188,6 @@ def test_a_member_starts_cancels_resumes_and_runs_one_from_its_pages(
     ],
 )
 def test_wrong_settings_are_refused_before_anything_is_queued(scenes, cli, flags, message):
-    outcome = cli("evaluator", "train", "scenes", "--board", BOARD, "--name", "a", *flags)
+    given = {"--board": BOARD, "--name": "a"} | dict([flags])
+    outcome = cli("evaluator", "train", "scenes", *chain(*given.items()))
     assert outcome.code == 1 and message in outcome.err and not Evaluator.objects.exists()
