@@ -1,7 +1,7 @@
 """Reads observation tables into arrays, and spares a large study being read again at each vote."""
 
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
 
@@ -22,7 +22,6 @@ from django.db.models.functions import Coalesce
 from numpy.typing import NDArray
 
 from benchmarks.models import ModelScore, Output, Preference, Score, Source
-from benchmarks.visibility import narrowed
 from imagejury.core import bulk_rows
 from leaderboard.boards.catalogue import Entry
 
@@ -52,16 +51,9 @@ def or_zero(field: str) -> Coalesce:
     return Coalesce(F(field), 0, output_field=BigIntegerField())
 
 
-def active(
-    entry: Entry, table: type[Score] | type[Preference], models: Collection[int] | None = None
-) -> Rows:
-    """The board's observations that were not superseded, of all models or of those named."""
-    rows = table.objects.filter(source=entry.source, dimension__in=entry.made_of, active=True)
-    columns = _columns(table)
-    if models is not None and table is Preference:
-        return fetch(rows.filter(Q(model_a__in=models) | Q(model_b__in=models)), **columns)
-    if models is not None:
-        return fetch(narrowed(rows, output__in=Output.objects.filter(model__in=models)), **columns)
+def active(entry: Entry, table: type[Score] | type[Preference]) -> Rows:
+    """The board's observations that were not superseded."""
+    rows, columns = _of_board(entry, table), _columns(table)
     # A study's rows change only by a merge, so a few sums show whether they are still the same.
     if entry.source.kind != Source.Kind.STUDY:
         return fetch(rows, **columns)
@@ -78,6 +70,25 @@ def active(
     return found
 
 
+def votes_of(entry: Entry, models: Collection[int]) -> Rows:
+    theirs = Q(model_a__in=models) | Q(model_b__in=models)
+    return fetch(_of_board(entry, Preference).filter(theirs), **_columns(Preference))
+
+
+def scores_of(entries: Sequence[Entry], outputs: QuerySet[Output]) -> list[Rows]:
+    """Board by board. They are read at once, since the outputs' index has all boards mixed."""
+    names, columns = sorted({name for e in entries for name in e.made_of}), _columns(Score)
+    every = Score.objects.filter(output__in=outputs, active=True)
+    rows = fetch(every, **columns, source="source", dimension=_place("dimension", names))
+    return [
+        rows[["id", *columns]][
+            (rows["source"] == each.source.pk)
+            & np.isin(rows["dimension"], [names.index(name) for name in each.made_of])
+        ]
+        for each in entries
+    ]
+
+
 def of_whole_models(entry: Entry) -> Rows:
     """In the columns of scores, with the model's id for the output's."""
     zeros = {name: Value(0) for name in ("observer", "element", "state")}
@@ -91,22 +102,28 @@ def _unchanged(rows: QuerySet[Any], old: Rows) -> bool:
     return now == {"count": len(old)} | {name: int(old[name[4:]].sum()) for name in sums}
 
 
-def _columns(table: type[Score] | type[Preference]) -> dict[str, Any]:
-    def place(field: str, choices: list[str]) -> Case:
-        return Case(*(When(**{field: choice}, then=at) for at, choice in enumerate(choices)))
+def _of_board(entry: Entry, table: type[Score] | type[Preference]) -> QuerySet[Any]:
+    return table.objects.filter(source=entry.source, dimension__in=entry.made_of, active=True)
 
+
+def _place(field: str, choices: list[str]) -> Case:
+    places = (When(**{field: choice}, then=at) for at, choice in enumerate(choices))
+    return Case(*places, default=-1)
+
+
+def _columns(table: type[Score] | type[Preference]) -> dict[str, Any]:
     if table is Preference:
         return {
             "observer": or_zero("observer"),
             "prompt": or_zero("prompt"),
             "a": "model_a",
             "b": "model_b",
-            "outcome": place("outcome", OUTCOMES),
+            "outcome": _place("outcome", OUTCOMES),
         }
     return {
         "observer": or_zero("observer"),
         "output": "output",
         "element": or_zero("element"),
         "value": Coalesce("value", Value(0.0), output_field=FloatField()),
-        "state": place("state", STATES),
+        "state": _place("state", STATES),
     }

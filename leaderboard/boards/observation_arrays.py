@@ -31,20 +31,35 @@ _WIN = np.array([{"a": 1.0, "b": 0.0}.get(outcome, 0.5) for outcome in array_que
 Tables = tuple[array_queries.Rows, array_queries.Rows | None]
 
 
-def _read(entry: Entry, models: Collection[int] | None = None) -> Tables:
+def _is_of_votes(entry: Entry) -> bool:
+    return entry.has(Preference) or not entry.has(Score)
+
+
+def _read(entry: Entry) -> Tables:
     benchmark = entry.source.benchmark
     if entry.of_whole_models:
         rows, whole = array_queries.of_whole_models(entry), benchmark.ranked_models.all()
         return rows, array_queries.fetch(whole, prompt=Value(0), model="pk")
-    if entry.has(Preference) or not entry.has(Score):
-        return array_queries.active(entry, Preference, models), None
-    rows = array_queries.active(entry, Score, models)
+    if _is_of_votes(entry):
+        return array_queries.active(entry, Preference), None
+    rows = array_queries.active(entry, Score)
     every = Output.objects.filter(model__benchmark=benchmark)
-    if models is not None:
-        every = Output.objects.filter(model__in=models)
-    elif entry.source.kind == Source.Kind.STUDY:  # It may have judged very few of them.
+    if entry.source.kind == Source.Kind.STUDY:  # It may have judged very few of them.
         every = Output.objects.filter(pk__in=entry.source.scores.values("output"))
     return rows, array_queries.fetch(every, prompt="prompt", model="model")
+
+
+def _read_some(entries: Sequence[Entry], models: Collection[int]) -> list[Tables]:
+    found = {each: _read(each) for each in entries if each.of_whole_models}
+    for each in entries:
+        if each not in found and _is_of_votes(each):
+            found[each] = array_queries.votes_of(each, models), None
+    if scored := [each for each in entries if each not in found]:
+        theirs = Output.objects.filter(model__in=models)
+        scores = array_queries.scores_of(scored, theirs)
+        outputs = array_queries.fetch(theirs, prompt="prompt", model="model")
+        found |= {each: (rows, outputs) for each, rows in zip(scored, scores, strict=True)}
+    return [found[each] for each in entries]
 
 
 class ObservationArrays:
@@ -53,10 +68,11 @@ class ObservationArrays:
         cls, entries: Sequence[Entry], models: Collection[int] | None = None
     ) -> list["ObservationArrays"]:
         """Of several boards of one benchmark. With models' ids, only the observations of those."""
-        if not (read := [(entry, _read(entry, models)) for entry in entries]):
+        if not entries:
             return []
+        read = list(map(_read, entries)) if models is None else _read_some(entries, models)
         numbering = Numbering(entries[0].source.benchmark)
-        return [cls(entry, tables, numbering) for entry, tables in read]
+        return [cls(entry, tables, numbering) for entry, tables in zip(entries, read, strict=True)]
 
     def __init__(
         self, entry: Entry, tables: Tables | None = None, numbering: Numbering | None = None

@@ -1,5 +1,7 @@
 """Two models on every board: the command, the route and the page."""
 
+from unittest.mock import patch
+
 import pytest
 from bs4 import BeautifulSoup
 from django.contrib.auth.models import User
@@ -9,6 +11,8 @@ from annotation.studies import lifecycle
 from benchmarks import tokens
 from benchmarks.models import ApiToken, Output, Score
 from evaluation.models import Evaluation, ScoreSet
+from leaderboard.boards import array_queries, catalogue
+from leaderboard.boards.observation_arrays import ObservationArrays
 from tests.leaderboard.labels import observer, score, source
 
 ROUTE, PAGE = "/api/v1/benchmarks/shapes/compare", "/benchmarks/shapes/compare/"
@@ -209,3 +213,21 @@ def test_a_figure_of_a_whole_model_fails_beyond_its_margin(nightly, cli, value, 
         fid.model_scores.create(model=nightly.ranked_models.get(name=name), value=each, added_by=1)
     flags = "--fail-on-regression", f"--margin=fid={margin}"
     assert cli("compare", "shapes", "run/2000", "run/1000", *flags).code == code
+
+
+def test_the_scores_of_all_boards_are_read_once_and_each_board_gets_its_own(nightly):
+    people = source(nightly, "ratings")
+    for value, dimension in enumerate(("overall", "colour"), 1):
+        for model in ("run/1000", "run/2000", "run/3000"):
+            score(people, model, "p0", value, dimension=dimension)
+    score(people, "run/2000", "p1", 5, active=False)
+    entries = catalogue.entries(nightly)
+    pair = list(nightly.ranked_models.filter(name__in=SPOILED.values()).values_list(flat=True))
+    with patch.object(array_queries, "fetch", wraps=array_queries.fetch) as fetch:
+        read = ObservationArrays.together(entries, pair)
+    assert len(entries) == 4
+    assert [each.args[0].model for each in fetch.call_args_list].count(Score) == 1
+    for each in read:
+        own = each.entry.source.scores.filter(dimension=each.entry.dimension, active=True)
+        expected = own.filter(output__model__in=pair).order_by("pk").values_list("pk", "value")
+        assert each.rows[["id", "value"]].tolist() == list(expected) != []
