@@ -165,7 +165,9 @@ def check(study: Study) -> None:
     if study.consensus == Study.Consensus.PQPP and not protocol.allows_pqpp_rule:
         able = protocols.names_where(lambda each: each.allows_pqpp_rule)
         raise UserError(f"PQPP's rule is for the labels of the {able} protocol.")
-    if study.arena and not study.benchmark.public:
+    # One whose benchmark became private is shut meanwhile, and can still be changed.
+    as_arena = Study.objects.filter(pk=study.pk or 0, arena=True)
+    if study.arena and not study.benchmark.public and not as_arena.exists():
         raise UserError("An arena is open to anyone, so its benchmark must be public.")
     if study.visitors_prompts and not (study.arena and protocol.has_sides):
         raise UserError("Visitors' prompts need an arena in which they choose between two images.")

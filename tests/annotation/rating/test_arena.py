@@ -264,3 +264,14 @@ def test_an_address_cannot_spend_its_votes_on_one_model(open_study, cli):
     board(cli, study)
     counted = fan.rater.judgments.filter(set_aside="").count()
     assert 4 <= counted <= 6  # Its share of the whole arena is 12.
+
+
+def test_a_private_benchmark_gets_no_arena_and_one_that_it_has_can_be_changed(open_study, cli):
+    study = open_study(arena=True)
+    assert cli("benchmark", "set", "shapes", "--private").code == 0
+    done = cli("study", "set", study.name, "--arena", "--instructions", "Look closely.")
+    assert done.code == 0 and "The arena is shut" in done.err
+    assert Study.objects.get().instructions == "Look closely."
+    assert "must be public" in cli("study", "create", "shapes", "--arena").err
+    assert cli("study", "create", "shapes", "--protocol", "pairwise", "--name", "s").code == 0
+    assert "must be public" in cli("study", "set", "s", "--arena").err
