@@ -79,7 +79,7 @@ def scores_of(entries: Sequence[Entry], outputs: QuerySet[Output]) -> list[Rows]
     """Board by board. They are read at once, since the outputs' index has all boards mixed."""
     names, columns = sorted({name for e in entries for name in e.made_of}), _columns(Score)
     every = Score.objects.filter(output__in=outputs, active=True)
-    rows = fetch(every, **columns, source="source", dimension=_place("dimension", names))
+    rows = fetch(every, **columns, source="source", dimension=_place("dimension", names, other=-1))
     return [
         rows[["id", *columns]][
             (rows["source"] == each.source.pk)
@@ -106,9 +106,9 @@ def _of_board(entry: Entry, table: type[Score] | type[Preference]) -> QuerySet[A
     return table.objects.filter(source=entry.source, dimension__in=entry.made_of, active=True)
 
 
-def _place(field: str, choices: list[str]) -> Case:
+def _place(field: str, choices: list[str], other: int | None = None) -> Case:
     places = (When(**{field: choice}, then=at) for at, choice in enumerate(choices))
-    return Case(*places, default=-1)
+    return Case(*places, default=other)
 
 
 def _columns(table: type[Score] | type[Preference]) -> dict[str, Any]:
