@@ -18,6 +18,7 @@ from leaderboard.reports.subject import Column, Subject, level_of_tests
 from leaderboard.stats.board import Leaderboard, Row
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
+from leaderboard.stats.rankings.rows import listed
 
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": ""}
 LEVEL, FEW = "†", "‡"
@@ -157,8 +158,7 @@ class Results:
         for column in self.subject.boards:
             for model, keys in column.summary.missing_prompts.items():
                 if model in self.subject.models:
-                    more = f" and {len(keys) - NAMED:,} more" if keys[NAMED:] else ""
-                    some = ", ".join(keys[:NAMED]) + more
+                    some = listed(keys, most=NAMED)
                     yield f"On {self.subject.name_of(column)}, {model} has no score for {some}."
 
     def caption(self, headings: Sequence[Heading] = (), lines: Sequence[Line] = ()) -> list[str]:
