@@ -29,7 +29,8 @@ class Comparison(Table):
         Each row has its model's `score` on that prompt."""
         if board and board not in (known := [row["board"] for row in self]):
             raise ValueError(f"There is no board {board!r}. Known: {', '.join(known)}.")
-        rows = [row for row in self if row["prompts"] and board in ("", row["board"])]
+        asked = [row for row in self if board in ("", row["board"])]
+        rows = [row for row in asked if row["prompts"]]
         rows.sort(key=lambda row: row["verdict"] != "worse")
         outputs = (
             {"prompt": lost["id"], "text": lost["prompt"], "model": model, "image": image}
@@ -39,7 +40,7 @@ class Comparison(Table):
             for side, model in self._sides.items()
             for image in lost[f"{side}_images"] or [None]
         )
-        title = f"The prompts that lost most on {rows[0]['title']}." if rows else "No prompt lost."
+        title = f"The prompts that lost most on {rows[0]['title']}." if rows else _why_none(asked)
         return Grid(self._connection, outputs, title)
 
     def fail_on_regression(self) -> None:
@@ -51,3 +52,11 @@ class Comparison(Table):
     __repr__ = _repr_markdown_ = markdown
 
     _repr_html_ = None  # type: ignore[assignment]  # So that a notebook takes the Markdown.
+
+
+def _why_none(boards: list[JSON]) -> str:
+    """A board that could not be compared prompt by prompt says nothing of what was lost."""
+    compared = ", ".join(row["title"] for row in boards if row["n"])
+    reasons = (f"{row['title']}: {row['reason']}" for row in boards if row["reason"])
+    said = f"No prompt lost on {compared}." if compared else "No prompts could be compared."
+    return " ".join([said, *reasons])

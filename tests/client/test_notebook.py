@@ -59,6 +59,17 @@ def test_a_name_is_not_taken_twice_by_mistake(site, token):
     assert [(p.id, p.categories) for p in bench.prompts()] == [("a", ("birds",)), ("c", ())]
 
 
+def test_too_few_prompts_to_compare_are_not_said_to_have_lost_nothing(site, token):
+    bench = Client(site.url, token()).create_benchmark("b", list("abcde"))
+    for name, score in (("old", 5), ("new", 1)):
+        model = bench.add_model(name, {p: np.eye(8) / score for p in bench.prompts()})
+        model.log_scores("few", dict.fromkeys(bench.prompts()[:2], score))
+        model.log_scores("all", dict.fromkeys(bench.prompts(), -score))
+    said = bench.compare("new", "old").lost()._repr_html_()
+    assert "No prompt lost on all. few: Too little to tell" in said
+    assert "No prompts could be compared" in bench.compare("new", "old").lost("few")._repr_html_()
+
+
 def test_training_may_change_its_arrays_and_hears_of_a_failure(site, token, monkeypatch):
     bench = Client(site.url, token()).create_benchmark("b", [{"id": "a", "prompt": "an owl"}])
     go, send, pixels = threading.Event(), uploads.send, np.zeros((8, 8, 3), "uint8")
