@@ -23,18 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="an earlier report in it is replaced, and your own files stay",
     )
-    add("--again", action="store_true", help="begin with the choices of the last report")
+    add("--again", action="store_true", help="begin with the choices of the report in DIR")
     add_overwrite(parser)
     flags.add(parser, ReportChoices, without=["benchmarks"])
 
 
 def run(args: argparse.Namespace) -> None:
     benchmark, *others = map(permissions.benchmark_named, args.slugs)
-    kept = reports.kept_choices(benchmark, args.output) if args.again else {}
+    kept, said = reports.kept_choices(benchmark, args.output) if args.again else ({}, [])
     given = flags.given(args, ReportChoices)
     given |= {"benchmarks": [each.slug for each in others]} if others else {}
     chosen = inputs.build(ReportChoices, kept | given)
     how = {"public": not chosen.private, "overwrite": args.overwrite}
     notes = exports.export_benchmark(benchmark, "report", args.output, **how, **asdict(chosen))
-    print_warnings(notes)
+    print_warnings([*said, *notes])
     print(args.output / "report.html")

@@ -4,6 +4,7 @@ import shutil
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,10 @@ def export_benchmark(
             return [*omitted, *write(folder)]
     with output_files.file(output, kind, overwrite=overwrite) as draft, scratch_folder() as scratch:
         (folder := scratch / "files").mkdir()
-        notes = write(folder)
+        # With its receipt, a report or a site can be written again where it was unzipped.
+        receipted = nullcontext(folder) if kind == "export" else output_files.folder(folder, kind)
+        with receipted as files:
+            notes = write(files)
         if packed:
             progress("Packing", 0, 0)
             pack(folder, draft, benchmark.slug)

@@ -8,10 +8,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from benchmarks import former_names
+from benchmarks.files.findings import listed
 from benchmarks.models import Benchmark, Export
 from imagejury.core.errors import UserError
 from imagejury.core.json_values import JSON
 from imagejury.workflows.exporting import exports
+from leaderboard.models import KeptReportChoices
 from leaderboard.reports import choices
 from leaderboard.reports.selecting import Selected
 
@@ -27,20 +29,36 @@ def start(
     return job
 
 
-def kept_choices(benchmark: Benchmark, folder: Path) -> JSON:
-    """Those of the report in the folder, unless newer ones were made on the page since."""
-    on_page = benchmark.report_choices.order_by("changed").last()
-    path = folder.expanduser() / choices.FILE
-    if path.is_file() and not (on_page and on_page.changed.timestamp() > path.stat().st_mtime):
-        try:
-            kept = dict(json.loads(path.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise UserError(f"{path} cannot be read: {error}") from None
-        if (slug := former_names.benchmark_slug(str(kept.pop("benchmark", "")))) != benchmark.slug:
-            raise UserError(f"{folder} has a report that begins with {slug}, not {benchmark.slug}.")
-        return kept
-    if on_page is None:
+def kept_choices(benchmark: Benchmark, folder: Path) -> tuple[JSON, list[str]]:
+    """Those of the report in the folder, or if it has none those on the page. And any notes.
+
+    The page's never replace a folder's, since they may be for another paper, or another person's.
+    """
+    on_page = list(benchmark.report_choices.select_related("user").order_by("changed"))
+    if not (path := folder.expanduser() / choices.FILE).is_file():
+        return _from_the_page(benchmark, on_page, folder), []
+    try:
+        kept = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{path} cannot be read: {error}") from None
+    if (slug := former_names.benchmark_slug(str(kept.pop("benchmark", "")))) != benchmark.slug:
+        raise UserError(f"{folder} has a report that begins with {slug}, not {benchmark.slug}.")
+    since = (each for each in on_page if each.changed.timestamp() > path.stat().st_mtime)
+    return kept, [
+        f"{each.user} has made other choices on the page since. For those, unzip their report."
+        for each in since
+        if each.choices != kept
+    ]
+
+
+def _from_the_page(benchmark: Benchmark, made: list[KeptReportChoices], folder: Path) -> JSON:
+    if not made:
         raise UserError(
             f"{folder} has no report, and none of {benchmark.slug} was made on its page."
         )
-    return dict(on_page.choices)
+    if any(each.choices != made[0].choices for each in made):
+        raise UserError(
+            f"{folder} has no report, and {listed(each.user for each in made)} have each made "
+            "their own on the page. Download yours, unzip it, and name that folder."
+        )
+    return dict(made[0].choices)

@@ -1,7 +1,9 @@
 """A report over three benchmarks, as an author pastes it into a two-column paper."""
 
 import csv
+import io
 import re
+import zipfile
 from collections import Counter
 from itertools import product
 from unittest.mock import patch
@@ -158,6 +160,30 @@ def test_the_page_previews_and_reaches_only_benchmarks_that_one_runs(db, client)
     working.finish(job := Export.objects.get())
     assert job.options["board"] == ["shapes/distance"]
     assert Export.objects.get().state == "done"
+
+
+def test_a_folder_keeps_its_choices_whatever_is_chosen_on_the_page(client, db, cli, tmp_path):
+    judged_benchmark()
+
+    def choose(name, **chosen):
+        client.force_login(User.objects.create_superuser(name))
+        usual = {"pick": "random", "count": 1, "seed": 0, "width": 6.5}
+        client.post("/manage/benchmarks/shapes/report/", usual | chosen)
+
+    def again(name):
+        return cli("report", "shapes", "--again", "--output", tmp_path / name)
+
+    choose("ada", board="ratings", model="beta")
+    working.finish(job := Export.objects.get())
+    packed = client.get(f"/manage/benchmarks/shapes/export/{job.pk}").getvalue()
+    zipfile.ZipFile(io.BytesIO(packed)).extractall(tmp_path)
+    assert again("new").code == 0
+    choose("ben", board="votes", private="on")
+    for name in ("shapes", "new"):
+        assert "ben has made other choices" in again(name).err
+        assert list(rows(tmp_path / name)) == ["beta"]
+    assert '"ada", "ben" have each made their own' in again("third").err
+    assert not (tmp_path / "third").exists()
 
 
 def test_a_second_study_is_like_the_first_only_where_it_was(db, cli, tmp_path):
