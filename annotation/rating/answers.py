@@ -76,6 +76,8 @@ def store_answer(
         assignment = next((each for each in held if each.pk == assignment_id), None)
         assignment = assignment or _assignment_of(rater, assignment_id)
         is_new = assignment.state != Assignment.State.ANSWERED
+        if is_new and _may_know_the_models(rater, assignment):
+            raise UserError(gettext("This prompt has left the voting. That vote does not count."))
         stored = _store_judgment(rater, assignment, answer, seconds, edition) if is_new else None
         # The next task is claimed before those rows are read, so both share one round trip.
         needs_review = screening.needs_review(rater, assignment)
@@ -171,6 +173,13 @@ def _validate(rater: Rater, assignment: Assignment, answer: JSON) -> tuple[JSON,
         (subject,) = payloads.subjects(rater.study, [assignment])
     answer = protocol.validate(subject, answer)
     return answer, protocol.labels(subject, answer)
+
+
+def _may_know_the_models(rater: Rater, assignment: Assignment) -> bool:
+    """Whether a visitor's screen is from before its prompt left the voting, and was named."""
+    if rater.role != Rater.Role.ARENA or assignment.state == Assignment.State.OPEN:
+        return False
+    return rater.study.source.undealt.filter(pk=assignment.task.prompt_id).exists()
 
 
 def _is_late(rater: Rater) -> bool:

@@ -1,5 +1,8 @@
 """The arena's place on the site, and one person acting as several."""
 
+from contextlib import nullcontext
+
+import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
@@ -9,6 +12,7 @@ from annotation.studies import dashboard, lifecycle
 from annotation.tasks import planning, prompt_plans
 from benchmarks.models import Output
 from benchmarks.observations import mark_changed
+from imagejury.core.errors import UserError
 from tests.annotation.crowd import Person, Worker, alphabetical
 from tests.factories import add_model, make_benchmark
 
@@ -165,6 +169,18 @@ def test_an_arena_has_no_invite_or_pay_and_keeps_a_showcase(admin_client, client
     planning.update(study := lifecycle.named(study.name))
     assert kept < gallery_names(client, study)
     assert "/thumb" in client.get("/benchmarks/shapes/models/late/").text
+
+
+def test_a_screen_from_before_its_prompt_joined_the_showcase_takes_no_vote(open_study, cli, client):
+    study = open_study(prompts=2, arena=True, showcase=0)
+    voters = [Worker(study, arena=True) for _ in range(30)]
+    assert cli("study", "set", study.name, "--showcase", 1).code == 0
+    (named,) = gallery_names(client, study)
+    late = [each for each in voters if each.lease.task.prompt_id == named]
+    for voter in voters:
+        with pytest.raises(UserError, match="left the voting") if voter in late else nullcontext():
+            voter.answer(choice="left")
+    assert late and study.source.preferences.count() == len(voters) - len(late)
 
 
 def test_a_stored_arena_gets_a_showcase_unless_raters_were_invited_to_it(open_study, cli):
