@@ -1,53 +1,80 @@
 """Uploads that go on while the caller works. They run in turn, and the program's end waits."""
 
-import shutil
+import atexit
+import os
+import sys
 import tempfile
 import threading
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
+from contextlib import ExitStack
 
 from imagejury_client import uploads
 from imagejury_client.connection import JSON, warn
 
 _last: threading.Thread | None = None
+#: By what was uploaded, the errors that have not been raised to the caller.
+_unheard: dict[str, Exception] = {}
 
 
 def start(what: str, files: uploads.Files, send: Callable[[uploads.Files], JSON]) -> Future[JSON]:
     """Copy the files first, since training may go on to change its tensors or its folder."""
     global _last
-    folder, earlier, outcome = Path(tempfile.mkdtemp(prefix="imagejury-")), _last, Future[JSON]()
-    copies: list[tuple[str, Path]] = []
+    earlier, outcome = _last, Future[JSON]()
+    with ExitStack() as stack:
+        # The file has no name, so a program that is killed leaves nothing behind.
+        held = stack.enter_context(tempfile.TemporaryFile())
+        copies = stack.enter_context(zipfile.ZipFile(held, "w", strict_timestamps=False))
+        for name, content in files:
+            if isinstance(content, bytes):
+                copies.writestr(name, content)
+            else:
+                copies.write(str(content), name)
+        names, closing = copies.namelist(), stack.pop_all()
 
     def run() -> None:
         try:
-            if earlier:
-                earlier.join()
-            outcome.set_result(send(copies))
+            with closing:
+                if earlier:
+                    earlier.join()
+                found = send((name, zipfile.Path(copies, name)) for name in names)
+            _unheard.pop(what, None)
+            outcome.set_result(found)
         except Exception as error:
             try:
-                warn([f"The upload of {what} failed: {error}"])  # Nobody may be waiting for it.
+                if error not in _unheard.values():
+                    _unheard[what] = error
+                    warn([f"The upload of {what} failed: {error}"])
             finally:
                 outcome.set_exception(error)
-        finally:
-            shutil.rmtree(folder)
 
-    try:
-        for name, content in files:
-            copies.append((name, copy := folder / str(len(copies))))
-            if isinstance(content, Path):
-                shutil.copyfile(content, copy)
-            else:
-                copy.write_bytes(content)
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
     _last = threading.Thread(target=run, name=f"imagejury upload of {what}")
     _last.start()
     return outcome
+
+
+def result(upload: Future[JSON]) -> JSON:
+    """Raises its error, which is from then on the caller's to deal with."""
+    for what in [what for what, error in list(_unheard.items()) if error is upload.exception()]:
+        del _unheard[what]
+    return upload.result()
 
 
 def finish() -> None:
     """Wait for all that have been started."""
     if _last:
         _last.join()
+
+
+class _FailingExit:
+    def __del__(self, leave: Callable[[int], None] = os._exit) -> None:
+        leave(1)
+
+
+@atexit.register
+def _fail_if_one_did() -> None:
+    """An exit handler cannot set the status. `sys` is cleared last, once all files are closed."""
+    if _unheard:
+        print(f"imagejury: these were not uploaded: {', '.join(_unheard)}.", file=sys.stderr)
+        vars(sys)["_imagejury_exit"] = _FailingExit()

@@ -49,6 +49,13 @@ class Prompt:
         replies = map(self._connection.image, self._inputs)
         return [PIL.Image.open(io.BytesIO(reply.content)) for reply in replies]
 
+    def as_row(self) -> JSON:
+        """For another benchmark's list of prompts."""
+        if self._inputs:
+            raise ValueError(f"A list cannot hold the images that {self.id} edits. Use `export`.")
+        told = {"split": self.split, "category": list(self.categories)}
+        return {"id": self.id, "prompt": self.text} | {name: x for name, x in told.items() if x}
+
 
 class Benchmark:
     """`info` is what the site says of it. Its `member` is whether you run it."""
@@ -75,7 +82,7 @@ class Benchmark:
                 tuple(row["inputs"]),
                 self._connection,
             )
-            for row in self._rows("prompts", **filters)
+            for row in self._connection.rows(f"{self._root}prompts", **filters)
         ]
 
     def set(self, **changes: Any) -> None:
@@ -95,7 +102,7 @@ class Benchmark:
         *,
         series: str | None = None,
         step: int | None = None,
-        private: bool = False,
+        private: bool | None = None,
         config: Mapping[str, Any] | None = None,
         background: bool = False,
         timeout: float | None = None,
@@ -107,6 +114,7 @@ class Benchmark:
         for several samples. A generator of such pairs keeps few in memory. It may also be a folder
         or an archive of `<id>.png`. Calling it again after a failure sends only what is missing.
         `config` has the settings that made them, for the model's page and a report's methods.
+        It is public, unless it is `private` or all of its series is.
         With `background` it returns once they are copied. Any use of the model then waits for it.
         """
         connection, total = self._connection, None
@@ -125,19 +133,20 @@ class Benchmark:
         else:
             backgrounds.finish()
             (upload := Future[JSON]()).set_result(submit(files))
-        return Model(connection, self._path, name, self.info["member"], upload)
+        return Model(connection, self._root, name, self.info["member"], upload)
 
     def _submit(
         self, given: JSON, total: int | None, timeout: float | None, files: uploads.Files
     ) -> JSON:
         connection, name = self._connection, given["model"]
         parts = uploads.send(connection, files, total)
-        sent = connection.post(f"{self._path}submissions", parts=parts, **given)
-        path = f"{self._path}submissions/{sent['id']}"
+        sent = connection.post(f"{self._root}submissions", parts=parts, **given)
+        path = f"{self._root}submissions/{sent['id']}"
         check(found := connection.until(path, "status", importing.CHECKING, timeout))
         warn(found["warnings"])
         if missing := found["missing"]:
-            warn([f"Prompts with no output from {name}: {len(missing):,}, as {missing[0]}."])
+            some = f"{len(missing):,} prompts, such as" if missing[1:] else "the prompt"
+            warn([f"{name} has no output for {some} {missing[0]}."])
         if found["status"] == "waiting":
             warn([f"{name} awaits approval by someone who runs {self.slug}: {found['url']}"])
         return found
@@ -145,8 +154,9 @@ class Benchmark:
     def generate(self, model: str = "", *, timeout: float | None = None, **recipe: Any) -> JSON:
         """Have the site's workers make a model's missing outputs, and wait.
 
-        `recipe` has the options of the command `generate`, such as `seed` or `parameters`. With
+        `recipe` has the fields of the API's `generations`, such as `seed` or `parameters`. With
         `all=True` it does so for every model that has a recipe. Returns each model's job.
+        To put the model in a series, `set` its `series` and `step` afterwards.
         """
         path, ended = f"{self._path}generations", {}
         for each in self._connection.post(path, model=model, **recipe)["results"]:
@@ -166,19 +176,22 @@ class Benchmark:
     def models(self) -> Table:
         return self._rows("models")
 
-    def outputs(self, *models: Model | str, prompts: Iterable[Prompt | str] | None = None) -> Grid:
+    def outputs(
+        self,
+        *models: Model | str | Iterable[Model | str],
+        prompts: Prompt | str | Iterable[Prompt | str] | None = None,
+    ) -> Grid:
         """Of these models, or else of all, prompt by prompt. You must run the benchmark."""
-        names = list(map(name_of, models))
-        keys = [None] if prompts is None else [getattr(each, "id", each) for each in prompts]
+        names = [name_of(each) for given in models for each in _several(given)]
+        keys = [getattr(each, "id", each) for each in _several(prompts)]
         rows = [row for key in keys for row in self._rows("outputs", model=names, prompt=key)]
         places = {key: at for at, key in enumerate(dict.fromkeys(row["prompt"] for row in rows))}
         order = {name: at for at, name in enumerate(names)}
         rows.sort(key=lambda row: (places[row["prompt"]], order.get(row["model"], 0)))
-        return Grid(self._connection, rows)
+        return Grid(self._connection, rows, order=names)
 
     def series(self, name: str = "", *, timeout: float | None = 600) -> Curves:
         """Each board against the step. By default, of the series that last got a checkpoint."""
-        backgrounds.finish()
         if not (found := self._fresh("series", "the curves", timeout, {"series": name})["rows"]):
             raise ImagejuryError(
                 f"{self.slug} has no series. Give `add_model` a series and a step."
@@ -187,7 +200,6 @@ class Benchmark:
 
     def previous(self, series: str, step: int) -> Model | None:
         """The series' last checkpoint before this step."""
-        backgrounds.finish()
         if not (every := [row for row in self.models() if row["series"] == series]):
             warn([f"{self.slug} has no series {series!r} that you can see."])
         own = [row for row in every if row["step"] < _whole(step)]
@@ -265,6 +277,7 @@ class Benchmark:
         """Open a study. The settings are the flags of `study create`, and `options` its `--set`.
 
         `form` is a dictionary like its file. `pictures` lists the files that `instructions` shows.
+        Each call opens another. One with a `name` that is taken is refused.
         """
         if settings.get("dry_run"):
             raise ValueError("A dry run opens no study.")
@@ -306,7 +319,10 @@ class Benchmark:
         return self._fetch("exports", path, format=format, **options)
 
     def report(self, path: AnyPath, **options: Any) -> Path:
-        """Write a zip of a paper's table, figures and methods, with the options of `report`."""
+        """Write a zip of a paper's table, figures and methods.
+
+        `options` are the fields of the API's `reports`, such as `board`, `ours` or `private`.
+        """
         return self._fetch("reports", path, **options)
 
     def _fetch(self, route: str, path: AnyPath, timeout: float | None = None, **body: Any) -> Path:
@@ -322,7 +338,17 @@ class Benchmark:
 
     @property
     def _path(self) -> str:
+        """For all that may concern a model, and so waits for the uploads in the background."""
+        backgrounds.finish()
+        return self._root
+
+    @property
+    def _root(self) -> str:
         return f"benchmarks/{self.slug}/"
+
+
+def _several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _check_names(filters: Iterable[str], known: tuple[str, ...]) -> None:

@@ -1,20 +1,25 @@
 """Requests to a site: retried where that may help, and failing with the server's own message."""
 
 import logging
+import sys
 import threading
 import time
+import traceback
 import uuid
 import warnings
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
-from tqdm.auto import tqdm
 from urllib3.util import Retry
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # In a notebook with no widgets, it says so and uses text.
+    from tqdm.auto import tqdm
 
 JSON = dict[str, Any]
 
@@ -35,8 +40,12 @@ class ImagejuryWarning(UserWarning):
 
 
 def warn(messages: Iterable[str]) -> None:
+    """They name the caller's own line."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    ours = takewhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames)
+    level = len(list(ours)) + in_foreground()
     for message in messages:
-        warnings.warn(message, ImagejuryWarning, stacklevel=3)
+        warnings.warn(message, ImagejuryWarning, stacklevel=level)
 
 
 def in_foreground() -> bool:

@@ -4,6 +4,7 @@ import enum
 import io
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,9 @@ def as_files(outputs: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, bytes | 
             except (TypeError, ValueError, OSError) as error:
                 raise ValueError(f'The image for the prompt "{key}": {error}') from None
             suffix = content.suffix if isinstance(content, Path) else ".png"
-            row["image"] = name = f"images/{len(rows)}{suffix}"
+            # The site's messages name the file, so it says which prompt it is for.
+            stem = re.sub(r"[^-\w]+", "_", key, flags=re.ASCII)[:60]
+            row["image"] = name = f"images/{len(rows)}-for-{stem}{suffix}"
             yield name, content
     if not rows:
         raise ValueError("There are no outputs.")

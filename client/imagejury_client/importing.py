@@ -35,10 +35,17 @@ def _prompts(given: Iterable[str | Mapping[str, Any]]) -> bytes:
         raise TypeError(
             'Give a list of texts, or of dicts such as {"id": "a", "prompt": "An owl"}.'
         )
-    rows = [{"prompt": each} if isinstance(each, str) else dict(each) for each in given]
-    if not rows:
+    if not (rows := [_row(number, each) for number, each in enumerate(given)]):
         raise ValueError("There are no prompts.")
     return json.dumps(rows).encode()
+
+
+def _row(number: int, given: Any) -> JSON:
+    if isinstance(given, str | Mapping):
+        return {"prompt": given} if isinstance(given, str) else dict(given)
+    if hasattr(given, "as_row"):
+        return dict(given.as_row())
+    raise TypeError(f"The prompt at index {number} is {given!r}, which is no text and no dict.")
 
 
 def finished(connection: Connection, benchmark: str, job: JSON, timeout: float | None) -> JSON:

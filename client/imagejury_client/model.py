@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from typing import Any, Literal
 from urllib.parse import quote
 
+from imagejury_client import background as backgrounds
 from imagejury_client import importing, runs
 from imagejury_client.connection import JSON, Connection, ImagejuryError, warn
 from imagejury_client.grids import Grid
@@ -23,6 +24,7 @@ class Model:
     ) -> None:
         self._name, self._connection, self._benchmark = name, connection, benchmark
         self._member, self._upload, self._submission = member, upload, 0
+        self._scores: list[Future[JSON]] = []
 
     def __repr__(self) -> str:
         return f"Model({self._name!r})"
@@ -34,11 +36,13 @@ class Model:
         return self._name
 
     def _uploaded(self, timeout: float | None) -> None:
+        if futures.wait(filter(None, [self._upload, *self._scores]), timeout).not_done:
+            raise TimeoutError(f"After {timeout:g} s, {self._name} is still being uploaded.")
         if self._upload:
-            if not futures.wait([self._upload], timeout).done:
-                raise TimeoutError(f"After {timeout:g} s, {self._name} is still being uploaded.")
-            found = self._upload.result()
+            found = backgrounds.result(self._upload)
             self._name, self._submission, self._upload = found["model"], found["id"], None
+        while self._scores:
+            backgrounds.result(self._scores.pop(0))
 
     def log_scores(
         self,
@@ -46,17 +50,27 @@ class Model:
         scores: Mapping[Any, Any] | float,
         *,
         better: Literal["higher", "lower"] | None = None,
+        background: bool = False,
         timeout: float | None = None,
     ) -> None:
         """Store scores of your own on the board `metric`, in place of the model's earlier ones.
 
         By prompt id, each is a number, a list with one a sample, or a dict of those by dimension.
         None or NaN is a failure. A single number is a figure for the whole model, such as an FID.
+        With `background` it returns at once, and they follow the model's upload.
         """
         given = {"rows": list(_rows(scores))} if hasattr(scores, "items") else _figure(scores)
-        path = f"{self._benchmark}scores"
-        job = self._connection.post(path, metric=metric, model=self.name, better=better, **given)
-        importing.finished(self._connection, self._benchmark, job, timeout)
+        name, upload = self._name if background else self.name, self._upload
+
+        def send(_files: object = ()) -> JSON:
+            path, model = f"{self._benchmark}scores", upload.result()["model"] if upload else name
+            job = self._connection.post(path, metric=metric, model=model, better=better, **given)
+            return importing.finished(self._connection, self._benchmark, job, timeout)
+
+        if background:
+            self._scores.append(backgrounds.start(f"{name}'s {metric}", (), send))
+        else:
+            send()
 
     def wait(self, timeout: float | None = None) -> "Model":
         """Wait until it is accepted and, if you run the benchmark, until the metrics are done.

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import time
+import zipfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,7 +16,7 @@ PART_BYTES = 16 << 20
 BATCH_PARTS, BATCH_BYTES = 200, 64 << 20
 THREADS = 4
 
-Files = Iterable[tuple[str, bytes | Path]]
+Files = Iterable[tuple[str, bytes | Path | zipfile.Path]]
 
 
 def in_folder(path: Path) -> list[tuple[str, Path]]:
@@ -49,8 +50,8 @@ def send(connection: Connection, files: Files, total: int | None = None) -> dict
     return listing
 
 
-def _parts(content: bytes | Path) -> Iterator[bytes]:
-    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+def _parts(content: bytes | Path | zipfile.Path) -> Iterator[bytes]:
+    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
         while part := file.read(PART_BYTES):
             yield part
 

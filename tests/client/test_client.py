@@ -155,7 +155,7 @@ def test_mistakes_raise_the_sites_own_words_and_an_outsider_awaits_approval(
     theirs = Client(site.url, token("outsider", "submit", staff=False)).benchmark("shapes")
     with pytest.warns(ImagejuryWarning) as said:
         model = theirs.add_model("theirs", iter([("p0", png("red")), ("p1", grey(100))]))
-    assert "no output from theirs: 1, as p2" in str(said[0].message)
+    assert "theirs has no output for the prompt p2" in str(said[0].message)
     assert "awaits approval" in str(said[1].message)
     with pytest.raises(TimeoutError, match="awaits approval"):
         model.wait(timeout=0)

@@ -1,5 +1,6 @@
 """A researcher's notebook, and uploads that go on beside training."""
 
+import re
 import subprocess
 import sys
 import threading
@@ -42,7 +43,7 @@ def test_a_notebook_shows_grids_and_curves(site, token):
         BeautifulSoup(cell.outputs[-1].data["text/html"], "html.parser") for cell in book.cells[1:]
     )
     assert len({each["src"] for each in one.select('img[src^="data:image/"]')}) == 14
-    assert one.figcaption.text == "0 <red> squares"
+    assert re.fullmatch(r"0 <red> squares \w{16}", one.figcaption.text)
     assert len(both.select("img")) == 24 and "The first 24 of 28" in both.text
     assert [each.text for each in both.div.select("figcaption")] == ["s2", "s1"]
     assert lost.b.text == "13 <red> squares"
@@ -98,3 +99,71 @@ def test_a_script_does_not_end_before_its_upload(site, token):
     env = environment(PYTHONPATH=str(ROOT / "client"))
     subprocess.run([sys.executable, "-c", script, site.url, secret], env=env, check=True)
     assert len(bench.model("last").outputs()) == 1
+
+
+@pytest.mark.parametrize(
+    ("then", "status"),
+    [
+        ("", 1),
+        ("try: model.wait()\nexcept c.ImagejuryError: pass", 0),
+        ("os.kill(os.getpid(), 9)", -9),
+    ],
+)
+def test_a_failed_upload_fails_a_script_that_never_asked(site, token, tmp_path, then, status):
+    Client(site.url, secret := token()).create_benchmark("b", ["an owl"])
+    script = (
+        "import os, sys, imagejury_client as c\n"
+        "log = open('log', 'w'); log.write('whole')\n"
+        "bench = c.Client(*sys.argv[1:]).benchmark('b')\n"
+        "model = bench.add_model('last', {'zebra': b'x'}, background=True)\n"
+        f"model.log_scores('hps', 1, background=True)\n{then}"
+    )
+    (scratch := tmp_path / "scratch").mkdir()
+    env = environment(PYTHONPATH=str(ROOT / "client"), TMPDIR=str(scratch))
+    command = [sys.executable, "-c", script, site.url, secret]
+    done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, list(scratch.iterdir())) == (status, [])
+    assert ("not uploaded: last." in done.stderr) == (status == 1)
+    assert (tmp_path / "log").read_text() == "whole" * (status >= 0)
+
+
+def test_scores_follow_in_the_background_and_a_private_series_stays_so(site, token, monkeypatch):
+    bench = Client(site.url, token()).create_benchmark("b", [{"id": "a", "prompt": "an owl"}])
+    go, send = threading.Event(), uploads.send
+    monkeypatch.setattr(uploads, "send", lambda *given: go.wait() and send(*given))
+    for step, private in enumerate((True, None, False, None)):
+        how = {"series": "run", "step": step, "private": private, "background": True}
+        model = bench.add_model(f"s{step}", {p: np.eye(8) for p in bench.prompts()}, **how)
+        model.log_scores("hps", {"a": step}, background=True)
+    model.log_scores("hps", {"zebra": 1}, background=True)
+    with pytest.warns(ImagejuryWarning, match="s3's hps failed"):
+        go.set()
+        assert [row["public"] for row in bench.models()] == [False, False, True, True]
+    with pytest.raises(ImagejuryError, match="zebra"):
+        model.wait()
+    assert [row["score"] for row in bench.series()] == [0, 1, 2, 3] and model.name == "s3"
+
+
+def test_a_grid_keeps_a_place_for_no_output_and_lists_take_what_is_at_hand(site, token):
+    client = Client(site.url, token())
+    rows = [
+        {"id": "owl", "prompt": "an owl", "category": ["birds", "night"]},
+        {"id": "cup", "prompt": "a cup"},
+    ]
+    prompts = client.create_benchmark("first", rows).prompts()
+    bench = client.create_benchmark("b", prompts)
+    assert bench.prompts() == prompts
+    with pytest.raises(TypeError, match="index 1 is nan"):
+        client.create_benchmark("c", ["an owl", float("nan")])
+    with pytest.warns(ImagejuryWarning, match="no output for the prompt cup") as said:
+        bench.add_model("part", {"owl": np.eye(8)})
+    assert said[0].filename == __file__
+    bench.add_model("whole", dict.fromkeys(prompts, np.eye(8)))
+    grid = BeautifulSoup(bench.outputs(["part", "whole"])._repr_html_(), "html.parser")
+    assert [each.text for each in grid.select("figure")] == [
+        "part",
+        "whole",
+        "no outputpart",
+        "whole",
+    ]
+    assert len(bench.outputs(prompts="owl")) == 2

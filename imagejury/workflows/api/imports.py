@@ -96,7 +96,11 @@ class ImportList(TakesFiles, StartsImports):
     def post(self, request: Request, slug: str) -> Response:
         """Import files, all or nothing. A new benchmark starts private. Ask `Location` for news."""
         if not background.may_import(self.user, slug):
-            raise PermissionDenied(f"You do not run {slug}, and cannot start it.")
+            raise PermissionDenied(
+                f"The name {slug} is taken, by a benchmark that you do not run."
+                if self.user.is_staff
+                else f"You do not run {slug}, and only staff can start a benchmark."
+            )
         given = self.body(ImportSerializer)
         if (source := given["source"]) and not self.user.is_superuser:
             raise PermissionDenied("Only an admin may name a source. Upload the files.")

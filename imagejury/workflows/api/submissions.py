@@ -31,7 +31,9 @@ class UploadSerializer(serializers.Serializer[None]):
     series = serializers.CharField(default="", allow_blank=True, help_text="Its training run.")
     step = serializers.IntegerField(default=None, allow_null=True, help_text="In that series.")
     config = serializers.JSONField(default=None, allow_null=True, help_text="How it was run.")
-    private = serializers.BooleanField(default=False)
+    private = serializers.BooleanField(
+        default=None, allow_null=True, help_text="By default, only if all of its series is."
+    )
     notes = serializers.CharField(default="", allow_blank=True, max_length=5000)
 
     def get_fields(self) -> dict[str, Any]:

@@ -54,7 +54,8 @@ def account_for_blanks(stage: Stage) -> None:
     for model, name in stage.db.execute(query):
         by_model[model].append(name)
     for model, names in by_model.items():
-        advice = "If a safety filter left them so, mark them as refused with --blank-is-refused."
+        advice = "If a safety filter left them so, mark them as refused"
+        advice += " (in an import, with --blank-is-refused)."
         stage.report.warn(
             stage.reading.source_name,
             f"{quoted(model)} has {counted(len(names), 'blank image')}: {listed(names[:20])}"

@@ -27,7 +27,7 @@ def check_place(name: str, benchmark: Benchmark | None) -> None:
     """A standard starts a benchmark, or is added again to its own."""
     copy = StandardCopy.of(benchmark) if benchmark else None
     if benchmark and benchmark.prompts.exists() and not (copy and copy.standard == name):
-        raise UserError(f"{benchmark.slug} holds other prompts. Name another with --benchmark.")
+        raise UserError(f"{benchmark.slug} holds other prompts. Give the standard another name.")
 
 
 def fetch(

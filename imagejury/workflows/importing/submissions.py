@@ -40,7 +40,7 @@ def submit(
     file: File | Listing,
     model: str,
     *,
-    private: bool,
+    private: bool | None,
     notes: str = "",
     series: str = "",
     step: int | None = None,
@@ -50,7 +50,7 @@ def submit(
     """It replaces the person's undecided submission of the same model.
 
     One from someone who runs the benchmark is stored as soon as its files are found sound, unless
-    people's labels would stop counting.
+    people's labels would stop counting. With `private` None, a private series stays private.
     """
     former, given = FormerNames(benchmark), cells.text(model)
     model = former.model(given)
@@ -76,7 +76,10 @@ def submit(
         raise UserError(f"{MOST_UNDECIDED} of your submissions are undecided. Withdraw one first.")
     if private and (why := submitted_files.why_not_private(benchmark, model)):
         raise UserError(why)
-    private = private or benchmark.ranked_models.filter(name=model, public=False).exists()
+    models = benchmark.ranked_models
+    if private is None and series and not models.filter(name=model).exists():
+        private = set(models.filter(series=series).values_list("public", flat=True)) == {False}
+    private = private or models.filter(name=model, public=False).exists()
     job = background.prepare(user, benchmark.slug, file, submitted_files.options(benchmark, given))
     job.confirmed, told = member, {"notes": notes, "series": series, "step": step, "card": card}
     with transaction.atomic():
