@@ -3,6 +3,8 @@
 It computes, so it is for those who are signed in.
 """
 
+from itertools import chain
+
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -58,7 +60,8 @@ def _sides(visible: Visible, models: list[Model], new: str, old: str) -> tuple[M
     newest = next((m for m in models if m.series == series and m != named), None)
     ours = comparison.model_named(visible, new) if new else newest or others[0]
     earlier = (m for m in models if m.series == ours.series and (m.step or 0) < (ours.step or 0))
-    return ours, named or next(earlier, next((each for each in others if each != ours), ours))
+    latest = (each for each in visible.listed_models.order_by("-pk") if each != ours)
+    return ours, named or next(chain(earlier, latest, (m for m in others if m != ours)), ours)
 
 
 def _shown(found: JSON) -> JSON:
@@ -75,7 +78,7 @@ def _shown(found: JSON) -> JSON:
                 "regression": row["regression"],
                 "margin": row["margin"] and figure(row["margin"], text.decimals(row)),
             }
-            for row in found["rows"]
+            for row in sorted(found["rows"], key=lambda row: not text.compared([row]))
         ],
         "categories": [
             _drawn(each, row) | {"title": each["category"], "remarks": [row["title"]]}

@@ -33,6 +33,14 @@ def computed(client, address, **query):
     return client.get(address, query)
 
 
+def test_compare_sets_a_first_step_against_the_last_of_another_series(admin_client, cli):
+    make_benchmark(models=("last", "filled-in", "first"))
+    for name, run, step in (("last", "old", 9), ("filled-in", "old", 5), ("first", "new", 1)):
+        assert cli("model", "set", "shapes", name, "--series", run, "--step", step).code == 0
+    shown = admin_client.get(BASE + "compare/").context
+    assert (shown["new"].name, shown["old"].name) == ("first", "last")
+
+
 def test_a_model_is_given_its_place_by_the_command_or_on_its_page(shapes, cli, admin_client):
     done = cli("model", "set", "shapes", "alpha", "--series", "run", "--step", "0")
     assert done.out == "alpha is step 0 of run.\n"
