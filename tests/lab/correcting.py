@@ -152,6 +152,9 @@ class Correcting(LabState):
             prompt.retired = not prompt.retired
             verb = "retire" if prompt.retired else "restore"
             self.page(benchmark, "draft/", action=verb, ids=prompt.key)
+        self._publish(benchmark)
+
+    def _publish(self, benchmark):
         self.page(benchmark, "draft/", action="publish")
         draft = {each: each.category for each in benchmark.prompts if not each.retired}
         if draft and [draft] != benchmark.versions[-1:]:

@@ -13,17 +13,17 @@ from collections import Counter
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from tests.lab.arenas import Arenas
 from tests.lab.checks import Checks
-from tests.lab.correcting import Correcting
 from tests.lab.generating import Generating
 from tests.lab.importing import Importing
 from tests.lab.reporting import Reporting
 from tests.lab.reviewing import Reviewing
 from tests.lab.standards import Standards
+from tests.lab.training import Training
+from tests.lab.visiting import Visiting
 
 
-class Lab(Importing, Correcting, Reviewing, Arenas, Reporting, Standards, Generating, Checks):
+class Lab(Importing, Reporting, Reviewing, Visiting, Standards, Generating, Training, Checks):
     pass
 
 

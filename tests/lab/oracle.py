@@ -77,6 +77,7 @@ class Rater:
     browser: str
     role: str  # invited, arena or adjudicator
     person: str = ""
+    account: str = ""  # Who they are to the provider.
     excluded: bool = False
     given: int = 0
     screen: dict | None = None

@@ -260,7 +260,7 @@ class Rating(LabState):
         return reply.ok
 
     def _join(self, benchmark, study, named=False, visitor=False):
-        """Open a link in one of two shared browsers, as a new person."""
+        """Open a link in one of two shared browsers, as a new person. A visitor has their own."""
         browser, link, person = self.pick(["laptop", "phone"]), study.link, ""
         role = "arena" if study.arena and (visitor or self.sometimes()) else "invited"
         if role == "arena":
@@ -271,6 +271,9 @@ class Rating(LabState):
             link = urlsplit(invited.json[person]).path
         elif self.sometimes():
             link += f"?PROLIFIC_PID=worker{next(self.numbers)}"
+        return self._enter(study, browser, link, role, person)
+
+    def _enter(self, study, browser, link, role, person=""):
         if not (page := self.send(browser, "GET", link)).ok:
             return None
         config = _config(page)
@@ -280,6 +283,9 @@ class Rating(LabState):
         joined = self.send(browser, "POST", f"/api/v1/studies/{study.name}/join", config["joining"])
         if not joined.ok:
             return None
+        if known := next((e for e in study.raters if e.name == joined.json["rater"]), None):
+            known.token, known.browser = joined.json["token"], browser
+            return known
         study.raters.append(
             Rater(joined.json["rater"], joined.json["token"], browser, role, person)
         )
@@ -359,7 +365,8 @@ class Rating(LabState):
         if not stale:
             self._look_at(benchmark, study, rater, shown)
         reply = self._post(rater, f"assignments/{assignment}/answer", answer=given)
-        assert reply.ok or (stale and reply.status == 404), reply.text
+        gone = reply.status == 404 or (rater.role == "arena" and "left the voting" in reply.text)
+        assert reply.ok or (stale and gone), reply.text
         if not reply.ok:
             return reply
         labels = list(said)

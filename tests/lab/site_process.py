@@ -1,11 +1,13 @@
 """One install of the lab, as the process that holds it sees it. `twins.py` calls these functions.
 
 Time and chance come from the caller, so two installs that are sent the same give the same replies.
-The lab goes in by the site's addresses and commands. All that it knows of the code is in this file.
+The lab goes in by the site's addresses and commands. All that it knows of the code is in this file,
+and in `provider.py` and `notebook.py`, whose functions are called as `notebook.train`.
 """
 
 import contextlib
 import gc
+import importlib
 import io
 import json
 import logging
@@ -62,7 +64,9 @@ def start(env, folder):
     from django.conf import settings
 
     from imagejury import install
+    from tests.lab import provider
 
+    provider.start()
     if "DATABASE_URL" not in env:
         settings.DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
     install.start_django()
@@ -116,7 +120,9 @@ def run(minute, calls):
     for seed, name, arguments, options in calls:
         _chance.seed(seed)
         random.seed(seed)
-        replies.append(globals()[name](*arguments, **options))
+        module, _, name = name.rpartition(".")
+        module = importlib.import_module(f"tests.lab.{module or 'site_process'}")
+        replies.append(getattr(module, name)(*arguments, **options))
     return replies
 
 
@@ -128,7 +134,7 @@ def reset():
     for path in Path.cwd().iterdir():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     for name in (*STAFF, SUBMITTER):
-        User.objects.create(username=name, is_staff=name in STAFF)
+        User.objects.create(username=name, email=f"{name}@lab.example", is_staff=name in STAFF)
 
 
 def move_house():
@@ -153,7 +159,7 @@ def _empty():
 
 def request(who, method, path, body=None, *, form=None, upload=None, token=""):
     """Send JSON, or else a form. `upload` has the files of a zip to send with it, by name."""
-    browser, headers = _browser(who), {"Authorization": f"Bearer {token}"} if token else {}
+    client, headers = browser(who), {"Authorization": f"Bearer {token}"} if token else {}
     if upload:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
@@ -163,10 +169,10 @@ def request(who, method, path, body=None, *, form=None, upload=None, token=""):
         packed.seek(0)
         form = {**(form or {}), "file": packed}
     if form is not None:
-        response = browser.post(path, form)
+        response = client.post(path, form)
     else:
         sent = "" if body is None else json.dumps(body)
-        response = browser.generic(method, path, sent, "application/json", headers=headers)
+        response = client.generic(method, path, sent, "application/json", headers=headers)
     return Reply(response.status_code, response.getvalue(), response.get("Location", ""))
 
 
@@ -199,14 +205,15 @@ def under_other_names(who, path):
     return replies
 
 
-def _browser(who):
+def browser(who):
+    """Each name has its own. Staff and the submitter are signed in there, and at "ada at home"."""
     from django.contrib.auth.models import User
     from django.test import Client
 
     if who not in _browsers:
-        _browsers[who] = Client(REMOTE_ADDR=f"10.0.0.{len(_browsers)}")
-        if who in (*STAFF, SUBMITTER):
-            _browsers[who].force_login(User.objects.get(username=who))
+        _browsers[who] = Client(REMOTE_ADDR="10.0.{}.{}".format(*divmod(len(_browsers), 256)))
+        if (name := who.partition(" at ")[0]) in (*STAFF, SUBMITTER):
+            _browsers[who].force_login(User.objects.get(username=name))
     return _browsers[who]
 
 
@@ -222,6 +229,12 @@ def command(*arguments):
 def write(path, text):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(text)
+
+
+def download_and_unzip(who, path, folder):
+    with zipfile.ZipFile(io.BytesIO(request(who, "GET", path).body)) as archive:
+        archive.extractall("downloads")
+    next(Path("downloads").iterdir()).rename(folder)
 
 
 def files(folder):

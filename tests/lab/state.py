@@ -17,7 +17,10 @@ class Fault(AssertionError):
 
 
 def action(method):
-    """Make a method one of the lab's steps. It gets a benchmark, and returns False to pass."""
+    """Make a method one of the lab's steps. It gets a benchmark, and returns False to pass.
+
+    Another action can take this one as a part of itself, with `self.name.on(self, benchmark)`.
+    """
 
     def step(self):
         self.twins.minute += 1
@@ -26,7 +29,7 @@ def action(method):
         self.acted = method(self, self.touched) is not False
         self.tally[method.__name__] += self.acted
 
-    step.__name__ = method.__name__
+    step.__name__, step.on = method.__name__, method
     return rule()(step)
 
 
