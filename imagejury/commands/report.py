@@ -6,11 +6,13 @@ from pathlib import Path
 
 from benchmarks import permissions
 from imagejury.core import inputs
+from imagejury.core.errors import UserError
 from imagejury.terminal import flags
 from imagejury.terminal.overwrite_flag import add_overwrite
 from imagejury.terminal.progress_bars import print_warnings
 from imagejury.workflows.exporting import exports, reports
 from leaderboard.reports.choices import ReportChoices
+from leaderboard.reports.selecting import NotFound
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--again", action="store_true", help="begin with the choices of the report in DIR")
     add_overwrite(parser)
-    flags.add(parser, ReportChoices, without=["benchmarks"])
+    undoable = ("private", "intervals", "by_category")
+    flags.add(parser, ReportChoices, without=["benchmarks"], undoable=undoable)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -35,6 +38,12 @@ def run(args: argparse.Namespace) -> None:
     given |= {"benchmarks": [each.slug for each in others]} if others else {}
     chosen = inputs.build(ReportChoices, kept | given)
     how = {"public": not chosen.private, "overwrite": args.overwrite}
-    notes = exports.export_benchmark(benchmark, "report", args.output, **how, **asdict(chosen))
+    if chosen.private and "private" not in given:
+        said.append("It has private models and hidden labels again. --no-private leaves them out.")
+    try:
+        notes = exports.export_benchmark(benchmark, "report", args.output, **how, **asdict(chosen))
+    except NotFound as error:
+        advice = "\nThese choices were kept. A flag, such as --model, replaces those of its kind."
+        raise UserError(f"{error}{advice * args.again}") from None
     print_warnings([*said, *notes])
     print(args.output / "report.html")

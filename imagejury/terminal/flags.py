@@ -16,15 +16,23 @@ T = TypeVar("T")
 FROM_FILES = {"about", "citation"}
 
 
-def add(parser: argparse.ArgumentParser, declared: type, without: Collection[str] = ()) -> None:
-    """Add a flag for each field. One that is not given is left out of the parsed arguments."""
+def add(
+    parser: argparse.ArgumentParser,
+    declared: type,
+    without: Collection[str] = (),
+    undoable: Collection[str] = (),
+) -> None:
+    """Add a flag for each field. One that is not given is left out of the parsed arguments.
+
+    A switch that is `undoable` also has a form with `--no-`.
+    """
     for name, field in inputs.fields_of(declared).items():
         if name in without:
             continue
         about = f"{field.label}. {field.help_text}" if field.label else field.help_text
         how: dict[str, Any] = {"default": argparse.SUPPRESS, "dest": name}
         if isinstance(field, forms.BooleanField):
-            two_ways = field.initial or inputs.is_edit(declared)
+            two_ways = field.initial or name in undoable or inputs.is_edit(declared)
             how["action"] = argparse.BooleanOptionalAction if two_ways else "store_true"
         elif hasattr(field, "choices"):
             how["choices"] = [value for value, _ in field.choices if value]

@@ -6,10 +6,12 @@ import random
 import re
 import textwrap
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import PIL.Image
 
+from benchmarks.files.findings import quoted
 from benchmarks.images import renditions
 from benchmarks.models import Image, Output, Prompt
 from imagejury.core.bulk_delete import batches
@@ -65,6 +67,14 @@ def choose(subject: Subject, bars: list[Bar]) -> tuple[list[Prompt], str]:
         said += f" We left out {counted(lacking, 'prompt')} for which {ours} has no output."
     found = Prompt.objects.in_bulk(chosen)
     return [found[pk] for pk in chosen], said.strip()
+
+
+def unpictured(subject: Subject) -> Iterator[str]:
+    """A note on each prompt that was chosen by hand, and for which no row has an image."""
+    for prompt in subject.selected.prompts:
+        own = subject.selected.views[prompt.benchmark_id].outputs.exclude(image=None)
+        if not own.filter(prompt=prompt, model__name__in=subject.models, withdrawn=False).exists():
+            yield f"No model of the table has an image for the prompt {quoted(prompt.key)}."
 
 
 class Grid:

@@ -1,7 +1,9 @@
 """Finds what a report's choices name, and refuses what does not exist. It ranks nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TypeVar
 
 from django.db.models import QuerySet
 
@@ -17,6 +19,11 @@ from leaderboard.boards.front_page import OVERALL
 from leaderboard.reports.choices import ReportChoices
 
 EVERY = "all"
+T = TypeVar("T")
+
+
+class NotFound(UserError):
+    """Some choices name nothing that the report can have."""
 
 
 @dataclass(frozen=True)
@@ -27,35 +34,60 @@ class Wanted:
 
 
 class Selected:
-    """`allowed` has the benchmarks that whoever asks may report on."""
+    """`allowed` has the benchmarks that whoever asks may report on.
+
+    It refuses all that is wrong at once. If `lenient`, it leaves that out, and has it in `faults`.
+    """
 
     def __init__(
-        self, first: Benchmark, choices: ReportChoices, allowed: QuerySet[Benchmark]
+        self,
+        first: Benchmark,
+        choices: ReportChoices,
+        allowed: QuerySet[Benchmark],
+        *,
+        lenient: bool = False,
     ) -> None:
         self.choices, self._allowed, self._first = choices, allowed, first
         self.views = {first.pk: self._view(first)}
-        for slug in choices.benchmarks:
-            self._add(slug)
-        self.boards = [wanted for name in choices.board for wanted in self._boards(name)]
-        self.study = self._study(choices.study) if choices.study else None
-        self.models = list(dict.fromkeys(map(self._model, choices.model)))
+        self.faults: list[str] = []
+        self._each(self._add, choices.benchmarks)
+        boards = self._each(lambda name: list(self._boards(name)), choices.board)
+        self.boards = list(chain.from_iterable(boards))
+        self.study = next(iter(self._each(self._study, [choices.study])), None)
+        self.models = list(dict.fromkeys(self._each(self._model, choices.model)))
         against = Model.objects.filter(pk=(self.study.scope.against if self.study else None) or 0)
         ours = choices.ours or next((each.name for each in against), "")
-        self.ours = ours and self._model(ours)
-        self.prompts = [self._prompt(key) for key in choices.prompts]
-        known = {name for each in self.views.values() for name in each.categories}
-        for name in (each for each in choices.category if each not in known):
-            raise UserError(f"There is no category {quoted(name)}. Known: {_known(known)}.")
+        self.ours = next(iter(self._each(self._model, [ours])), "")
+        self.prompts = self._each(self._prompt, choices.prompts)
+        self.categories = self._each(self._category, choices.category)
+        if self.faults and not lenient:
+            raise NotFound("\n".join(self.faults))
+
+    def _each(self, find: Callable[[str], T], names: Iterable[str]) -> list[T]:
+        found = []
+        for name in filter(None, names):
+            try:
+                found.append(find(name))
+            except UserError as error:
+                self.faults += [str(error)] * (str(error) not in self.faults)
+        return found
 
     def under_todays_names(self) -> ReportChoices:
-        choices, boards = self.choices, self.boards
-        named = [
-            f"{w.visible.benchmark.slug}/{w.label.entry.name if w.label else OVERALL}"
-            for w in boards
-        ]
-        study = self.study.name if self.study else ""
         return replace(
-            choices, board=named, model=self.models, ours=choices.ours and self.ours, study=study
+            self.choices,
+            benchmarks=[each for each in self.choices.benchmarks if self._find(each)],
+            board=[
+                f"{w.visible.benchmark.slug}/{w.label.entry.name if w.label else OVERALL}"
+                for w in self.boards
+            ],
+            model=self.models,
+            ours=self.choices.ours and self.ours,
+            study=self.study.name if self.study else "",
+            category=self.categories,
+            prompts=[
+                f"{each.benchmark.slug}/" * (each.benchmark != self._first) + each.key
+                for each in self.prompts
+            ],
         )
 
     def split_by_a_rename(self) -> Iterator[str]:
@@ -82,7 +114,7 @@ class Selected:
     def _add(self, slug: str) -> Visible:
         if not (benchmark := self._find(slug)):
             known = _known(set(self._allowed.values_list("slug", flat=True)))
-            raise UserError(f"You run no benchmark {quoted(slug)}. Known: {known}.")
+            raise UserError(f"None of your benchmarks is called {quoted(slug)}. Known: {known}.")
         return self.views.setdefault(benchmark.pk, self._view(benchmark))
 
     def _boards(self, given: str) -> Iterator[Wanted]:
@@ -125,7 +157,12 @@ class Selected:
             raise UserError(f"{given} is private. Ask for private models too, with --private.")
         known = {each.name for visible, _ in names for each in visible.models}
         slugs = " or ".join(visible.benchmark.slug for visible, _ in names)
-        raise UserError(f"{slugs} has no model {quoted(given)}. Known: {_known(known)}.")
+        raise UserError(f"There is no model {quoted(given)} in {slugs}. Known: {_known(known)}.")
+
+    def _category(self, name: str) -> str:
+        if name in (known := {own for each in self.views.values() for own in each.categories}):
+            return name
+        raise UserError(f"There is no category {quoted(name)}. Known: {_known(known)}.")
 
     def _prompt(self, key: str) -> Prompt:
         """By its id in the first benchmark that has it, or as SLUG/ID."""

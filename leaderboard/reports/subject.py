@@ -240,13 +240,13 @@ class Subject:
                 name = f"{visible.benchmark.slug}/{label.entry.name if label else 'overall'}"
                 if any(given.rpartition("/")[2] == "all" for given in self.choices.board):
                     continue
-                raise UserError(f"{name} has nothing to report yet.")
+                raise _nothing_in(name, visible)
             yield column
         for visible in (v for v in self.views if all(each.visible != v for each in named)):
             study = self.study if self.study and self.study.benchmark == visible.benchmark else None
             columns = self._usual(visible, study)
             if not columns or (study and not any(each.by_people for each in columns)):
-                raise UserError(f"{study or visible.benchmark.slug} has nothing to report yet.")
+                raise _nothing_in(str(study or visible.benchmark.slug), visible)
             yield from columns
 
     def _usual(self, visible: Visible, study: Study | None) -> list[Column]:
@@ -369,6 +369,12 @@ def level_of_tests(columns: Iterable[Column]) -> str:
     if any(each.is_lopsided for each in columns):
         return f"at p < {ALPHA} after correction for multiple tests"
     return f"at p < {ALPHA} after Holm's correction"
+
+
+def _nothing_in(name: str, visible: Visible) -> UserError:
+    if visible.hidden_models or visible.hidden_splits:
+        return UserError(f"{name} has nothing public to report. For the rest, use --private.")
+    return UserError(f"{name} has nothing to report yet.")
 
 
 def _boards_of(columns: Sequence[Column]) -> list[Column]:

@@ -157,8 +157,10 @@ def _figures(subject: Subject, bars: list[wins.Bar], notes: list[str]) -> Iterat
         yield Figure(subject.choices.named("wins", at + 1), drawn, caption, width)
     prompts, how = image_grid.choose(subject, bars)
     grid = image_grid.Grid(subject, prompts)
+    notes += image_grid.unpictured(subject)
     if not (parts := grid.in_figures()):
-        notes.append(f"There is no grid: {subject.ours} has no images.")
+        why = "" if subject.selected.prompts else f": {subject.ours} has no images"
+        notes.append(f"There is no grid{why}.")
     for number, part in enumerate(parts, 1):
         said = grid.caption(how) + [f"This is part 1 of {len(parts)}."] * bool(parts[1:])
         said = said if number == 1 else [f"Outputs, continued (part {number} of {len(parts)})."]

@@ -1,10 +1,10 @@
 """The page on which a report is chosen and previewed. A worker writes it, as it does an export."""
 
-from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -13,7 +13,7 @@ from benchmarks import model_cards, permissions
 from benchmarks.models import Benchmark, Category
 from benchmarks.views.guards import person
 from imagejury.core.errors import UserError
-from imagejury.core.inputs import InputForm
+from imagejury.core.inputs import InputForm, in_terms, page_terms
 from imagejury.core.json_values import JSON
 from imagejury.workflows.exporting import exports, reports
 from leaderboard.boards import catalogue, labels
@@ -47,18 +47,16 @@ class ReportForm(InputForm[ReportChoices]):
 @permissions.manages_benchmark
 def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     user, allowed = person(request), permissions.managed_benchmarks(request.user)
-    kept = benchmark.report_choices.filter(user=user).values_list("choices", flat=True).first()
-    with suppress(UserError):  # The preview says what has gone.
-        kept = kept and asdict(
-            Selected(benchmark, ReportChoices(**kept), allowed).under_todays_names()
-        )
-    initial = {"study": request.GET["study"]} if "study" in request.GET else kept or {}
+    initial, gone = _last_choices(benchmark, user, allowed)
+    if "study" in request.GET:
+        initial, gone = {"study": request.GET["study"]}, []
     form = ReportForm(request.POST or None, initial=initial)
     form.offer("study", (each.name for each in benchmark.studies.order_by("-pk")), "All")
     others = list(allowed.exclude(pk=benchmark.pk).order_by("name"))
     models = _models([benchmark, *others])
-    own = models.get(benchmark.name, {})
-    form.offer("ours", own, "The study's own, or else the best", own.__getitem__)
+    titles = {name: title for own in models.values() for name, title in own.items()}
+    names = dict.fromkeys([*titles, *filter(None, [initial.get("ours")])])
+    form.offer("ours", names, "The study's own, or else the best", lambda n: titles.get(n, n))
     if "estimate" in request.POST:
         return render(
             request, "leaderboard/report_preview.html", _preview(form, benchmark, allowed)
@@ -69,10 +67,10 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             chosen = {"choices": asdict(form.value)}
             benchmark.report_choices.update_or_create(user=user, defaults=chosen)
             return redirect("workflows:report", benchmark.slug)
-    categories = Category.objects.filter(benchmark__in=allowed).exclude(name="").order_by("name")
     context = {
         "benchmark": benchmark,
         "form": form,
+        "gone": [] if form.is_bound else [in_terms(each, page_terms(form.fields)) for each in gone],
         "exports": exports.readable(benchmark, allowed).filter(format="report"),
         "offered": {
             "board": {
@@ -80,14 +78,30 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
                 "groups": _boards([benchmark, *others]),
             },
             "model": {"empty": "All. Or choose…", "groups": models},
-            "category": _names("Choose…", categories.values_list("name", flat=True)),
+            "category": {"empty": "Choose…", "groups": _categories([benchmark, *others])},
         },
     }
     return render(request, "leaderboard/report.html", context)
 
 
-def _names(empty: str, names: Any) -> JSON:
-    return {"empty": empty, "groups": {"": {name: name for name in names}}}
+def _last_choices(
+    benchmark: Benchmark, user: User, allowed: QuerySet[Benchmark]
+) -> tuple[JSON, list[str]]:
+    """Under today's names, and why any is left out. A model that has turned private stays."""
+    if not (last := benchmark.report_choices.filter(user=user).first()):
+        return {}, []
+    chosen = ReportChoices(**last.choices)
+    found = Selected(benchmark, replace(chosen, private=True), allowed, lenient=True)
+    gone = [fault.partition(" Known: ")[0] for fault in found.faults]
+    return asdict(replace(found.under_todays_names(), private=chosen.private)), gone
+
+
+def _categories(benchmarks: list[Benchmark]) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {each.name: {} for each in benchmarks}
+    named = Category.objects.filter(benchmark__in=benchmarks).exclude(name="").order_by("name")
+    for benchmark, name in named.values_list("benchmark__name", "name"):
+        found[benchmark][name] = name
+    return {benchmark: own for benchmark, own in found.items() if own}
 
 
 def _models(benchmarks: list[Benchmark]) -> dict[str, dict[str, str]]:
@@ -113,11 +127,23 @@ def _boards(benchmarks: list[Benchmark]) -> dict[str, dict[str, str]]:
 
 
 def _preview(form: ReportForm, benchmark: Benchmark, allowed: QuerySet[Benchmark]) -> JSON:
-    from leaderboard.reports import latex_table, results, subject  # They load SciPy.
+    """The table of those choices that hold, under what is wrong with the others."""
+    from leaderboard.reports import image_grid, latex_table, results, subject  # They load SciPy.
 
-    if form.is_valid():
-        with form.refusing():
-            table = results.Results(subject.Subject(benchmark, form.value, allowed))
-            return {"table": table, "parts": len(latex_table.split(table))}
-    faults = [f"{each.label}: {each.errors[0]}" for each in form if each.errors]
-    return {"faults": [*faults, *form.non_field_errors()]}
+    if not form.is_valid():
+        return {"faults": [f"{each.label}: {each.errors[0]}" for each in form if each.errors]}
+    found = Selected(benchmark, form.value, allowed, lenient=True)
+    shown, faults = {}, found.faults
+    try:
+        about = subject.Subject(
+            benchmark, found.under_todays_names() if faults else form.value, allowed
+        )
+        notes = list(image_grid.unpictured(about))
+        if found.boards and all(each.visible.benchmark != benchmark for each in found.boards):
+            notes.append(f"This is a report on {benchmark.name}, so its headline is added.")
+        if (parts := len(latex_table.split(table := results.Results(about)))) > 1:
+            notes.append(f"At this page width, LaTeX sets it as {parts} tables.")
+        shown = {"table": table, "notes": notes}
+    except UserError as error:
+        faults = faults or [str(error)]
+    return shown | {"faults": [in_terms(each, page_terms(form.fields)) for each in faults]}

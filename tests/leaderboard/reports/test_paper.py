@@ -152,7 +152,7 @@ def test_the_page_previews_and_reaches_only_benchmarks_that_one_runs(db, client)
     page = "/manage/benchmarks/shapes/report/"
     usual = {"pick": "random", "count": 2, "seed": 0, "width": 6.5}
     for wrong, said in (
-        ({"board": "other/secret"}, "You run no benchmark"),
+        ({"board": "other/secret"}, "None of your benchmarks is called"),
         ({"prompts": "p99"}, "no prompt has the id"),
     ):
         assert said in client.post(page, usual | wrong).text and not Export.objects.exists()
@@ -184,6 +184,41 @@ def test_a_folder_keeps_its_choices_whatever_is_chosen_on_the_page(client, db, c
         assert list(rows(tmp_path / name)) == ["beta"]
     assert '"ada", "ben" have each made their own' in again("third").err
     assert not (tmp_path / "third").exists()
+
+
+def test_the_page_follows_renames_and_names_all_that_has_gone(admin_client, cli, tmp_path):
+    judged_benchmark()
+    page, usual = (
+        "/manage/benchmarks/shapes/report/",
+        {"pick": "random", "count": 1, "seed": 0, "width": 6.5},
+    )
+    chosen = {
+        "board": "distance\nratings",
+        "model": "alpha\nbeta\ngamma",
+        "ours": "beta",
+        "prompts": "p0",
+    }
+    admin_client.post(page, usual | chosen)
+    again = ("report", "shapes", "--again", "--output", tmp_path)
+    assert cli(*again, "--private").code == 0 and "--no-private" in cli(*again).err
+    cli("model", "rename", "shapes", "beta", "omega")
+    cli("model", "set", "shapes", "alpha", "--private", "--yes")
+    cli("model", "delete", "shapes", "gamma", "--yes")
+    cli("boards", "delete", "shapes", "distance", "--yes")
+    shown = admin_client.get(page).context
+    kept = {name: shown["form"].initial[name] for name in ("board", "model", "ours")}
+    assert kept == {"board": ["shapes/ratings"], "model": ["alpha", "omega"], "ours": "omega"}
+    assert shown["gone"] == [
+        'shapes has no board "distance".',
+        'There is no model "gamma" in shapes.',
+    ]
+    said = cli(*again, "--no-private").err
+    assert all(each in said for each in ('"distance"', '"gamma"', "alpha is private", "were kept"))
+    wrong = {"model": "alpha\nomega", "prompts": "p99", "estimate": ""}
+    preview = admin_client.post(page, usual | wrong).context
+    assert len(preview["faults"]) == 2 and [e.model for e in preview["table"].lines] == ["omega"]
+    cli("model", "set", "shapes", "omega", "--private", "--yes")
+    assert "nothing public" in admin_client.post(page, usual | {"estimate": ""}).text
 
 
 def test_a_second_study_is_like_the_first_only_where_it_was(db, cli, tmp_path):
