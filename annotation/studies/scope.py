@@ -13,7 +13,7 @@ from benchmarks.files.findings import Report, quoted, refusal
 from benchmarks.files.tables import SUFFIXES, Table
 from benchmarks.models import Benchmark
 from imagejury.core.errors import UserError
-from imagejury.core.plurals import counted
+from imagejury.core.plurals import counted, first_few
 
 #: `models` and `prompts` take "all". Else `models` is a list of names, and `prompts` a number, or a
 #: list of ids or texts. An empty `against` or `category`, or 0 `samples`, lifts that limit.
@@ -148,6 +148,5 @@ def _listed_prompts(study: Study, given: Sequence[str]) -> list[int]:
     if unknown := [
         f"{quoted(each)} (entry {at})" for at, each in enumerate(given, 1) if each not in ids
     ]:
-        more = f" and {len(unknown) - 10:,} more" if unknown[10:] else ""
-        raise UserError(f"{benchmark.slug} has no prompt {', '.join(unknown[:10])}{more}.")
+        raise UserError(f"{benchmark.slug} has no prompt {first_few(unknown, most=10)}.")
     return list(dict.fromkeys(ids[each] for each in given))

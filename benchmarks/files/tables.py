@@ -29,6 +29,7 @@ from benchmarks.files.grids import Grid, Rows, csv_grids, sheet_grids
 from benchmarks.files.json_files import json_records, looks_like_json
 from benchmarks.files.rows import Row
 from imagejury.core.errors import InputError
+from imagejury.core.plurals import first_few
 
 if TYPE_CHECKING:
     from benchmarks.files.blocks import Block
@@ -467,8 +468,8 @@ def leave_unread_columns(tables: Iterable[Table], report: Report) -> None:
 
 def leave_columns(report: Report, file: str, names: Sequence[str]) -> None:
     if named := list(filter(None, names)):
-        more = f" and {len(named) - 200:,} more" * (len(named) > 200)
-        report.leave(file, f"the column{'s' * (len(named) > 1)} {listed(named[:200])}{more}")
+        some = first_few(map(quoted, named), most=200)
+        report.leave(file, f"the column{'s' * (len(named) > 1)} {some}")
     if "" in names:
         report.leave(file, "a column that has no name")
 

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from imagejury.core import home
 from imagejury.core.errors import UserError
+from imagejury.core.plurals import first_few
 
 #: By a file's name, the hashes that it may have if it is ours.
 Receipt = dict[str, list[str]]
@@ -112,9 +113,8 @@ def _put_in_place(draft: Path, target: Path, receipt: Path, overwrite: bool) -> 
 
 def _refuse_foreign(target: Path, names: Collection[str], receipt: Receipt) -> None:
     if foreign := _foreign(target, names, receipt):
-        more = f" and {len(foreign) - 5:,} more" if foreign[5:] else ""
         raise UserError(
-            f"{target} has {', '.join(foreign[:5])}{more}, which this command did not write, or "
+            f"{target} has {first_few(foreign, most=5)}, which this command did not write, or "
             "which someone has edited since. Nothing was written. Name another place, or add "
             "--overwrite."
         )

@@ -11,11 +11,10 @@ from benchmarks.formats.base.records import prompt_hash
 from benchmarks.former_names import FormerNames
 from benchmarks.models import StandardCopy
 from imagejury.core.json_values import JSON
-from imagejury.core.plurals import counted
+from imagejury.core.plurals import counted, first_few
 from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.selection import Selection
 from leaderboard.stats.observations import Ints, Mask, Votes
-from leaderboard.stats.rankings.rows import listed
 from leaderboard.stats.recipe import LOSE
 
 if TYPE_CHECKING:
@@ -138,10 +137,10 @@ class Comparability:
     ) -> Iterator[str]:
         if missing:
             each = (
-                f"{name} on {counted(len(keys), 'prompt')} ({listed(keys, most=3)})"
+                f"{name} on {counted(len(keys), 'prompt')} ({first_few(keys, most=3)})"
                 for name, keys in missing.items()
             )
-            yield f"It is partial, with scores missing for {listed(each, '; ')}."
+            yield f"It is partial, with scores missing for {first_few(each, '; ')}."
         tasks, groups = defaultdict(list), self.arrays.by_prompt(selection)["category"]
         for name in official.standard.tasks:
             for number in groups.get(name, ()):
@@ -154,7 +153,7 @@ class Comparability:
             if hashes.get(n) != prompt_hash(*self._texts.get(rows[n][0], ("", "")), tasks[n])
         ]
         if others:
-            what = f"{counted(len(others), 'prompt')} ({listed(others, most=3)})"
+            what = f"{counted(len(others), 'prompt')} ({first_few(others, most=3)})"
             yield f"It has {what} that the standard lacks, or has with another text or task."
 
     def _of_samples(self, wanted: int, model: Ints, samples: Ints) -> Iterator[str]:
@@ -165,7 +164,7 @@ class Comparability:
             name = self.arrays.observations.models[number]
             each.append(f"{name} has {counts} on {counted(len(own), 'prompt')}")
         if each:
-            yield f"The standard scores {counted(wanted, 'image')} a prompt, and {listed(each)}."
+            yield f"The standard scores {counted(wanted, 'image')} a prompt, and {first_few(each)}."
 
 
 def _of_copy(official: "Official") -> Iterator[str]:

@@ -8,11 +8,10 @@ from annotation.models import Judgment
 from benchmarks import code_names
 from benchmarks.models import Score
 from imagejury.core.json_values import JSON
-from imagejury.core.plurals import counted
+from imagejury.core.plurals import counted, first_few
 from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.selection import EVERY_POOL, Selection
 from leaderboard.stats.observations import Scores
-from leaderboard.stats.rankings.rows import listed
 
 
 def of_arena(arrays: ObservationArrays, selection: Selection) -> list[str]:
@@ -50,7 +49,7 @@ def with_failures(summary: JSON, failed: dict[str, int]) -> JSON:
         return summary
     shown = {row["model"] for row in (*summary["rows"], *summary["unranked"])}
     unranked = [{"model": name, "failures": n} for name, n in failed.items() if name not in shown]
-    each = listed(f"{model} ({count:,})" for model, count in failed.items())
+    each = first_few(f"{model} ({count:,})" for model, count in failed.items())
     return summary | {
         "rows": [row | {"failures": failed.get(row["model"], 0)} for row in summary["rows"]],
         "unranked": [*summary["unranked"], *unranked],

@@ -10,7 +10,7 @@ from itertools import product
 
 from benchmarks.files.tables import write_csv
 from imagejury.core.figures import figure
-from imagejury.core.plurals import counted
+from imagejury.core.plurals import counted, first_few
 from leaderboard.rendering import wording
 from leaderboard.rendering.charts import goodness
 from leaderboard.reports import markup
@@ -18,7 +18,6 @@ from leaderboard.reports.subject import Column, Subject, level_of_tests
 from leaderboard.stats.board import Leaderboard, Row
 from leaderboard.stats.comparing import differences
 from leaderboard.stats.comparing.differences import Verdict
-from leaderboard.stats.rankings.rows import listed
 
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", "none": ""}
 LEVEL, FEW = "†", "‡"
@@ -158,7 +157,7 @@ class Results:
         for column in self.subject.boards:
             for model, keys in column.summary.missing_prompts.items():
                 if model in self.subject.models:
-                    some = listed(keys, most=NAMED)
+                    some = first_few(keys, most=NAMED)
                     yield f"On {self.subject.name_of(column)}, {model} has no score for {some}."
 
     def caption(self, headings: Sequence[Heading] = (), lines: Sequence[Line] = ()) -> list[str]:

@@ -14,6 +14,7 @@ from benchmarks.former_names import FormerNames
 from benchmarks.models import Benchmark, Model, Prompt
 from benchmarks.visibility import Visible
 from imagejury.core.errors import UserError
+from imagejury.core.plurals import first_few
 from leaderboard.boards import catalogue, labels
 from leaderboard.boards.front_page import OVERALL
 from leaderboard.reports.choices import ReportChoices
@@ -178,4 +179,4 @@ class Selected:
 
 
 def _known(names: set[str]) -> str:
-    return (listed(sorted(names)[:30]) or "none") + ", …" * (len(names) > 30)
+    return first_few(map(quoted, sorted(names)), most=30) or "none"

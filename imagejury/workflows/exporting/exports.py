@@ -14,13 +14,14 @@ from django.db.models import QuerySet
 from benchmarks import uploads
 from benchmarks.fetching import scratch_folder
 from benchmarks.files import pixels, tables
-from benchmarks.files.findings import listed
+from benchmarks.files.findings import quoted
 from benchmarks.formats import registry
 from benchmarks.models import Benchmark, Export, Output
 from benchmarks.visibility import Visible
 from imagejury.core import jobs, output_files
 from imagejury.core.errors import UserError
 from imagejury.core.jobs import PhaseReporter
+from imagejury.core.plurals import first_few
 from imagejury.workflows.exporting.contents import contents
 
 KEPT = 5
@@ -65,7 +66,7 @@ def export_benchmark(
     if not (packed or alone):
         # An export is imported as a whole folder, so other files would become part of it.
         if kind == "export" and not overwrite and (others := output_files.others_in(output, kind)):
-            some = listed(others[:5]) + (f" and {len(others) - 5:,} more" if others[5:] else "")
+            some = first_few(map(quoted, others), most=5)
             raise UserError(f"{output} has other files: {some}. Name another, or add --overwrite.")
         with output_files.folder(output, kind, overwrite=overwrite) as folder:
             return [*omitted, *write(folder)]

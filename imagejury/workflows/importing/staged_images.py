@@ -13,10 +13,10 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 
-from benchmarks.files.findings import listed, quoted
+from benchmarks.files.findings import quoted
 from benchmarks.images import originals, trash
 from benchmarks.models import Image
-from imagejury.core.plurals import counted
+from imagejury.core.plurals import counted, first_few
 from imagejury.core.processors import cores
 from imagejury.workflows.importing.stage import Stage
 
@@ -53,13 +53,15 @@ def account_for_blanks(stage: Stage) -> None:
     marking, by_model = stage.reading.options.blank_is_refused, defaultdict(list)
     for model, name in stage.db.execute(query):
         by_model[model].append(name)
+    advice = "If a safety filter left them so, mark them as refused"
+    advice = (
+        "They count as refused" if marking else f"{advice} (in an import, with --blank-is-refused)"
+    )
     for model, names in by_model.items():
-        advice = "If a safety filter left them so, mark them as refused"
-        advice += " (in an import, with --blank-is-refused)."
         stage.report.warn(
             stage.reading.source_name,
-            f"{quoted(model)} has {counted(len(names), 'blank image')}: {listed(names[:20])}"
-            f"{' and more' * (len(names) > 20)}. {'They count as refused.' if marking else advice}",
+            f"{quoted(model)} has {counted(len(names), 'blank image')}: "
+            f"{first_few(map(quoted, names), most=20)}. {advice}.",
         )
     if marking:
         stage.db.execute(f"UPDATE outputs SET state = 'refused' WHERE {blank}")

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from imagejury.core.json_values import JSON
-from leaderboard.stats.rankings.rows import listed
+from imagejury.core.plurals import first_few
 from leaderboard.stats.recipe import merit
 from leaderboard.stats.uncertainty import ALPHA, holm
 
@@ -65,7 +65,7 @@ def combine(boards: Mapping[str, tuple[float, JSON, JSON]]) -> JSON:
         f"{title}: {each}" for title, (_, own, _) in boards.items() for each in own["warnings"]
     ]
     if missing := sorted(set().union(*on_each) - set(models)):
-        warnings.insert(0, f"{LEFT_OUT}: {listed(missing)}.")
+        warnings.insert(0, f"{LEFT_OUT}: {first_few(missing)}.")
     return {
         "method": "overall",
         "better": "higher",

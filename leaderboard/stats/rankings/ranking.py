@@ -6,13 +6,14 @@ from itertools import product
 import numpy as np
 
 from imagejury.core.json_values import JSON
+from imagejury.core.plurals import first_few
 from leaderboard.stats.estimates import audience
 from leaderboard.stats.estimates.bradley_terry import WEAK_PRIOR, maximise
 from leaderboard.stats.estimates.means import Cells
 from leaderboard.stats.estimates.powered import Metrics
 from leaderboard.stats.observations import UNKNOWN, Floats, Scores, Votes
 from leaderboard.stats.rankings.given_ranking import rank_given
-from leaderboard.stats.rankings.rows import Ranking, listed
+from leaderboard.stats.rankings.rows import Ranking
 from leaderboard.stats.rankings.score_ranking import rank_scores
 from leaderboard.stats.rankings.vote_ranking import rank_votes
 from leaderboard.stats.recipe import RATERS_LIKE_THESE, THESE_RATERS, UNRANKED, Recipe, merit
@@ -113,6 +114,6 @@ def _add_refusers(summary: JSON, gaps: Scores) -> None:
     ]
     refusers = [row for row in summary["rows"] + summary["unranked"] if row.get("refused")]
     if refusers:
-        each = listed(f"{row['model']} ({row['refused']:,})" for row in refusers)
+        each = first_few(f"{row['model']} ({row['refused']:,})" for row in refusers)
         counted = "Each counts as a loss" if summary["missing"] == "lose" else "They are left out"
         summary["warnings"].append(f"Prompts that a model refused or failed: {each}. {counted}.")

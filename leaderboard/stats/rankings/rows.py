@@ -3,13 +3,14 @@
 Everything in a Ranking is plain JSON, since it is stored, served and frozen as it is.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from imagejury.core.json_values import JSON
+from imagejury.core.plurals import first_few
 from leaderboard.stats.board import Leaderboard
 from leaderboard.stats.observations import Floats, Ints, Scores, Votes, count_known
 from leaderboard.stats.recipe import Method, merit
@@ -118,9 +119,4 @@ def _plain(values: Floats) -> list[Any]:
 
 
 def names(models: Sequence[str], chosen: Ints) -> str:
-    return listed(models[index] for index in chosen)
-
-
-def listed(items: Iterable[str], between: str = ", ", most: int = 6) -> str:
-    every = list(items)
-    return between.join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
+    return first_few(models[index] for index in chosen)

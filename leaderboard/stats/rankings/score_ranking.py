@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from imagejury.core.json_values import JSON
-from imagejury.core.plurals import counted
+from imagejury.core.plurals import counted, first_few
 from leaderboard.stats.estimates import audience, averages
 from leaderboard.stats.estimates.gaps import PARTIAL, Gaps
 from leaderboard.stats.estimates.means import Cells, fair_means
@@ -212,5 +212,5 @@ def _add_failures(summary: JSON, given: Scores, scores: Scores) -> None:
         if count and model not in scores.models
     ]
     if failed.any():
-        each = rows.listed(f"{model} ({count:,})" for model, count in failures.items() if count)
+        each = first_few(f"{model} ({count:,})" for model, count in failures.items() if count)
         summary["warnings"].append(f"Failures are counted, and never averaged: {each}.")

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from imagejury.core.json_values import JSON
+from imagejury.core.plurals import first_few
 from leaderboard.stats.estimates import audience
 from leaderboard.stats.estimates.bradley_terry import CENTRE, POINTS, Fit, bradley_terry
 from leaderboard.stats.estimates.gaps import PARTIAL, Gaps
@@ -148,7 +149,7 @@ def _warn_of_narrow_models(summary: JSON, votes: Votes, estimate: Estimate, play
 
 
 def _about_gaps(votes: Votes, gaps: Gaps, partial: Any, shared: Votes | None) -> str:
-    each = rows.listed(f"{votes.models[m]} ({gaps.coverage[m]:.0%})" for m in partial)
+    each = first_few(f"{votes.models[m]} ({gaps.coverage[m]:.0%})" for m in partial)
     part = f"under {PARTIAL:.0%} of the prompts"
     said = f"Some models have outputs for {part}, perhaps the easy ones: {each}."
     if shared is None:
@@ -165,7 +166,7 @@ def _about_gaps(votes: Votes, gaps: Gaps, partial: Any, shared: Votes | None) ->
 def _about_links(fit: Fit, models: tuple[str, ...]) -> list[str]:
     warnings = []
     if len(fit.groups) > 1:
-        groups = rows.listed((rows.names(models, group) for group in fit.groups), between=" | ")
+        groups = first_few((rows.names(models, group) for group in fit.groups), between=" | ")
         warnings.append(
             f"The models fall into {len(fit.groups)} groups that never met: {groups}. Scores "
             "cannot be compared across groups until votes connect them."
