@@ -254,7 +254,7 @@ class Computation:
             "not_applicable": int((self.mask & ~self.arrays.applicable).sum()),
         }
         summary = {**self.facts, **found, "counts": counts}
-        summary["warnings"] = [*found["warnings"], *self._arena_warnings]
+        summary["warnings"] = [*found["warnings"], *self._left_out]
         if own := found.get("own_orders"):
             ids = self.arrays.observers.column(0)
             names = Visible(self.boards.benchmark).observer_names(
@@ -278,9 +278,11 @@ class Computation:
         return {model: failed[model] for model in sorted(failed.keys() - self._hidden)}
 
     @cached_property
-    def _arena_warnings(self) -> list[str]:
-        shown = Observer.Pool.ARENA in self.facts["pools"]
-        return left_out.of_arena(self.arrays, self.selection) if shown else []
+    def _left_out(self) -> list[str]:
+        if Observer.Pool.ARENA in self.facts["pools"]:
+            return left_out.of_arena(self.arrays, self.selection)
+        known = None if self.arrays.of_whole_models else self.boards.gaps
+        return left_out.refused_off_the_board(self.arrays, self.selection, known, self.observations)
 
     @property
     def fingerprint(self) -> str:
@@ -292,7 +294,7 @@ class Computation:
             self._failed_judgings,
             self.arrays.observations.models,
             self.facts,
-            self._arena_warnings,
+            self._left_out,
             self._standing,
             self._published,
             self.recipe,

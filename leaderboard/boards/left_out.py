@@ -1,7 +1,9 @@
 """What a board leaves out that its observations do not show, so that it can say so."""
 
+from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 from django.db.models import Count
 
 from annotation.models import Judgment
@@ -11,7 +13,7 @@ from imagejury.core.json_values import JSON
 from imagejury.core.plurals import counted, first_few
 from leaderboard.boards.observation_arrays import ObservationArrays
 from leaderboard.boards.selection import EVERY_POOL, Selection
-from leaderboard.stats.observations import Scores
+from leaderboard.stats.observations import UNKNOWN, Scores, Votes
 
 
 def of_arena(arrays: ObservationArrays, selection: Selection) -> list[str]:
@@ -30,6 +32,27 @@ def of_arena(arrays: ObservationArrays, selection: Selection) -> list[str]:
     if tried := code_names.in_words(arrays.entry.source.benchmark):
         found.append(tried)
     return found
+
+
+def refused_off_the_board(
+    arrays: ObservationArrays, selection: Selection, gaps: Scores | None, shown: Votes | Scores
+) -> list[str]:
+    """Warn of refusals on prompts that no model has a score on, as where a metric ranks only one.
+
+    People judge a sample of the prompts, so their boards say nothing of the others.
+    """
+    if gaps is None or arrays.entry.by_people or not np.isnan(gaps.value).any():
+        return []
+    keep = np.isnan(gaps.value) & ~np.isin(gaps.prompt, shown.prompt)
+    keep &= gaps.numbers_in(shown.compact().models)[gaps.model] != UNKNOWN
+    keep &= ~arrays.numbering.outside_of(arrays.version(selection))[gaps.prompt]
+    for name in ("category", "skill", "split"):
+        if value := getattr(selection, name):
+            keep &= arrays.prompts_with(name, value, selection)[gaps.prompt]
+    counts = Counter(gaps.models[model] for model in gaps.model[keep])
+    each = first_few(f"{model} ({count:,})" for model, count in sorted(counts.items()))
+    said = "Prompts that a model refused or failed, and that no other has a score on, are left out"
+    return [f"{said}: {each}."] * bool(counts)
 
 
 def failed_judgings(arrays: ObservationArrays) -> dict[str, int]:
