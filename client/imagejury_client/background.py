@@ -16,6 +16,7 @@ from imagejury_client.connection import JSON, warn
 _last: threading.Thread | None = None
 #: By what was uploaded, the errors that have not been raised to the caller.
 _unheard: dict[str, Exception] = {}
+_unfinished: list[str] = []
 
 
 def start(what: str, files: uploads.Files, send: Callable[[uploads.Files], JSON]) -> Future[JSON]:
@@ -48,7 +49,12 @@ def start(what: str, files: uploads.Files, send: Callable[[uploads.Files], JSON]
                     warn([f"The upload of {what} failed: {error}"])
             finally:
                 outcome.set_exception(error)
+        finally:
+            _unfinished.remove(what)
 
+    if not earlier:
+        threading.Thread(target=_say_why_the_end_waits, daemon=True).start()
+    _unfinished.append(what)
     _last = threading.Thread(target=run, name=f"imagejury upload of {what}")
     _last.start()
     return outcome
@@ -67,6 +73,12 @@ def finish() -> None:
         _last.join()
 
 
+def _say_why_the_end_waits() -> None:
+    threading.main_thread().join()
+    if _unfinished:
+        print(f"imagejury: waiting to upload {', '.join(_unfinished)}.", file=sys.stderr)
+
+
 class _FailingExit:
     def __del__(self, leave: Callable[[int], None] = os._exit) -> None:
         leave(1)
@@ -75,6 +87,6 @@ class _FailingExit:
 @atexit.register
 def _fail_if_one_did() -> None:
     """An exit handler cannot set the status. `sys` is cleared last, once all files are closed."""
-    if _unheard:
-        print(f"imagejury: these were not uploaded: {', '.join(_unheard)}.", file=sys.stderr)
+    if lost := [*_unheard, *_unfinished]:  # Ctrl-C ends the wait for those.
+        print(f"imagejury: these were not uploaded: {', '.join(lost)}.", file=sys.stderr)
         vars(sys)["_imagejury_exit"] = _FailingExit()

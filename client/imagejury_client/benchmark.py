@@ -51,9 +51,7 @@ class Prompt:
 
     def as_row(self) -> JSON:
         """For another benchmark's list of prompts."""
-        if self._inputs:
-            raise ValueError(f"A list cannot hold the images that {self.id} edits. Use `export`.")
-        told = {"split": self.split, "category": list(self.categories)}
+        told = {"split": self.split, "category": list(self.categories), "input": self.inputs()}
         return {"id": self.id, "prompt": self.text} | {name: x for name, x in told.items() if x}
 
 

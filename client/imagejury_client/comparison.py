@@ -34,7 +34,8 @@ class Comparison(Table):
         rows.sort(key=lambda row: row["verdict"] != "worse")
         outputs = (
             {"prompt": lost["id"], "text": lost["prompt"], "model": model, "image": image}
-            | {"score": lost[f"{side}_score"]}
+            | {"score": lost[f"{side}_score"], "inputs": lost.get("inputs", [])}
+            | ({"state": "refused or failed", "score": None} if _is_refusal(lost, side) else {})
             for row in rows[:1]
             for lost in row["prompts"]
             for side, model in self._sides.items()
@@ -52,6 +53,11 @@ class Comparison(Table):
     __repr__ = _repr_markdown_ = markdown
 
     _repr_html_ = None  # type: ignore[assignment]  # So that a notebook takes the Markdown.
+
+
+def _is_refusal(lost: JSON, side: str) -> bool:
+    """Its score then only stands in for one."""
+    return side == "new" and lost["refused"] and not lost["new_images"]
 
 
 def _why_none(boards: list[JSON]) -> str:

@@ -40,12 +40,15 @@ class ImagejuryWarning(UserWarning):
 
 
 def warn(messages: Iterable[str]) -> None:
-    """They name the caller's own line."""
+    """They name the caller's own line, or the upload in the background."""
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     ours = takewhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames)
-    level = len(list(ours)) + in_foreground()
+    level = len(list(ours)) + 1
     for message in messages:
-        warnings.warn(message, ImagejuryWarning, stacklevel=level)
+        if in_foreground():
+            warnings.warn(message, ImagejuryWarning, stacklevel=level)
+        else:
+            warnings.warn_explicit(message, ImagejuryWarning, threading.current_thread().name, 0)
 
 
 def in_foreground() -> bool:

@@ -45,9 +45,15 @@ class Grid(Table):
 
     def _repr_html_(self) -> str:
         shown = list(self)[:MOST]
+        inputs = list(
+            dict.fromkeys((r["prompt"], each) for r in shown for each in r.get("inputs", ()))
+        )
         with ThreadPoolExecutor(4) as pool:
             pictures = list(pool.map(self._picture, shown))
-        several, cells = len(self._models) > 1, defaultdict(list)
+            given = list(pool.map(self._thumbnail, (address for _, address in inputs)))
+        several, cells = len(self._models) > 1 or bool(inputs), defaultdict(list)
+        for (prompt, _), picture in zip(inputs, given, strict=True):
+            cells[prompt, ""].append(_CELL.format(picture, "<i>input</i>"))
         for row, picture in zip(shown, pictures, strict=True):
             score = f": {row['score']:#.3g}" if row.get("score") is not None else ""
             said = html.escape(row["model"] + score) if several else _named(row, "{}")
@@ -68,7 +74,7 @@ class Grid(Table):
             else _CELL.format("<p><i>no output</i></p>", html.escape(model))
             for model in self._models
         )
-        return _ROW.format("".join(own))
+        return _ROW.format("".join([*cells[prompt, ""], *own]))
 
     def _picture(self, row: JSON) -> str:
         if row.get("withdrawn"):
@@ -76,7 +82,10 @@ class Grid(Table):
         if not row["image"]:
             state = row.get("state", "ok")
             return f"<p><i>{html.escape('no image' if state == 'ok' else state)}</i></p>"
-        reply = self._connection.image(row["image"], "thumb")
+        return self._thumbnail(row["image"])
+
+    def _thumbnail(self, address: str) -> str:
+        reply = self._connection.image(address, "thumb")
         data = f"data:{reply.headers['Content-Type']};base64,"
         data += base64.b64encode(reply.content).decode()
         return f'<img src="{html.escape(data)}" alt="" width="180">'

@@ -27,27 +27,32 @@ def as_files(outputs: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, bytes | 
             raise TypeError("Give the images by prompt id, as in {prompt.id: image}.")
         prompt, made = pair
         key = str(getattr(prompt, "id", prompt))
-        for sample, image in enumerate(_samples(made)):
+        for sample, image in enumerate(samples(made)):
             row = {"prompt": key, "model": "model", "sample": sample, "state": "ok", "image": ""}
             rows.append(row)
             if image is None or isinstance(image, Missing):
                 row["state"] = (image or Missing.FAILED).value
                 continue
-            try:
-                content = _content(image)
-            except (TypeError, ValueError, OSError) as error:
-                raise ValueError(f'The image for the prompt "{key}": {error}') from None
-            suffix = content.suffix if isinstance(content, Path) else ".png"
             # The site's messages name the file, so it says which prompt it is for.
             stem = re.sub(r"[^-\w]+", "_", key, flags=re.ASCII)[:60]
-            row["image"] = name = f"images/{len(rows)}-for-{stem}{suffix}"
+            what = f'image for the prompt "{key}"'
+            name, content = as_file(image, f"images/{len(rows)}-for-{stem}", what)
+            row["image"] = name
             yield name, content
     if not rows:
         raise ValueError("There are no outputs.")
     yield "outputs.json", json.dumps(rows).encode()
 
 
-def _samples(made: Any) -> list[Any]:
+def as_file(image: Any, stem: str, what: str) -> tuple[str, bytes | Path]:
+    try:
+        content = _content(image)
+    except (TypeError, ValueError, OSError) as error:
+        raise ValueError(f"The {what}: {error}") from None
+    return stem + (content.suffix if isinstance(content, Path) else ".png"), content
+
+
+def samples(made: Any) -> list[Any]:
     made = getattr(made, "images", made)  # What a diffusers pipeline returns.
     several = isinstance(made, list | tuple) or getattr(made, "ndim", 0) == 4
     return (list(made) or [None]) if several else [made]

@@ -45,6 +45,7 @@ class LostPromptSerializer(serializers.Serializer[None]):
     new_score = serializers.FloatField()
     old_score = serializers.FloatField()
     refused = serializers.BooleanField(help_text="By the new model.")
+    inputs = _texts("The addresses of the images to edit.")
     new_images = _texts("Their addresses.")
     old_images = _texts()
 

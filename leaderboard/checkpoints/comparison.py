@@ -177,7 +177,8 @@ def _of_figures(board: PairBoard, margin: regressions.Margin) -> JSON:
 
 def _losses(board: PairBoard, finding: Finding, absolute: Callable[[str], str]) -> list[JSON]:
     visible, ids = board.pair.visible, board.arrays.prompts.column(0)
-    prompts = visible.prompts.in_bulk([ids[number] for number, _, _ in finding.losses])
+    lost = [ids[number] for number, _, _ in finding.losses]
+    prompts = visible.prompts.prefetch_related("inputs__image").in_bulk(lost)
     outputs = outputs_by_cell(visible, prompts, board.pair.ids, SAMPLES_SHOWN)
 
     def images(own: list[Output]) -> list[str]:
@@ -187,6 +188,7 @@ def _losses(board: PairBoard, finding: Finding, absolute: Callable[[str], str]) 
         {
             "id": prompt.key,
             "prompt": prompt.text,
+            "inputs": [absolute(image_url(each.image, "screen")) for each in prompt.inputs.all()],
             "new_score": new,
             "old_score": old,
             "refused": bool(board.outputs.refused[number, NEW]),

@@ -73,7 +73,7 @@ def _shown(found: JSON) -> JSON:
             | {
                 "title": row["title"],
                 "said": text.verdict(row),
-                "remarks": text.remarks(row) if row["n"] else [],
+                "remarks": text.remarks(row) if row["difference"] is not None else [],
                 "reason": row["reason"],
                 "regression": row["regression"],
                 "margin": row["margin"] and figure(row["margin"], text.decimals(row)),

@@ -1,9 +1,11 @@
 """A researcher's notebook, and uploads that go on beside training."""
 
 import re
+import signal
 import subprocess
 import sys
 import threading
+from subprocess import PIPE
 
 import nbformat
 import numpy as np
@@ -11,7 +13,8 @@ import pytest
 from bs4 import BeautifulSoup
 from nbclient import NotebookClient
 
-from imagejury_client import Client, ImagejuryError, ImagejuryWarning, uploads
+from imagejury_client import Client, ImagejuryError, ImagejuryWarning, Missing, uploads
+from tests.factories import png
 from tests.processes import ROOT, environment
 
 pytestmark = pytest.mark.once
@@ -125,6 +128,50 @@ def test_a_failed_upload_fails_a_script_that_never_asked(site, token, tmp_path, 
     assert (done.returncode, list(scratch.iterdir())) == (status, [])
     assert ("not uploaded: last." in done.stderr) == (status == 1)
     assert (tmp_path / "log").read_text() == "whole" * (status >= 0)
+
+
+def test_a_script_whose_wait_is_interrupted_fails(site, token):
+    Client(site.url, secret := token()).create_benchmark("b", ["an owl"])
+    script = (
+        "import sys, time, imagejury_client as c\n"
+        "c.uploads.send = lambda *_: time.sleep(60)\n"
+        "c.Client(*sys.argv[1:]).benchmark('b').add_model('last', {'a': b'x'}, background=True)"
+    )
+    env, command = environment(PYTHONPATH=str(ROOT / "client")), [sys.executable, "-c", script]
+    with subprocess.Popen([*command, site.url, secret], env=env, stderr=PIPE, text=True) as running:
+        assert running.stderr.readline() == "imagejury: waiting to upload last.\n"
+        running.send_signal(signal.SIGINT)
+        assert "not uploaded: last." in running.stderr.read() and running.wait() == 1
+
+
+def test_prompts_to_edit_come_with_their_images_which_grids_show(site, token, tmp_path):
+    client = Client(site.url, token())
+    (path := tmp_path / "owl.png").write_bytes(png("red"))
+    rows = [{"prompt": f"{n} hats", "input": path if n else [np.eye(8), path]} for n in range(5)]
+    bench = client.create_benchmark("b", client.create_benchmark("first", rows).prompts())
+    assert [len(each.inputs()) for each in bench.prompts()] == [2, 1, 1, 1, 1]
+    first, *others = bench.prompts()
+    for name, made in (("old", np.eye(8)), ("new", Missing.REFUSED)):
+        model = bench.add_model(name, {first: made} | dict.fromkeys(others, np.eye(8)))
+        model.log_scores("hps", dict.fromkeys(others + [first] * (name == "old"), 3))
+    for grid, wanted in (
+        (model.outputs()[:1], ["refusednew"]),
+        (bench.compare("new", "old").lost(), ["refused or failednew", "old: 3.00"]),
+    ):
+        shown = BeautifulSoup(grid._repr_html_(), "html.parser").select("figure")
+        assert [each.text for each in shown] == ["input", "input", *wanted]
+    (table := tmp_path / "prompts.csv").write_text("id,prompt,input\na,a hat,owl.png\n")
+    with pytest.raises(ImagejuryError, match="Name its folder"):
+        client.create_benchmark("c", table)
+
+
+def test_a_series_whose_only_private_step_failed_stays_private(site, token):
+    bench = Client(site.url, token()).create_benchmark("b", [{"id": "a", "prompt": "an owl"}])
+    with pytest.raises(ImagejuryError, match="zebra"):
+        bench.add_model("s1", {"zebra": np.eye(8)}, series="run", step=1, private=True)
+    bench.add_model("s2", {"a": np.eye(8)}, series="run", step=2).delete(yes=True)
+    bench.add_model("s3", {"a": np.eye(8)}, series="run", step=3)
+    assert [row["public"] for row in bench.models()] == [False]
 
 
 def test_scores_follow_in_the_background_and_a_private_series_stays_so(site, token, monkeypatch):

@@ -121,6 +121,7 @@ def grid(client, slug, name):
 def _shown(grid):
     """By prompt, the images' numbers as a notebook would show them. None is a withdrawn one."""
     found, cells = {}, re.findall(r"<figure.*?</figure>", grid._repr_html_())
+    cells = [each for each in cells if "<i>input</i>" not in each]
     for row, shown in zip(grid, cells, strict=True):
         data = re.search(r'base64,([^"]+)', shown)
         found.setdefault(row["prompt"], []).append(data and _number(row, base64.b64decode(data[1])))

@@ -1,5 +1,6 @@
 """Benchmarks, their models and their outputs over HTTP."""
 
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from benchmarks.api.bodies import Body, yes_field
 from benchmarks.api.routes import CONSEQUENCES, YES, BenchmarkRoute, LongPages, MemberRoute, told
 from benchmarks.files.findings import quoted
 from benchmarks.images.addresses import image_url
-from benchmarks.models import Benchmark, Model, Output
+from benchmarks.models import Benchmark, Image, Model, Output, PromptInput
 from imagejury.core.json_values import JSON
 from imagejury.workflows import checkpoints
 from imagejury.workflows.corrections import deleting, hiding, merging, renaming
@@ -81,6 +82,7 @@ class OutputSerializer(serializers.Serializer[None]):
     sample = serializers.IntegerField()
     state = serializers.CharField(help_text="ok, refused or failed")
     image = serializers.CharField(allow_null=True, help_text="The address of a full-size PNG.")
+    inputs = serializers.ListField(child=serializers.CharField(), help_text="The images to edit.")
     withdrawn = serializers.BooleanField(help_text="Its address then needs a member's session.")
 
 
@@ -217,10 +219,18 @@ class OutputList(MemberRoute):
             outputs = outputs.filter(model__in=models)
         if "prompt" in asked:
             outputs = outputs.filter(prompt=former_names.prompt_named(benchmark, asked["prompt"]))
+        self._inputs = defaultdict(list)
+        given = PromptInput.objects.filter(prompt__in=outputs.values("prompt"))
+        for each in given.select_related("image").order_by("position"):
+            self._inputs[each.prompt_id].append(each.image)
         return self.paged(outputs.order_by("prompt", "model", "sample"), self._as_row)
 
+    def _address(self, image: Image) -> str:
+        return self.request.build_absolute_uri(image_url(image, "full"))
+
     def _as_row(self, output: Output) -> JSON:
-        image = output.image and self.request.build_absolute_uri(image_url(output.image, "full"))
+        image = output.image and self._address(output.image)
         place = {"prompt": output.prompt.key, "model": output.model.name, "sample": output.sample}
         place["text"] = output.prompt.text
+        place["inputs"] = list(map(self._address, self._inputs[output.prompt_id]))
         return place | {"state": output.state, "image": image, "withdrawn": output.withdrawn}

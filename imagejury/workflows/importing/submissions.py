@@ -78,7 +78,10 @@ def submit(
         raise UserError(why)
     models = benchmark.ranked_models
     if private is None and series and not models.filter(name=model).exists():
-        private = set(models.filter(series=series).values_list("public", flat=True)) == {False}
+        steps = set(models.filter(series=series).values_list("public", flat=True))
+        # Its only step may have failed, or been deleted.
+        last = benchmark.submissions.filter(series=series, job__user=user).order_by("pk").last()
+        private = steps == {False} if steps else bool(last and last.private)
     private = private or models.filter(name=model, public=False).exists()
     job = background.prepare(user, benchmark.slug, file, submitted_files.options(benchmark, given))
     job.confirmed, told = member, {"notes": notes, "series": series, "step": step, "card": card}
