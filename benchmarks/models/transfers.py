@@ -41,6 +41,13 @@ class Export(Job):
     format = models.CharField(max_length=20)
     with_hidden = models.BooleanField(default=False)
     options = models.JSONField(default=dict, help_text="Those of a product that is no format.")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="Who asked for a report.",
+    )
     draws_on = models.JSONField(default=list, help_text="The ids of a report's other benchmarks.")
     phase = models.TextField(blank=True)
     file = models.TextField(blank=True, help_text="Its name in storage.")

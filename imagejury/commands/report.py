@@ -35,7 +35,9 @@ def run(args: argparse.Namespace) -> None:
     benchmark, *others = map(permissions.benchmark_named, args.slugs)
     kept, said = reports.kept_choices(benchmark, args.output) if args.again else ({}, [])
     given = flags.given(args, ReportChoices)
-    given |= {"benchmarks": [each.slug for each in others]} if others else {}
+    if others:
+        given["benchmarks"] = [each.slug for each in others]
+    kept |= {"prompts": []} if given.keys() & {"pick", "count", "seed"} else {}
     chosen = inputs.build(ReportChoices, kept | given)
     how = {"public": not chosen.private, "overwrite": args.overwrite}
     if chosen.private and "private" not in given:
@@ -43,7 +45,8 @@ def run(args: argparse.Namespace) -> None:
     try:
         notes = exports.export_benchmark(benchmark, "report", args.output, **how, **asdict(chosen))
     except NotFound as error:
-        advice = "\nThese choices were kept. A flag, such as --model, replaces those of its kind."
-        raise UserError(f"{error}{advice * args.again}") from None
+        if not (args.again and (advice := reports.flags_to_go_on(benchmark, chosen))):
+            raise
+        raise UserError(f"{error}\nTo go on without those, add: {advice}") from None
     print_warnings([*said, *notes])
     print(args.output / "report.html")

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -91,7 +92,9 @@ class Results:
     def _title(self, name: str, published: bool) -> str:
         title = name if published else self.subject.titles[name]
         is_ours = not published and name == self.subject.selected.ours
-        return title + " (ours)" * (is_ours and "ours" not in title.casefold())
+        return title + " (ours)" * (
+            is_ours and not re.search(r"(?<![a-z])ours(?![a-z])", title.casefold())
+        )
 
     def _headings(self) -> Iterator[Heading]:
         subject = self.subject

@@ -51,26 +51,29 @@ class Selected:
         self.choices, self._allowed, self._first = choices, allowed, first
         self.views = {first.pk: self._view(first)}
         self.faults: list[str] = []
-        self._each(self._add, choices.benchmarks)
-        boards = self._each(lambda name: list(self._boards(name)), choices.board)
+        #: The choices that those are in.
+        self.faulty: list[str] = []
+        self._each("benchmarks", self._add, choices.benchmarks)
+        boards = self._each("board", lambda name: list(self._boards(name)), choices.board)
         self.boards = list(chain.from_iterable(boards))
-        self.study = next(iter(self._each(self._study, [choices.study])), None)
-        self.models = list(dict.fromkeys(self._each(self._model, choices.model)))
+        self.study = next(iter(self._each("study", self._study, [choices.study])), None)
+        self.models = list(dict.fromkeys(self._each("model", self._model, choices.model)))
         against = Model.objects.filter(pk=(self.study.scope.against if self.study else None) or 0)
         ours = choices.ours or next((each.name for each in against), "")
-        self.ours = next(iter(self._each(self._model, [ours])), "")
-        self.prompts = self._each(self._prompt, choices.prompts)
-        self.categories = self._each(self._category, choices.category)
+        self.ours = next(iter(self._each("ours", self._model, [ours])), "")
+        self.prompts = self._each("prompts", self._prompt, choices.prompts)
+        self.categories = self._each("category", self._category, choices.category)
         if self.faults and not lenient:
             raise NotFound("\n".join(self.faults))
 
-    def _each(self, find: Callable[[str], T], names: Iterable[str]) -> list[T]:
+    def _each(self, choice: str, find: Callable[[str], T], names: Iterable[str]) -> list[T]:
         found = []
         for name in filter(None, names):
             try:
                 found.append(find(name))
             except UserError as error:
                 self.faults += [str(error)] * (str(error) not in self.faults)
+                self.faulty += [choice] * (choice not in self.faulty)
         return found
 
     def under_todays_names(self) -> ReportChoices:
@@ -154,8 +157,8 @@ class Selected:
             )
         if found:
             return next(iter(found))
-        if any(name in visible.hidden_models.values() for visible, name in names):
-            raise UserError(f"{given} is private. Ask for private models too, with --private.")
+        for name in (name for visible, name in names if name in visible.hidden_models.values()):
+            raise UserError(f"{name} is private. Ask for private models too, with --private.")
         known = {each.name for visible, _ in names for each in visible.models}
         slugs = " or ".join(visible.benchmark.slug for visible, _ in names)
         raise UserError(f"There is no model {quoted(given)} in {slugs}. Known: {_known(known)}.")

@@ -56,6 +56,7 @@ def sentences(
     is_spread = not study.scope.category and study.benchmark.categories.count() > 1
     evenly = " and evenly over categories" * is_spread
     drawn = f", drawn at random{evenly}" * bool(study.scope.how_many)
+    held_out = study.prompts.filter(prompt__split__in=visible.hidden_splits)
     within = f" ({part})" if (part := study.scope.category or study.split) else ""
     shuffled = ", and saw a task's images in random order" * study.configured_protocol.compares
     rowless = {m for each in columns for m in each.summary.models} - set(subject.models)
@@ -64,6 +65,7 @@ def sentences(
     said = [
         f"We compared {compared} on {counted(judged, 'prompt')} of "
         f"{study.benchmark.name}{within}{drawn}.",
+        "Further prompts of the study are in a held-out split." * held_out.exists(),
         f"The table omits {omitted}." * bool(rowless),
     ]
     # The demo starts with such votes, which no rater gave.

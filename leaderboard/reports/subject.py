@@ -14,7 +14,7 @@ from annotation.review import consensus_boards
 from benchmarks import model_cards
 from benchmarks.files.findings import listed
 from benchmarks.formats.base.records import OVERALL
-from benchmarks.models import Benchmark, Observer, Source
+from benchmarks.models import Benchmark, Model, Observer, Source
 from benchmarks.visibility import PRIVATE, Visible
 from evaluation import metric_registry
 from evaluation.metrics.base import Metric
@@ -37,6 +37,7 @@ from leaderboard.stats.uncertainty import ALPHA
 
 #: Those that a board names as examples of what a standard's result lacks.
 PROMPT_IDS = r"(?:(?<=\d prompt)|(?<=\d prompts)) \(.*?\)(?=[;.]| that| and \d+ more|$)"
+_REFUSALS = "Prompts that a model refused or failed"
 #: A board's warnings as a paper has them. Some are of its page, or are in the methods.
 _IN_A_PAPER = {
     PROMPT_IDS: "",
@@ -133,9 +134,10 @@ class Subject:
         #: The table's whole boards, in order.
         self.columns = list(dict.fromkeys(self._chosen()))
         self.models = self._models()
-        self.columns = [c for c in self.columns if set(c.summary.models) & set(self.models)]
-        for visible in (v for v in self.views if all(c.visible != v for c in self.columns)):
-            raise UserError(f"{visible.benchmark.slug} has no result for {listed(self.models)}.")
+        empty = [c for c in self.columns if set(self.models).isdisjoint(c.summary.models)]
+        self.left_out = [f"{self.name_of(c)} has none of the rows, and is left out." for c in empty]
+        self.columns = [each for each in self.columns if each not in empty]
+        self.views = [v for v in self.views if any(c.visible == v for c in self.columns)]
         self.ours = self._ours()
         for column in self.columns:
             column.categories.extend(self._categories(column))
@@ -205,6 +207,8 @@ class Subject:
                 if set(named := names.split(", ")) <= set(column.summary.models):
                     shown = enumerated(each for each in named if each in self.models)
                     said = f"{shown}: {rest}" * bool(shown)
+                if warning.startswith(_REFUSALS):
+                    said = self._of_the_rows(warning)
                 for pattern, words in _IN_A_PAPER.items():
                     said = re.sub(pattern, words, said)
                 if said:
@@ -214,6 +218,16 @@ class Subject:
             *(_about(w, self.names_of(own, columns), own, columns) for w, own in about.items()),
             *self._failures(columns),
         ]
+
+    def _of_the_rows(self, warning: str) -> str:
+        """Of the models that it lists, each with its count, keep those of the table."""
+        start, _, rest = warning.partition(": ")
+        named = re.findall(r"(.+?) \(([\d,]+)\)(?:, |(?=\.| and \d))", rest)
+        end = re.sub(r".* \([\d,]+\)(?=\.| and \d)", "", rest)
+        own = ", ".join(f"{model} ({count})" for model, count in named if model in self.models)
+        if not own and end.startswith(" and"):
+            return warning
+        return f"{start}: {own}{end}" * bool(own)
 
     def _failures(self, columns: Sequence[Column]) -> list[str]:
         said = []
@@ -362,7 +376,10 @@ class Subject:
     def _ours(self) -> str:
         rows = (row for each in self.columns for row in each.summary.rows if row.rank_best)
         best = (row.model for row in rows if row.model in self.models)
-        return self.selected.ours or next(best, self.models[0])
+        ids = [each.scope.against for each in self.studies if each.scope.against]
+        tried = set(Model.objects.filter(pk__in=ids).values_list("name", flat=True))
+        tried = tried.intersection(self.models)
+        return self.selected.ours or next(iter(tried) if len(tried) == 1 else best, self.models[0])
 
 
 def level_of_tests(columns: Iterable[Column]) -> str:

@@ -36,10 +36,8 @@ REFERENCES
 \input{results}
 \input{figures}
 \input{methods}
-\clearpage
-\bibliographystyle{plain}
-\bibliography{references}
 """
+_BIBLIOGRAPHY = "\\clearpage\n\\bibliographystyle{plain}\n\\bibliography{references}\n"
 _APPENDIX = "\\clearpage\n\\appendix\n\\section{Instructions}\n\\input{appendix}\n"
 
 
@@ -81,7 +79,9 @@ def write(
     progress("Drawing", 0, 0)
     notes = [*table.warnings(), *table.missing(), *_to_add(subject)]
     figures, screens = list(_figures(subject, bars, notes)), list(_screens(subject, notes))
-    example = EXAMPLE.replace("WIDTH", f"{chosen.width:g}") + _APPENDIX * bool(appendix or screens)
+    example = EXAMPLE.replace("WIDTH", f"{chosen.width:g}")
+    example += _BIBLIOGRAPHY * bool(cited.as_bibtex().strip())
+    example += _APPENDIX * bool(appendix or screens)
     tables = latex_table.as_latex(table)
     example = example.replace("REFERENCES", _references(tables, figures))
     texts = {
@@ -120,6 +120,7 @@ def _references(tables: str, figures: list[Figure]) -> str:
 
 
 def _to_add(subject: Subject) -> Iterator[str]:
+    yield from subject.left_out
     yield from subject.selected.split_by_a_rename()
     yield from _look_alikes(subject)
     imported = filter(metric_methods.is_unknown, subject.boards)
@@ -130,7 +131,8 @@ def _to_add(subject: Subject) -> Iterator[str]:
     for benchmark in (each.benchmark for each in subject.views):
         if not markup.Bibliography().cite(benchmark.citation):
             yield f"{benchmark.slug} is not cited. Give its BibTeX entry in its settings."
-    for visible in (each for each in subject.views[1:] if each.hidden_models or each.hidden_splits):
+    others = list(subject.selected.views.values())[1:]
+    for visible in (each for each in others if each.hidden_models or each.hidden_splits):
         yield f"What is private or hidden in {visible.benchmark.slug} is left out."
     for study in (each for each in subject.studies if each.hourly_pay and not each.currency):
         yield f"The pay of {study.name} has no currency. Give it in the study's settings."

@@ -88,7 +88,7 @@ class Reports(ExportRoute):
     def post(self, request: Request, slug: str) -> Response:
         """Start a report. Ask `Location` until it is done."""
         benchmark, chosen = self.benchmark(), self.take(ReportSerializer)
-        return self.started(reports.start(benchmark, chosen, self.allowed()))
+        return self.started(reports.start(benchmark, chosen, self.allowed(), self.user))
 
 
 class ExportDetail(ExportRoute):

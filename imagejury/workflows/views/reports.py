@@ -63,7 +63,7 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         )
     if form.is_valid():
         with form.refusing():
-            reports.start(benchmark, form.value, allowed)
+            reports.start(benchmark, form.value, allowed, user)
             chosen = {"choices": asdict(form.value)}
             benchmark.report_choices.update_or_create(user=user, defaults=chosen)
             return redirect("workflows:report", benchmark.slug)
@@ -138,12 +138,13 @@ def _preview(form: ReportForm, benchmark: Benchmark, allowed: QuerySet[Benchmark
         about = subject.Subject(
             benchmark, found.under_todays_names() if faults else form.value, allowed
         )
-        notes = list(image_grid.unpictured(about))
+        notes = [*about.left_out, *image_grid.unpictured(about)]
         if found.boards and all(each.visible.benchmark != benchmark for each in found.boards):
             notes.append(f"This is a report on {benchmark.name}, so its headline is added.")
         if (parts := len(latex_table.split(table := results.Results(about)))) > 1:
             notes.append(f"At this page width, LaTeX sets it as {parts} tables.")
-        shown = {"table": table, "notes": notes}
+        hidden = any(each.hidden_models for each in about.views)
+        shown = {"table": table, "notes": notes, "hidden": hidden, "ours": about.titles[about.ours]}
     except UserError as error:
         faults = faults or [str(error)]
     return shown | {"faults": [in_terms(each, page_terms(form.fields)) for each in faults]}

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shlex
 import zipfile
 from collections import Counter
 from itertools import product
@@ -12,9 +13,9 @@ import pytest
 from django.contrib.auth.models import User
 
 from annotation.studies import lifecycle
-from benchmarks.models import Export
+from benchmarks.models import Export, Output
 from tests import working
-from tests.annotation.crowd import Worker
+from tests.annotation.crowd import Person, Worker, alphabetical
 from tests.evaluation.judge_servers import model_of, scripted
 from tests.evaluation.standards import made_up
 from tests.evaluation.standards.conftest import add, bring, folder  # noqa: F401
@@ -177,7 +178,9 @@ def test_a_folder_keeps_its_choices_whatever_is_chosen_on_the_page(client, db, c
     working.finish(job := Export.objects.get())
     packed = client.get(f"/manage/benchmarks/shapes/export/{job.pk}").getvalue()
     zipfile.ZipFile(io.BytesIO(packed)).extractall(tmp_path)
-    assert again("new").code == 0
+    assert (
+        again("new").code == 0 and "by ada" in client.get("/manage/benchmarks/shapes/report/").text
+    )
     choose("ben", board="votes", private="on")
     for name in ("shapes", "new"):
         assert "ben has made other choices" in again(name).err
@@ -213,12 +216,72 @@ def test_the_page_follows_renames_and_names_all_that_has_gone(admin_client, cli,
         'There is no model "gamma" in shapes.',
     ]
     said = cli(*again, "--no-private").err
-    assert all(each in said for each in ('"distance"', '"gamma"', "alpha is private", "were kept"))
+    assert all(each in said for each in ('"distance"', '"gamma"', "alpha is private"))
+    advice = shlex.split(said.rpartition("add: ")[2])
+    assert cli(*again, "--no-private", *advice).code == 0 and list(rows(tmp_path)) == ["omega"]
+    cli("prompt", "delete", "shapes", "p0", "--yes")
+    assert cli(*again).err.endswith("add: --prompts ''\n") and cli(*again, "--seed", 1).code == 0
     wrong = {"model": "alpha\nomega", "prompts": "p99", "estimate": ""}
     preview = admin_client.post(page, usual | wrong).context
     assert len(preview["faults"]) == 2 and [e.model for e in preview["table"].lines] == ["omega"]
     cli("model", "set", "shapes", "omega", "--private", "--yes")
     assert "nothing public" in admin_client.post(page, usual | {"estimate": ""}).text
+
+
+def test_a_benchmark_with_none_of_the_rows_is_left_out_and_so_is_a_deleted_one(db, cli, tmp_path):
+    for slug, models in (("one", ("contours", "beta")), ("two", ("gamma", "delta"))):
+        ratings = source(make_benchmark(slug=slug, models=models), "ratings")
+        score(ratings, models[0], "p0", 4), score(ratings, models[1], "p0", 2)
+    done = cli(
+        "report", "two", "one", "--model", "beta", "--ours", "contours", "--output", tmp_path
+    )
+    assert "on two has none of the rows" in done.err and list(rows(tmp_path)) == [
+        "beta",
+        "contours",
+    ]
+    assert "contours (ours)" in (tmp_path / "results.md").read_text()
+    cited = (tmp_path / "references.bib").read_text().strip()
+    assert ("\\bibliography" in (tmp_path / "example.tex").read_text()) == bool(cited)
+    cli("benchmark", "delete", "one", "--yes")
+    done = cli("report", "two", "--again", "--model", "", "--ours", "", "--output", tmp_path)
+    assert 'no benchmark "one" now' in done.err and list(rows(tmp_path)) == ["gamma", "delta"]
+
+
+def test_the_model_that_a_study_tries_is_ours_and_its_held_out_prompts_are_told(db, cli, tmp_path):
+    benchmark = make_benchmark(models=("alpha", "beta", "gamma"))
+    benchmark.prompts.filter(key="p0").update(split="test")
+    person = Person(lifecycle.create(benchmark, protocol="pairwise", against="gamma"))
+    while person.task:
+        person.answer(**alphabetical(person))
+    assert cli("benchmark", "set", "shapes", "--hide-split", "test", "--yes").code == 0
+    assert cli("report", "shapes", "--output", tmp_path).code == 0
+    assert list(rows(tmp_path))[-1] == "gamma"
+    assert {row.split(",")[1] for row in (tmp_path / "wins.csv").read_text().splitlines()[1:]} == {
+        "gamma"
+    }
+    assert "in a held-out split" in (tmp_path / "methods.md").read_text()
+
+
+def test_a_caption_has_the_refusals_of_its_own_rows_even_of_one_alone(db, cli, tmp_path):
+    benchmark = make_benchmark(models=("alpha", "beta (2)", "gamma"))
+    refused = {"beta (2)": "p0", "gamma": "p1"}
+    for model, prompt in product(("alpha", *refused), ("p0", "p1", "p2")):
+        if refused.get(model) == prompt:
+            own = Output.objects.filter(model__name=model, prompt__key=prompt)
+            own.update(state="refused", image=None)
+            continue
+        for board in ("all", "alone")[: 1 + (model == "gamma")]:
+            score(source(benchmark, board, kind="metric"), model, prompt, 3)
+
+    def caption(*flags):
+        assert cli("report", "shapes", *flags, "--output", tmp_path).code == 0
+        return (tmp_path / "results.csv").read_text()
+
+    assert "refused or failed: beta (2) (1). They" in caption(
+        "--board", "all", "--model", "beta (2)"
+    )
+    assert "refused" not in caption("--board", "all", "--model", "alpha")
+    assert "no other has a score on, are left out: gamma (1)." in caption("--board", "alone")
 
 
 def test_a_second_study_is_like_the_first_only_where_it_was(db, cli, tmp_path):

@@ -9,7 +9,6 @@ import pytest
 
 from annotation.studies import lifecycle
 from benchmarks.models import Export, Output
-from imagejury.core.errors import UserError
 from imagejury.demo.seeding import demo_study
 from leaderboard.reports import image_grid, markup, wins
 from leaderboard.reports.choices import ReportChoices
@@ -335,8 +334,8 @@ def test_boards_and_warnings_of_models_that_are_not_shown_are_left_out(db):
     assert [each.title for each in subject.columns] == ["Looks"]
     assert subject.warnings(subject.columns)[0].startswith("For c, only one prompt has a score")
     score(source(make_benchmark("other", models="z")), "z", "p0", 3)
-    with pytest.raises(UserError, match='other has no result for "a"'):
-        Subject(benchmark, ReportChoices(board=["shapes/all", "other/all"], model=["a"]))
+    subject = Subject(benchmark, ReportChoices(board=["shapes/all", "other/all"], model=["a"]))
+    assert [each.benchmark for each in subject.views] == [benchmark] and len(subject.left_out) == 2
 
 
 def test_a_pair_that_met_on_one_of_many_prompts_has_no_interval(db):
