@@ -53,10 +53,12 @@ class Reporting(Correcting):
     def write_a_report_again(self, benchmark):
         if not (paper := self.papers.get(benchmark) or self._choose(benchmark)):
             return False
-        changes = [self.rename_model, self.hide_or_show_model, self.delete_model]
+        changes = [self.hide_or_show_model, self.delete_model]
         changes += [self.merge_models, self.rename_benchmark, self.rename_or_delete_prompt]
         if self.sometimes():
             self.pick(changes).on(self, benchmark)
+        elif (row := benchmark.model_named(paper.models[0])) and row.public:
+            self._rename(benchmark, row, secret=False)
         if self.twins.look("files", paper.folder) and self.sometimes(3):
             self.page(benchmark, "report/", **_FORM, board="votes", private="on")  # Another paper.
         before = self.twins.look("files", paper.folder)
