@@ -1,6 +1,7 @@
 """Uploads that go on while the caller works. They run in turn, and the program's end waits."""
 
 import atexit
+import gc
 import os
 import sys
 import tempfile
@@ -26,20 +27,21 @@ def start(what: str, files: uploads.Files, send: Callable[[uploads.Files], JSON]
     with ExitStack() as stack:
         # The file has no name, so a program that is killed leaves nothing behind.
         held = stack.enter_context(tempfile.TemporaryFile())
-        copies = stack.enter_context(zipfile.ZipFile(held, "w", strict_timestamps=False))
-        for name, content in files:
-            if isinstance(content, bytes):
-                copies.writestr(name, content)
-            else:
-                copies.write(str(content), name)
-        names, closing = copies.namelist(), stack.pop_all()
+        with zipfile.ZipFile(held, "w", strict_timestamps=False) as packed:
+            for name, content in files:
+                if isinstance(content, bytes):
+                    packed.writestr(name, content)
+                else:
+                    packed.write(str(content), name)
+        # Only an archive that is open for reading finds a name without listing them all.
+        copies, closing = zipfile.Path(zipfile.ZipFile(held)), stack.pop_all()
 
     def run() -> None:
         try:
             with closing:
                 if earlier:
                     earlier.join()
-                found = send((name, zipfile.Path(copies, name)) for name in names)
+                found = send((name, copies / name) for name in packed.namelist())
             _unheard.pop(what, None)
             outcome.set_result(found)
         except Exception as error:
@@ -80,13 +82,17 @@ def _say_why_the_end_waits() -> None:
 
 
 class _FailingExit:
-    def __del__(self, leave: Callable[[int], None] = os._exit) -> None:
-        leave(1)
+    def __init__(self) -> None:
+        self.collect, self.leave = gc.collect, os._exit  # By its end, the modules are gone.
+
+    def __del__(self) -> None:
+        self.collect()  # Python would do this next, and it closes the last of the program's files.
+        self.leave(1)
 
 
 @atexit.register
 def _fail_if_one_did() -> None:
-    """An exit handler cannot set the status. `sys` is cleared last, once all files are closed."""
+    """An exit handler cannot set the status. What `sys` gained last is the last to be freed."""
     if lost := [*_unheard, *_unfinished]:  # Ctrl-C ends the wait for those.
         print(f"imagejury: these were not uploaded: {', '.join(lost)}.", file=sys.stderr)
-        vars(sys)["_imagejury_exit"] = _FailingExit()
+        vars(sys)["imagejury_exit"] = _FailingExit()

@@ -117,6 +117,7 @@ def test_a_failed_upload_fails_a_script_that_never_asked(site, token, tmp_path, 
     script = (
         "import os, sys, imagejury_client as c\n"
         "log = open('log', 'w'); log.write('whole')\n"
+        "sys.excepthook = lambda *_: log  # So that it is among the last things to be freed.\n"
         "bench = c.Client(*sys.argv[1:]).benchmark('b')\n"
         "model = bench.add_model('last', {'zebra': b'x'}, background=True)\n"
         f"model.log_scores('hps', 1, background=True)\n{then}"
