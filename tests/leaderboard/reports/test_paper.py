@@ -178,8 +178,8 @@ def test_a_folder_keeps_its_choices_whatever_is_chosen_on_the_page(client, db, c
     working.finish(job := Export.objects.get())
     packed = client.get(f"/manage/benchmarks/shapes/export/{job.pk}").getvalue()
     zipfile.ZipFile(io.BytesIO(packed)).extractall(tmp_path)
-    assert (
-        again("new").code == 0 and "by ada" in client.get("/manage/benchmarks/shapes/report/").text
+    assert again("new").code == 0 and re.search(
+        r"by\s+ada", client.get("/manage/benchmarks/shapes/report/").text
     )
     choose("ben", board="votes", private="on")
     for name in ("shapes", "new"):
