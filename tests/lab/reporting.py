@@ -24,6 +24,7 @@ class Paper:
     boards: list
     models: list
     prompt: object
+    key: str  # The prompt's id then, which an import may bring back.
     private: bool
 
 
@@ -90,7 +91,7 @@ class Reporting(Correcting):
         boards = self.pick([[RATINGS], [RATINGS, "votes"], ["votes", RATINGS]])
         models, prompt = self.some(rated, 3), self.pick(benchmark.prompts)
         names = [each.name for each in models]
-        paper = Paper(self.new_name(), benchmark.slug, boards, names, prompt, private)
+        paper = Paper(self.new_name(), benchmark.slug, boards, names, prompt, prompt.key, private)
         form = {"board": "\n".join(f"{benchmark.slug}/{name}" for name in boards)}
         form |= {"model": "\n".join(names), "prompts": prompt.key, "private": "on" * private}
         if not self.page(benchmark, "report/", **_FORM, **form).location:
@@ -113,7 +114,8 @@ class Reporting(Correcting):
         boards = {name: board([x for x in labels if x.board == name])[1] for name in paper.boards}
         models = list(dict.fromkeys(map(benchmark.model_named, paper.models)))
         listed = all(m and any(m.name in rows for rows in boards.values()) for m in models)
-        if not (listed and all(boards.values()) and paper.prompt in benchmark.prompts):
+        pictured = any(each is paper.prompt or each.key == paper.key for each in benchmark.prompts)
+        if not (listed and all(boards.values()) and pictured):
             return [], []
         columns = [b for b, rows in boards.items() if any(m.name in rows for m in models)]
         # Where models have different prompts, that is not their mean. Each step checks the board.
