@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import tempfile
@@ -9,7 +10,7 @@ import threading
 import zipfile
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from imagejury_client import uploads
 from imagejury_client.connection import JSON, warn
@@ -55,7 +56,9 @@ def start(what: str, files: uploads.Files, send: Callable[[uploads.Files], JSON]
             _unfinished.remove(what)
 
     if not earlier:
-        threading.Thread(target=_say_why_the_end_waits, daemon=True).start()
+        (watcher := threading.Thread(target=_say_why_the_end_waits, daemon=True)).start()
+        # A thread that outlives the program keeps the program's files from being closed.
+        atexit.register(watcher.join, 5)
     _unfinished.append(what)
     _last = threading.Thread(target=run, name=f"imagejury upload of {what}")
     _last.start()
@@ -95,4 +98,8 @@ def _fail_if_one_did() -> None:
     """An exit handler cannot set the status. What `sys` gained last is the last to be freed."""
     if lost := [*_unheard, *_unfinished]:  # Ctrl-C ends the wait for those.
         print(f"imagejury: these were not uploaded: {', '.join(lost)}.", file=sys.stderr)
+        for each in gc.get_objects():  # The last collection may not close them in order.
+            if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+                with suppress(OSError, ValueError):
+                    each.flush()
         vars(sys)["imagejury_exit"] = _FailingExit()
