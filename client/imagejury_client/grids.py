@@ -58,10 +58,11 @@ class Grid(Table):
             score = f": {row['score']:#.3g}" if row.get("score") is not None else ""
             said = html.escape(row["model"] + score) if several else _named(row, "{}")
             cells[row["prompt"], row["model"]].append(_CELL.format(picture, said))
-        parts = [_ROW.format("".join(map("".join, cells.values())))] * bool(cells)
         if several:
             prompts = {row["prompt"]: _named(row, "<b>{}</b>") for row in shown}
             parts = [f"<p>{said}</p>{self._line(key, cells)}" for key, said in prompts.items()]
+        else:
+            parts = [_ROW.format("".join(map("".join, cells.values())))] * bool(cells)
         more = f"<p>The first {MOST} of {len(self):,}. A slice shows others.</p>"
         title = f"<p>{html.escape(self._title)}</p>" * bool(self._title)
         return title + "".join(parts) + more * (len(self) > MOST) or "<p>No outputs.</p>"

@@ -374,12 +374,14 @@ class Subject:
         return list(dict.fromkeys([*(self.selected.models or found), *ours]))
 
     def _ours(self) -> str:
+        if self.selected.ours:
+            return self.selected.ours
         rows = (row for each in self.columns for row in each.summary.rows if row.rank_best)
         best = (row.model for row in rows if row.model in self.models)
         ids = [each.scope.against for each in self.studies if each.scope.against]
         tried = set(Model.objects.filter(pk__in=ids).values_list("name", flat=True))
         tried = tried.intersection(self.models)
-        return self.selected.ours or next(iter(tried) if len(tried) == 1 else best, self.models[0])
+        return next(iter(tried) if len(tried) == 1 else best, self.models[0])
 
 
 def level_of_tests(columns: Iterable[Column]) -> str:

@@ -61,7 +61,7 @@ def _sides(visible: Visible, models: list[Model], new: str, old: str) -> tuple[M
     ours = comparison.model_named(visible, new) if new else newest or others[0]
     earlier = (m for m in models if m.series == ours.series and (m.step or 0) < (ours.step or 0))
     latest = (each for each in visible.listed_models.order_by("-pk") if each != ours)
-    return ours, named or next(chain(earlier, latest, (m for m in others if m != ours)), ours)
+    return ours, named or next(chain(earlier, latest), ours)
 
 
 def _shown(found: JSON) -> JSON:

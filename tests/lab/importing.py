@@ -11,7 +11,7 @@ from tests.lab import uploads
 from tests.lab.oracle import Benchmark, Model, Output, Prompt, View, board
 from tests.lab.site_process import SUBMITTER
 from tests.lab.state import LabState, action
-from tests.lab.twins import HUSH, TWIN_HUSH, Either
+from tests.lab.twins import HUSH, TWIN_HUSH, Either, differing_files
 from tests.lab.uploads import SECRET_MODEL, SECRET_SPLIT
 
 #: Both benchmarks, and the submitter, name their models from these.
@@ -254,7 +254,7 @@ class Importing(LabState):
             # The owner knows their own benchmark's name, even where that is a secret.
             own, other = benchmark.slug.encode(), benchmark.slug.replace(HUSH, TWIN_HUSH).encode()
             theirs = {name: data.replace(other, own) for name, data in in_twin.items()}
-            differing = [name for name in here | theirs if here.get(name) != theirs.get(name)]
+            differing = differing_files(here, theirs)
             self.must(not differing, "a default export is the same in the twin", differing)
             images = {uploads.number_of(data) for name, data in here.items() if ".png" in name}
             self.must(not images & benchmark.withdrawn, "a withdrawn image stays hidden", "export")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tests.lab.correcting import Correcting
 from tests.lab.oracle import View, board
 from tests.lab.state import action
-from tests.lab.twins import HUSH
+from tests.lab.twins import HUSH, differing_files
 from tests.lab.uploads import RATINGS
 
 _FORM = {"pick": "random", "count": 1, "seed": 0, "width": 6.5}
@@ -77,7 +77,7 @@ class Reporting(Correcting):
         same = (columns, found) == (boards, wanted)
         self.must(same, "a report has the chosen rows, with today's names and scores", rows, wanted)
         if not paper.private and HUSH not in benchmark.slug + paper.slug:
-            differing = _differing(here, in_twin)
+            differing = differing_files(here, in_twin)
             self.must(not differing, "a public report is the same in the twin", differing)
         return True
 
@@ -137,12 +137,8 @@ class Reporting(Correcting):
             self.must(done.ok == benchmark.public, "only what is public has a site", done.text)
         if benchmark.public:
             here, in_twin = self.twins.both("files", usual)
-            differing = _differing(here, self.twins.look("files", fresh))
+            differing = differing_files(here, self.twins.look("files", fresh))
             self.must(not differing, "a site written again is as a new one", differing)
-            differing = _differing(here, in_twin)
+            differing = differing_files(here, in_twin)
             self.must(not differing, "a static site is the same in the twin", differing)
         return True
-
-
-def _differing(files, others):
-    return sorted(name for name in files | others if files.get(name) != others.get(name))

@@ -59,6 +59,10 @@ class Twins:
         return [each.result() for each in running]
 
 
+def differing_files(files, others):
+    return sorted(name for name in files | others if files.get(name) != others.get(name))
+
+
 def _version(value, twin):
     if isinstance(value, Either):
         return _version(value[twin], twin)

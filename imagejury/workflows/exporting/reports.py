@@ -46,7 +46,8 @@ def kept_choices(benchmark: Benchmark, folder: Path) -> tuple[JSON, list[str]]:
         raise UserError(f"{path} cannot be read: {error}") from None
     if (slug := former_names.benchmark_slug(str(kept.pop("benchmark", "")))) != benchmark.slug:
         raise UserError(f"{folder} has a report that begins with {slug}, not {benchmark.slug}.")
-    gone = [each for each in kept.get("benchmarks", ()) if not _exists(each)]
+    others = kept.get("benchmarks", ())
+    gone = [each for each in others if not _exists(each)]
     notes = [f"There is no benchmark {quoted(each)} now, so it is left out." for each in gone]
     since = (each for each in on_page if each.changed.timestamp() > path.stat().st_mtime)
     notes += [
@@ -54,7 +55,7 @@ def kept_choices(benchmark: Benchmark, folder: Path) -> tuple[JSON, list[str]]:
         for each in since
         if each.choices != kept
     ]
-    return kept | {"benchmarks": list(filter(_exists, kept.get("benchmarks", ())))}, notes
+    return kept | {"benchmarks": [each for each in others if each not in gone]}, notes
 
 
 def _exists(slug: str) -> bool:
