@@ -59,6 +59,7 @@ def start(what: str, files: uploads.Files, send: Callable[[uploads.Files], JSON]
         (watcher := threading.Thread(target=_say_why_the_end_waits, daemon=True)).start()
         # A thread that outlives the program keeps the program's files from being closed.
         atexit.register(watcher.join, 5)
+        atexit.register(_flush_open_files)
     _unfinished.append(what)
     _last = threading.Thread(target=run, name=f"imagejury upload of {what}")
     _last.start()
@@ -84,6 +85,14 @@ def _say_why_the_end_waits() -> None:
         print(f"imagejury: waiting to upload {', '.join(_unfinished)}.", file=sys.stderr)
 
 
+def _flush_open_files() -> None:
+    """After an upload, Python's own end does not reliably write out a file that was left open."""
+    for each in gc.get_objects():
+        if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                each.flush()
+
+
 class _FailingExit:
     def __init__(self) -> None:
         self.collect, self.leave = gc.collect, os._exit  # By its end, the modules are gone.
@@ -98,8 +107,4 @@ def _fail_if_one_did() -> None:
     """An exit handler cannot set the status. What `sys` gained last is the last to be freed."""
     if lost := [*_unheard, *_unfinished]:  # Ctrl-C ends the wait for those.
         print(f"imagejury: these were not uploaded: {', '.join(lost)}.", file=sys.stderr)
-        for each in gc.get_objects():  # The last collection may not close them in order.
-            if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-                with suppress(OSError, ValueError):
-                    each.flush()
         vars(sys)["imagejury_exit"] = _FailingExit()
